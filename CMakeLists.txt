@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.25)
+project(intibah VERSION 0.1.0 LANGUAGES C CXX)
+
+option(INTIBAH_TEXT "Build the tokenizer, readers, pages and program, not only model and train" ON)
+option(INTIBAH_MPI "Train across processes with MPI" ON)
+option(INTIBAH_TESTS "Offer the targets `tests` and `benchmarks`" ON)
+option(INTIBAH_WARNINGS_AS_ERRORS "Fail on a warning" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${INTIBAH_WARNINGS_AS_ERRORS})
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+# The loops that need -O3 are the kernels, which ask for it. The rest builds faster without.
+set(CMAKE_CXX_FLAGS_RELEASE -O1)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+include_directories(${PROJECT_SOURCE_DIR})
+
+# A folder is a target, linked to the folders that it may include and to its outside libraries.
+function(add_folder name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+find_package(nlohmann_json REQUIRED)
+add_folder(base base nlohmann_json::nlohmann_json)
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  configs/*.toml data/stories/*.txt inspect/pages/*)
+add_custom_command(OUTPUT embedded.cpp
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded}" -DOUTPUT=${PROJECT_BINARY_DIR}/embedded.cpp
+    -P cmake/embed.cmake
+  DEPENDS ${embedded} cmake/embed.cmake WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
+target_sources(base PRIVATE ${PROJECT_BINARY_DIR}/embedded.cpp)
+
+if(INTIBAH_TEXT)
+  find_package(ICU REQUIRED COMPONENTS uc)
+  find_package(absl REQUIRED)
+  find_package(Protobuf CONFIG REQUIRED)
+  find_package(sentencepiece REQUIRED)
+  find_package(Parquet REQUIRED)
+  add_folder(tokenizer tokenizer base ICU::uc sentencepiece sentencepiece_train)
+  add_folder(data data tokenizer Arrow::arrow_shared Parquet::parquet_shared)
+  target_compile_options(tokenizer PRIVATE -O2)
+  target_compile_options(data PRIVATE -O2)
+  add_folder(inspect inspect tokenizer)
+endif()
+
+if(INTIBAH_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,130 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "base/error.h"
+
+namespace intibah {
+namespace {
+
+[[noreturn]] void fail(std::string_view action, const fs::path& path, int code = errno) {
+  const bool full = code == ENOSPC || code == EDQUOT || code == EFBIG;
+  const bool denied = code == EACCES || code == EROFS || code == EPERM;
+  throw UserError("cannot {} {}: {}.{}{}", action, path.string(),
+                  std::generic_category().message(code),
+                  full ? " Free some disk space and try again." : "",
+                  denied ? " Check the permissions, or choose another folder." : "");
+}
+
+void write_at(const Descriptor& file, int64_t offset, std::string_view bytes,
+              const fs::path& path) {
+  while (!bytes.empty()) {
+    const ssize_t written = pwrite(file.get(), bytes.data(), bytes.size(), offset);
+    if (written < 0) fail("write", path);
+    bytes.remove_prefix(written);
+    offset += written;
+  }
+}
+
+fs::path lock_path(const fs::path& folder) {
+  create_folder(folder);
+  return folder / ".lock";
+}
+
+}  // namespace
+
+void check_format_version(int64_t version, const fs::path& path) {
+  if (version > kFormatVersion) {
+    throw UserError("{} has format version {}, and this Intibah reads up to {}. Upgrade Intibah.",
+                    path.string(), version, kFormatVersion);
+  }
+  if (version < 1) {
+    throw UserError("{} is damaged: its format version is {}.", path.string(), version);
+  }
+}
+
+Descriptor::Descriptor(const fs::path& path, int flags)
+    : number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (number_ < 0) fail((flags & O_CREAT) != 0 ? "write" : "read", path);
+}
+
+Descriptor::~Descriptor() { close(number_); }
+
+MappedFile::MappedFile(const fs::path& path) {
+  const Descriptor file(path, O_RDONLY);
+  struct stat status{};
+  if (fstat(file.get(), &status) != 0) fail("read", path);
+  if (S_ISDIR(status.st_mode)) fail("read", path, EISDIR);
+  if (!S_ISREG(status.st_mode)) throw UserError("cannot read {}: not a plain file.", path.string());
+  if (status.st_size == 0) return;
+  void* start = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (start == MAP_FAILED) fail("read", path);
+  bytes_ = {static_cast<const char*>(start), static_cast<size_t>(status.st_size)};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+AtomicFile::AtomicFile(const fs::path& path)
+    : path_(path), file_(partial_path(path), O_WRONLY | O_CREAT | O_TRUNC) {}
+
+AtomicFile::~AtomicFile() { unlink(partial_path(path_).c_str()); }
+
+void AtomicFile::append(std::string_view bytes) {
+  overwrite(size_, bytes);
+  size_ += std::ssize(bytes);
+}
+
+void AtomicFile::overwrite(int64_t offset, std::string_view bytes) {
+  write_at(file_, offset, bytes, path_);
+}
+
+void AtomicFile::commit() {
+  if (fsync(file_.get()) != 0) fail("write", path_);
+  publish_partial(path_);
+}
+
+FolderLock::FolderLock(const fs::path& folder) : file_(lock_path(folder), O_RDWR | O_CREAT) {
+  if (flock(file_.get(), LOCK_EX | LOCK_NB) == 0) return;
+  if (errno != EWOULDBLOCK) fail("lock", folder);
+  throw UserError("{} is in use by another Intibah process. Wait for it, or choose another folder.",
+                  folder.string());
+}
+
+std::string read_file(const fs::path& path) { return std::string(MappedFile(path).bytes()); }
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.append(bytes);
+  file.commit();
+}
+
+void append_to_file(const fs::path& path, std::string_view bytes) {
+  const Descriptor file(path, O_WRONLY | O_CREAT);
+  write_at(file, lseek(file.get(), 0, SEEK_END), bytes, path);
+}
+
+void create_folder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) fail("create the folder", folder, error.value());
+}
+
+fs::path partial_path(const fs::path& path) { return path.string() + ".partial"; }
+
+void publish_partial(const fs::path& path) {
+  if (rename(partial_path(path).c_str(), path.c_str()) != 0) fail("write", path);
+  // The new name survives a power cut only once its folder is on disk too.
+  const Descriptor folder(fs::absolute(path).parent_path(), O_RDONLY);
+  if (fsync(folder.get()) != 0 && errno != EINVAL) fail("write", path);
+}
+
+}  // namespace intibah

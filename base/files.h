@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+// Every failure here is a UserError that names the path and the system's reason.
+namespace intibah {
+
+namespace fs = std::filesystem;
+
+// The version of everything that Intibah stores: models, checkpoints and prepared data.
+inline constexpr int64_t kFormatVersion = 1;
+
+// Refuses a version that this program doesn't know. `path` is for the message.
+void check_format_version(int64_t version, const fs::path& path);
+
+// An open file, closed on destruction.
+class Descriptor {
+ public:
+  Descriptor(const fs::path& path, int flags);
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor();
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+// A whole file, read-only, paged in on demand.
+class MappedFile {
+ public:
+  explicit MappedFile(const fs::path& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+  std::string_view bytes() const { return bytes_; }
+
+ private:
+  std::string_view bytes_;
+};
+
+// A file that appears whole or not at all. It is written as PATH.partial, which commit() syncs and
+// renames, and which is removed if commit() is never reached.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const fs::path& path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+  void append(std::string_view bytes);
+  void overwrite(int64_t offset, std::string_view bytes);
+  void commit();
+
+ private:
+  fs::path path_;
+  Descriptor file_;
+  int64_t size_ = 0;
+};
+
+// Keeps other processes from writing to a folder, which it creates. The system releases the lock
+// however the process ends.
+class FolderLock {
+ public:
+  explicit FolderLock(const fs::path& folder);
+
+ private:
+  Descriptor file_;
+};
+
+std::string read_file(const fs::path& path);
+void write_file(const fs::path& path, std::string_view bytes);  // Atomically.
+void append_to_file(const fs::path& path, std::string_view bytes);
+void create_folder(const fs::path& folder);  // With its parents.
+
+// Where a file or folder is built, and the rename that makes it real.
+fs::path partial_path(const fs::path& path);
+void publish_partial(const fs::path& path);
+
+}  // namespace intibah

@@ -1,0 +1,22 @@
+# What building and testing Intibah needs. `./run` installs it in .env/build.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gxx_linux-64=15
+  - cmake=4
+  - ninja=1
+  - ccache=4
+  - libtorch=2.14.1=cpu_mkl*
+  - libsentencepiece=0.2.1
+  - cli11=2
+  - tomlplusplus=3
+  - nlohmann_json=3
+  - indicators=2
+  - icu=78
+  - libarrow=25
+  - libparquet=25
+  - libhwy=1.4
+  - openmpi=5
+  - gtest=1
+  - gmock=1
