@@ -1,0 +1,150 @@
+#include "tokenizer/normalize.h"
+
+#include <unicode/bytestream.h>
+#include <unicode/normalizer2.h>
+#include <unicode/uchar.h>
+#include <unicode/uscript.h>
+
+#include "base/error.h"
+#include "tokenizer/utf8.h"
+
+namespace intibah {
+namespace {
+
+constexpr std::string_view kTatweel = "\u0640";
+
+bool within(UChar32 character, UChar32 first, UChar32 last) {
+  return first <= character && character <= last;
+}
+
+bool is_mark(UChar32 character) { return u_charType(character) == U_NON_SPACING_MARK; }
+
+// U+FDFA to U+FDFD are signs of their own: unfolding would turn one of them into four words.
+bool is_presentation_form(UChar32 c) {
+  return (within(c, 0xFB50, 0xFDFF) && !within(c, 0xFDFA, 0xFDFD)) || within(c, 0xFE70, 0xFEFC);
+}
+
+bool is_control(UChar32 c) {
+  return c == 0x061C || c == 0x200E || c == 0x200F || within(c, 0x202A, 0x202E) ||
+         within(c, 0x2066, 0x2069) || c == 0xFEFF;
+}
+
+std::string to_form(const icu::Normalizer2* (*form)(UErrorCode&), std::string_view text) {
+  UErrorCode status = U_ZERO_ERROR;
+  std::string result;
+  icu::StringByteSink sink(&result, static_cast<int32_t>(text.size()));
+  form(status)->normalizeUTF8(0, text, sink, nullptr, status);
+  if (U_FAILURE(status)) throw std::runtime_error(u_errorName(status));
+  return result;
+}
+
+// The rules that look at one character at a time.
+std::string clean_characters(std::string_view text, NormalizerSettings settings,
+                             NormalizerCounts& counts) {
+  std::string result;
+  result.reserve(text.size());
+  size_t copied = 0;  // Most characters stay, so they are copied in runs.
+  for (size_t at = 0; at < text.size();) {
+    const size_t start = at;
+    const UChar32 character = next_character(text, at);
+    const auto replace_with = [&](std::string_view replacement) {
+      result.append(text, copied, start - copied).append(replacement);
+      copied = at;
+    };
+    if (character < 0) {
+      throw UserError("the text is not UTF-8 at byte {}. Convert it to UTF-8 first.", start);
+    } else if (is_presentation_form(character)) {
+      const auto original = text.substr(start, at - start);
+      std::string unfolded = to_form(icu::Normalizer2::getNFKCInstance, original);
+      if (unfolded == original) continue;
+      // An isolated mark unfolds onto a space, which would cut its word in two.
+      if (unfolded.starts_with(' ')) unfolded.erase(0, 1);
+      replace_with(clean_characters(unfolded, settings, counts));
+      ++counts.presentation_forms;
+    } else if (is_control(character)) {
+      replace_with("");
+      ++counts.controls;
+    } else if (settings.strip_diacritics && is_diacritic(character)) {
+      replace_with("");
+      ++counts.diacritics;
+    } else if (character == '\r') {
+      replace_with(text.substr(at).starts_with('\n') ? "" : "\n");
+    } else if (character == 0x2581) {  // sentencepiece's sign for a space.
+      replace_with(" ");
+    }
+  }
+  return result.append(text, copied);
+}
+
+// Moves past the marks at `at`, and says whether a hamza was among them.
+bool skip_marks(std::string_view text, size_t& at) {
+  bool hamza = false;
+  for (size_t next = at; next < text.size(); at = next) {
+    const UChar32 character = next_character(text, next);
+    if (!is_mark(character)) break;
+    hamza |= character == 0x0654 || character == 0x0655;
+  }
+  return hamza;
+}
+
+bool follows_letter(std::string_view text, size_t at) {
+  while (at > 0) {
+    at = utf8_prefix(text, at - 1).size();
+    size_t next = at;
+    const UChar32 character = next_character(text, next);
+    if (!is_mark(character)) return is_arabic_letter(character);
+  }
+  return false;
+}
+
+// Tatweel only stretches جمـــيل, but it is part of هـ and الـ, and can be the seat of a hamza.
+std::string delete_tatweels(std::string_view text, NormalizerCounts& counts) {
+  std::string result;
+  size_t copied = 0;
+  for (size_t at = 0; (at = text.find(kTatweel, at)) != std::string_view::npos;) {
+    const size_t start = at;
+    std::string kept;  // What stays of this run of tatweels and their marks.
+    while (text.substr(at).starts_with(kTatweel)) {
+      const size_t marks = at += kTatweel.size();
+      if (skip_marks(text, at)) kept += kTatweel;
+      kept.append(text, marks, at - marks);
+    }
+    size_t next = at;
+    if (at < text.size() && is_arabic_letter(next_character(text, next)) &&
+        follows_letter(text, start)) {
+      result.append(text, copied, start - copied).append(kept);
+      copied = at;
+      counts.tatweels += static_cast<int64_t>((at - start - kept.size()) / kTatweel.size());
+    }
+  }
+  return result.append(text, copied);
+}
+
+}  // namespace
+
+bool is_arabic_letter(int32_t character) {
+  UErrorCode status = U_ZERO_ERROR;
+  return within(character, 0x0620, 0x063F) || within(character, 0x0641, 0x064A) ||
+         (character > 0x064A && u_charType(character) == U_OTHER_LETTER &&
+          uscript_getScript(character, &status) == USCRIPT_ARABIC);
+}
+
+bool is_diacritic(int32_t c) {
+  return (within(c, 0x0610, 0x061A) || within(c, 0x064B, 0x06FF) || within(c, 0x0870, 0x08FF)) &&
+         !within(c, 0x0653, 0x0655) && is_mark(c);
+}
+
+std::string normalize(std::string_view text, NormalizerSettings settings,
+                      NormalizerCounts* counts) {
+  if (text.size() > INT32_MAX / 2) {  // ICU's lengths are 32-bit, and unfolding lengthens.
+    throw UserError("a document of {} bytes is over the limit of 1 GiB. Try --split-on line.",
+                    text.size());
+  }
+  NormalizerCounts ignored;
+  NormalizerCounts& tally = counts != nullptr ? *counts : ignored;
+  // NFC is last, because a deletion can bring an alef and its hamza together.
+  return to_form(icu::Normalizer2::getNFCInstance,
+                 delete_tatweels(clean_characters(text, settings, tally), tally));
+}
+
+}  // namespace intibah

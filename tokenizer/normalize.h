@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace intibah {
+
+struct NormalizerSettings {
+  bool strip_diacritics = false;
+};
+
+// Characters that normalisation unfolded or deleted.
+struct NormalizerCounts {
+  int64_t presentation_forms = 0;
+  int64_t controls = 0;
+  int64_t tatweels = 0;
+  int64_t diacritics = 0;
+};
+
+// Removes the differences that only reflect how text was typed or copied, and by default changes no
+// word. In order: presentation forms are unfolded; bidi controls and byte-order marks go; CR and
+// CRLF become LF, and U+2581 a space; tatweel goes from between letters; NFC.
+//
+// Idempotent, and no rule reaches across an LF. Adds to `counts`, if given. Throws UserError if
+// `text` is not UTF-8.
+std::string normalize(std::string_view text, NormalizerSettings settings = {},
+                      NormalizerCounts* counts = nullptr);
+
+// A letter of the Arabic script. Tatweel is not one.
+bool is_arabic_letter(int32_t character);
+
+// A vowel, shadda, dagger alef or Quranic mark. Hamza and madda are spelling, so they are not.
+bool is_diacritic(int32_t character);
+
+}  // namespace intibah

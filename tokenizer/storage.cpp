@@ -1,0 +1,121 @@
+// A tokenizer on disk: sentencepiece's own model, and the two files that transformers reads.
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "tokenizer/tokenizer.h"
+
+namespace intibah {
+namespace {
+
+using nlohmann::json;
+
+// Everything in tokenizer.json that doesn't depend on the vocabulary.
+constexpr std::string_view kPipeline = R"({
+  "version": "1.0",
+  "normalizer": {"type": "Sequence", "normalizers": [
+    {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}]},
+  "pre_tokenizer": null,
+  "model": {"type": "BPE", "byte_fallback": true, "fuse_unk": true, "unk_token": "<unk>"},
+  "post_processor": {
+    "type": "TemplateProcessing",
+    "single": [{"SpecialToken": {"id": "<s>", "type_id": 0}},
+               {"Sequence": {"id": "A", "type_id": 0}}],
+    "pair": [{"SpecialToken": {"id": "<s>", "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}},
+             {"SpecialToken": {"id": "<s>", "type_id": 1}}, {"Sequence": {"id": "B", "type_id": 1}}],
+    "special_tokens": {"<s>": {"id": "<s>", "ids": [1], "tokens": ["<s>"]}}},
+  "decoder": {"type": "Sequence", "decoders": [
+    {"type": "Replace", "pattern": {"String": "▁"}, "content": " "},
+    {"type": "ByteFallback"}, {"type": "Fuse"}]}
+})";
+
+// Any other class builds a pipeline of its own, and silently gives other ids.
+constexpr std::string_view kConfig = R"({
+  "tokenizer_class": "PreTrainedTokenizerFast",
+  "unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>", "pad_token": "</s>",
+  "model_input_names": ["input_ids", "attention_mask"],
+  "clean_up_tokenization_spaces": false,
+  "split_special_tokens": true
+})";
+
+// sentencepiece joins any two neighbours that spell a piece, so every split of a piece is a merge.
+// Ids are already in order of rank.
+json merges(const Tokenizer& tokenizer) {
+  std::unordered_map<std::string_view, TokenId> learnt;
+  for (TokenId id = 0; id < tokenizer.vocab_size(); ++id) {
+    if (tokenizer.piece(id).type == PieceType::normal) learnt[tokenizer.piece(id).name] = id;
+  }
+  std::vector<std::array<TokenId, 3>> splits;  // Whole, left, right.
+  for (const auto& [name, id] : learnt) {
+    for (size_t at = 1; at < name.size(); ++at) {
+      const auto left = learnt.find(name.substr(0, at));
+      const auto right = learnt.find(name.substr(at));
+      if (left != learnt.end() && right != learnt.end()) {
+        splits.push_back({id, left->second, right->second});
+      }
+    }
+  }
+  std::ranges::sort(splits);
+  json result = json::array();
+  for (const auto& [whole, left, right] : splits) {
+    result.push_back(json::array({tokenizer.piece(left).name, tokenizer.piece(right).name}));
+  }
+  return result;
+}
+
+json pipeline(const Tokenizer& tokenizer) {
+  json result = json::parse(kPipeline);
+  result["model"]["merges"] = merges(tokenizer);
+  for (TokenId id = 0; id < tokenizer.vocab_size(); ++id) {
+    const Piece& piece = tokenizer.piece(id);
+    result["model"]["vocab"][piece.name] = id;
+    if (piece.type != PieceType::unknown && piece.type != PieceType::control) continue;
+    json token{{"id", id}, {"content", piece.name}, {"special", true}};
+    for (const char* key : {"single_word", "lstrip", "rstrip", "normalized"}) token[key] = false;
+    result["added_tokens"].push_back(token);
+  }
+  return result;
+}
+
+// Text, because many JSON readers round a 64-bit number.
+std::string seal(std::string_view model, NormalizerSettings settings) {
+  return std::format("{:016x}", mix(checksum(model), settings.strip_diacritics ? 1 : 0));
+}
+
+}  // namespace
+
+void Tokenizer::save(const fs::path& folder) const {
+  const std::string model = serialized();
+  json config = json::parse(kConfig);
+  config["intibah"] = {{"format_version", kFormatVersion},
+                       {"strip_diacritics", settings_.strip_diacritics},
+                       {"checksum", seal(model, settings_)}};
+  create_folder(folder);
+  write_file(folder / "tokenizer.model", model);
+  write_file(folder / "tokenizer.json", pipeline(*this).dump() + '\n');
+  write_file(folder / "tokenizer_config.json", config.dump(2) + '\n');
+}
+
+Tokenizer Tokenizer::load(const fs::path& folder) {
+  const fs::path config_path = folder / "tokenizer_config.json";
+  const fs::path model_path = folder / "tokenizer.model";
+  try {
+    const json config = json::parse(read_file(config_path)).at("intibah");
+    check_format_version(config.at("format_version").get<int64_t>(), config_path);
+    const NormalizerSettings settings{config.at("strip_diacritics").get<bool>()};
+    const std::string model = read_file(model_path);
+    if (config.at("checksum") != seal(model, settings)) {
+      throw UserError("{} is damaged, or does not belong with {}. Restore both from a copy.",
+                      model_path.string(), config_path.string());
+    }
+    return {model, settings};
+  } catch (const json::exception&) {
+    throw UserError("{} is damaged, or was not written by Intibah. Restore it from a copy.",
+                    config_path.string());
+  }
+}
+
+}  // namespace intibah

@@ -1,0 +1,139 @@
+#include "tokenizer/tokenizer.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+#include <sentencepiece_processor.h>
+
+#include <bit>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "tokenizer/words.h"
+
+namespace intibah {
+namespace {
+
+constexpr std::string_view kSpaceSign = "\u2581";
+constexpr std::string_view kReplacement = "\uFFFD";
+// sentencepiece's working memory is many times its input, so a longer word is encoded in parts.
+constexpr size_t kLongestWord = 1 << 20;
+constexpr size_t kLongestRememberedWord = 64;
+
+Piece describe(const sentencepiece::SentencePieceProcessor& processor, TokenId id) {
+  Piece piece{.name = processor.IdToPiece(id), .score = processor.GetScore(id)};
+  if (processor.IsUnknown(id)) {
+    piece.type = PieceType::unknown;
+  } else if (processor.IsControl(id)) {
+    piece.type = PieceType::control;
+  } else if (processor.IsByte(id)) {
+    piece.type = PieceType::byte;
+    piece.text = static_cast<char>(std::stoi(piece.name.substr(1), nullptr, 16));
+  } else {
+    piece.type = piece.name == "\n" ? PieceType::user_defined : PieceType::normal;
+    piece.text = piece.name;
+    if (piece.text.starts_with(kSpaceSign)) piece.text.replace(0, kSpaceSign.size(), " ");
+  }
+  return piece;
+}
+
+}  // namespace
+
+struct Tokenizer::Model {
+  sentencepiece::SentencePieceProcessor processor;
+  std::vector<Piece> pieces;
+};
+
+Tokenizer::Tokenizer(std::string_view serialized, NormalizerSettings settings)
+    : settings_(settings) {
+  const auto model = std::make_shared<Model>();
+  const auto status = model->processor.LoadFromSerializedProto(serialized);
+  if (!status.ok()) throw std::invalid_argument(status.message());
+  for (TokenId id = 0; id < model->processor.GetPieceSize(); ++id) {
+    model->pieces.push_back(describe(model->processor, id));
+  }
+  model_ = model;
+}
+
+std::string Tokenizer::serialized() const { return model_->processor.serialized_model_proto(); }
+
+std::string Tokenizer::normalize(std::string_view text) const {
+  return intibah::normalize(text, settings_);
+}
+
+TokenIds Tokenizer::encode(std::string_view normalized) const {
+  return CorpusEncoder(*this, 1 << 16).encode(normalized);
+}
+
+std::string Tokenizer::decode(std::span<const TokenId> ids) const {
+  StreamDecoder decoder(*this);
+  std::string text;
+  for (const TokenId id : ids) text += decoder.push(id);
+  return text + decoder.finish();
+}
+
+const Piece& Tokenizer::piece(TokenId id) const {
+  if (id < 0 || id >= vocab_size()) {
+    throw UserError("id {} is outside the tokenizer's {} pieces. Use the model's own tokenizer.",
+                    id, vocab_size());
+  }
+  return model_->pieces[id];
+}
+
+int64_t Tokenizer::vocab_size() const { return std::ssize(model_->pieces); }
+
+uint64_t Tokenizer::fingerprint() const {
+  uint64_t state = settings_.strip_diacritics ? 1 : 0;
+  for (const Piece& piece : model_->pieces) {
+    state = mix(mix(state, checksum(piece.name)), std::bit_cast<uint32_t>(piece.score));
+  }
+  return state;
+}
+
+struct CorpusEncoder::Memory : absl::flat_hash_map<std::string, absl::InlinedVector<TokenId, 4>> {};
+
+CorpusEncoder::CorpusEncoder(Tokenizer tokenizer, size_t capacity)
+    : tokenizer_(std::move(tokenizer)), capacity_(capacity), memory_(std::make_unique<Memory>()) {}
+CorpusEncoder::CorpusEncoder(CorpusEncoder&&) noexcept = default;
+CorpusEncoder::~CorpusEncoder() = default;
+
+TokenIds CorpusEncoder::encode(std::string_view normalized) {
+  TokenIds ids;
+  TokenIds fresh;
+  for_each_word(normalized, kLongestWord, [&](std::string_view word) {
+    if (const auto known = memory_->find(word); known != memory_->end()) {
+      ids.insert(ids.end(), known->second.begin(), known->second.end());
+      return;
+    }
+    const auto status = tokenizer_.model_->processor.Encode(word, &fresh);
+    if (!status.ok()) throw std::runtime_error(status.message());
+    ids.insert(ids.end(), fresh.begin(), fresh.end());
+    if (word.size() > kLongestRememberedWord) return;
+    // Starting again lets the memory follow a corpus whose subject or dialect changes.
+    if (memory_->size() >= capacity_) memory_->clear();
+    memory_->try_emplace(word, fresh.begin(), fresh.end());
+  });
+  return ids;
+}
+
+std::string StreamDecoder::push(TokenId id) {
+  pending_ += tokenizer_.piece(id).text;
+  std::string text;
+  size_t done = 0;
+  for (size_t at = 0; at < pending_.size(); done = at) {
+    if (next_character(pending_, at) >= 0) {
+      text.append(pending_, done, at - done);
+    } else if (at == pending_.size() && U8_IS_LEAD(pending_[done])) {
+      break;  // The next token may finish it.
+    } else {
+      text += kReplacement;
+    }
+  }
+  pending_.erase(0, done);
+  return text;
+}
+
+std::string StreamDecoder::finish() {
+  return std::string(std::exchange(pending_, {}).empty() ? "" : kReplacement);
+}
+
+}  // namespace intibah

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+#include "base/token_file.h"
+#include "tokenizer/normalize.h"
+
+namespace intibah {
+
+// The numbers are those of sentencepiece and GGUF.
+enum class PieceType : uint8_t { normal = 1, unknown = 2, control = 3, user_defined = 4, byte = 6 };
+
+struct Piece {
+  std::string name;  // As the vocabulary spells it: "▁في", "<0x0A>", "<s>".
+  std::string text;  // The bytes that it stands for: " في", "\n", "".
+  float score;
+  PieceType type;
+};
+
+// A sentencepiece BPE model with its normaliser's settings. Copies share the model, and any number
+// of threads may use it. Ids 0, 1 and 2 are <unk>, <s> and </s>, and no text encodes to them.
+class Tokenizer {
+ public:
+  // Learns `vocab_size` pieces from normalised documents, or fewer, with a note, if they run out.
+  // Throws UsageError, naming the minimum, if the bytes and the alphabet alone need more.
+  static Tokenizer train(const std::vector<std::string>& normalized, int64_t vocab_size,
+                         NormalizerSettings settings = {});
+  // Reads the tokenizer files of a model folder, or of DATA/tokenizer.
+  static Tokenizer load(const fs::path& folder);
+  // Writes tokenizer.model, tokenizer.json and tokenizer_config.json, creating the folder.
+  void save(const fs::path& folder) const;
+
+  // Throws UserError if `text` is not UTF-8.
+  std::string normalize(std::string_view text) const;
+  // Takes normalised text and adds no start token.
+  TokenIds encode(std::string_view normalized) const;
+  // Always valid UTF-8: bytes that form no character become U+FFFD.
+  std::string decode(std::span<const TokenId> ids) const;
+
+  const Piece& piece(TokenId id) const;
+  int64_t vocab_size() const;
+  // Equal for tokenizers that give the same ids for the same raw text.
+  uint64_t fingerprint() const;
+  NormalizerSettings normalizer() const { return settings_; }
+
+ private:
+  friend class CorpusEncoder;
+  struct Model;
+
+  // Throws std::invalid_argument if `serialized` is not a sentencepiece model.
+  Tokenizer(std::string_view serialized, NormalizerSettings settings);
+  std::string serialized() const;
+
+  std::shared_ptr<const Model> model_;
+  NormalizerSettings settings_;
+};
+
+// Gives the ids of Tokenizer::encode, faster on much text, by remembering up to `capacity` words.
+// Each thread needs its own.
+class CorpusEncoder {
+ public:
+  CorpusEncoder(Tokenizer tokenizer, size_t capacity);
+  CorpusEncoder(CorpusEncoder&&) noexcept;
+  ~CorpusEncoder();
+  TokenIds encode(std::string_view normalized);
+
+ private:
+  struct Memory;
+
+  Tokenizer tokenizer_;
+  size_t capacity_;
+  std::unique_ptr<Memory> memory_;
+};
+
+// Decodes one token at a time, holding back the bytes of an unfinished character.
+class StreamDecoder {
+ public:
+  explicit StreamDecoder(Tokenizer tokenizer) : tokenizer_(std::move(tokenizer)) {}
+  std::string push(TokenId id);
+  std::string finish();
+
+ private:
+  Tokenizer tokenizer_;
+  std::string pending_;
+};
+
+}  // namespace intibah
