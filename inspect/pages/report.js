@@ -1,0 +1,108 @@
+// A training run at a glance.
+import { byId, html, number, pageData, say, startPage, svg } from "./shell.js";
+
+/**
+ * @typedef {[step: number, value: number][]} Curve
+ * @type {{
+ *   loss: Curve, val_loss: Curve, val_bits_per_byte: Curve, config: string, samples: string[],
+ *   last: Partial<Record<"step" | "tokens" | "epoch" | "seconds" | "tokens_per_second", number>>
+ * }}
+ */
+const run = pageData();
+
+/** @param {number} value */
+const grouped = (value, digits = 0) =>
+  value.toLocaleString("en", { maximumFractionDigits: digits });
+
+/** @param {number} seconds */
+function clock(seconds) {
+  const whole = Math.round(seconds);
+  const rest = [Math.floor(whole / 60) % 60, whole % 60];
+  return [Math.floor(whole / 3600), ...rest.map((part) => String(part).padStart(2, "0"))].join(":");
+}
+
+/** About five round numbers that enclose [low, high]. @param {number} low @param {number} high */
+function ticks(low, high, finest = 0.001) {
+  const rough = Math.max((high - low) / 5, finest);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const gap = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+  const first = Math.floor(low / gap);
+  const count = Math.max(Math.ceil(high / gap) - first, 1) + 1;
+  return Array.from({ length: count }, (_, at) => (first + at) * gap);
+}
+
+/** Maps the ends of `marks` to pixels. @param {number[]} marks @param {number} from @param {number} to */
+const axis = (marks, from, to) => (/** @type {number} */ value) =>
+  from + ((to - from) * (value - marks[0])) / (marks[marks.length - 1] - marks[0]);
+
+/** @param {HTMLElement} chart @param {string} name @param {Record<string, Curve>} curves By class. */
+function drawChart(chart, name, curves) {
+  const { width, height } = chart.getBoundingClientRect();
+  /** @param {number} x @param {number} y @param {string} text */
+  const label = (x, y, text, anchor = "middle") =>
+    svg("text", { x, y, "text-anchor": anchor }, text);
+  chart.ariaLabel = name;
+  const values = Object.values(curves).flatMap((curve) => curve.map(([, value]) => value));
+  if (values.length === 0) {
+    chart.replaceChildren(
+      label(width / 2, height / 2, say("لا قياسات بعد", "Nothing measured yet")),
+    );
+    return;
+  }
+  const steps = ticks(0, run.last.step ?? 0, 1);
+  const levels = ticks(Math.min(...values), Math.max(...values));
+  const [x, y] = [axis(steps, 46, width - 26), axis(levels, height - 42, 10)];
+  chart.replaceChildren(
+    ...levels.flatMap((level) => [
+      svg("path", { class: "rule", d: `M46 ${y(level)}H${width - 26}` }),
+      label(40, y(level) + 4, grouped(level, 3), "end"),
+    ]),
+    ...steps.map((step) => label(x(step), height - 24, grouped(step))),
+    label(width / 2, height - 5, say("الخطوة", "Step")),
+  );
+  for (const [kind, curve] of Object.entries(curves)) {
+    const points = curve.map(([step, value]) => `${x(step)},${y(value)}`).join(" ");
+    const dots = (curve.length > 40 ? [] : curve).map(([step, value]) =>
+      svg(
+        "circle",
+        { cx: x(step), cy: y(value), r: 3 },
+        svg("title", {}, `${step}: ${grouped(value, 4)}`),
+      ),
+    );
+    chart.append(svg("g", { class: kind }, svg("polyline", { points }), ...dots));
+  }
+}
+
+function render() {
+  const [best] = run.val_bits_per_byte.toSorted((a, b) => a[1] - b[1]);
+  const { step, tokens, epoch, seconds, tokens_per_second: speed } = run.last;
+  /** @type {[string, number | undefined, (value: number) => string][]} */
+  const figures = [
+    [say("أفضل نتيجة (بت لكل بايت)", "Best bits per byte"), best?.[1], (bits) => bits.toFixed(3)],
+    [say("الخطوات", "Steps"), step, grouped],
+    [say("الرموز", "Tokens"), tokens, grouped],
+    [say("الدورات على النص", "Epochs"), epoch, (epochs) => grouped(epochs, 2)],
+    [say("زمن التدريب", "Training time"), seconds, clock],
+    [say("الرموز في الثانية", "Tokens a second"), speed, grouped],
+  ];
+  byId("figures").replaceChildren(
+    ...figures.map(([name, value, format]) => {
+      const text = typeof value === "number" ? format(value) : "–";
+      return html("div", {}, html("dt", {}, name), html("dd", {}, number(text)));
+    }),
+  );
+  drawChart(byId("loss"), say("منحنى الخسارة", "Loss by step"), {
+    training: run.loss,
+    validation: run.val_loss,
+  });
+  drawChart(byId("bits"), say("منحنى البتات لكل بايت", "Bits per byte by step"), {
+    validation: run.val_bits_per_byte,
+  });
+}
+
+byId("config").textContent = run.config;
+byId("samples").hidden = run.samples.length === 0;
+byId("samples").append(
+  ...run.samples.map((text) => html("blockquote", { dir: "rtl", lang: "ar" }, text)),
+);
+startPage(["تقرير التدريب", "Training report"], render);

@@ -1,0 +1,96 @@
+// What every page shares: its data, the two languages, the two themes and the colour scale.
+
+const root = document.documentElement;
+
+/** @param {string} id */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** @param {string} id */
+export const inputById = (id) => /** @type {HTMLInputElement} */ (byId(id));
+
+export const pageData = () => JSON.parse(byId("data").textContent);
+
+/** @param {string} arabic @param {string} english */
+export const say = (arabic, english) => (root.lang === "ar" ? arabic : english);
+
+/** @typedef {Record<string, string | number>} Attributes */
+
+/**
+ * Strings become text nodes, never markup.
+ * @template {Element} E
+ * @param {E} node @param {Attributes} attributes @param {(Node | string)[]} children
+ */
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, String(value));
+  node.append(...children);
+  return node;
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag @param {Attributes} attributes @param {(Node | string)[]} children
+ */
+export const html = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
+
+/** @param {string} tag @param {Attributes} attributes @param {(Node | string)[]} children */
+export const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+/** @param {string} label */
+export const token = (label) => html("span", { class: "token", lang: "ar" }, label);
+
+/** @param {string | number} text */
+export const number = (text) => html("span", { class: "number" }, String(text));
+
+/** With a true minus sign, and none on zero. @param {number} value @param {number} digits */
+export function fixed(value, digits) {
+  if (value === -Infinity) return "−∞";
+  const text = Math.abs(value).toFixed(digits);
+  return value < 0 && Number(text) > 0 ? `−${text}` : text;
+}
+
+/** @param {number} share */
+export const percent = (share) => `${(100 * share).toFixed(share < 0.0095 ? 1 : 0)}%`;
+
+/** @param {number} value @param {number} low @param {number} high */
+export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+
+/** The square root keeps small weights visible. @param {number} weight */
+export const strength = (weight) => Math.sqrt(weight);
+
+/** @param {number} weight */
+export const heat = (weight) => `rgb(var(--heat) / ${strength(weight).toFixed(3)})`;
+
+/** For a canvas, which can't use CSS variables. @param {"--heat" | "--cold"} name */
+export const channels = (name) =>
+  getComputedStyle(root).getPropertyValue(name).trim().split(" ").map(Number);
+
+/**
+ * Calls `render` now, and whenever the language, the theme or the width changes.
+ * @param {[arabic: string, english: string]} title @param {() => void} render
+ */
+export function startPage(title, render) {
+  let dark = matchMedia("(prefers-color-scheme: dark)").matches;
+  const show = () => {
+    root.lang = location.hash === "#en" ? "en" : "ar";
+    root.dir = say("rtl", "ltr");
+    root.classList.toggle("dark", dark);
+    byId("theme").textContent = dark ? say("فاتح", "Light") : say("داكن", "Dark");
+    document.title = say(...title);
+    document.querySelector("h1")?.replaceChildren(document.title);
+    render();
+  };
+  // The language is kept in the address, so that it survives a reload and can be linked to.
+  byId("language").onclick = () => {
+    history.replaceState(null, "", say("#en", "#ar"));
+    show();
+  };
+  byId("theme").onclick = () => {
+    dark = !dark;
+    show();
+  };
+  addEventListener("hashchange", show);
+  addEventListener("resize", render);
+  show();
+}

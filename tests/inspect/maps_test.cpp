@@ -1,0 +1,109 @@
+#include "inspect/maps.h"
+
+#include "tests/inspect/page_data.h"
+#include "tests/scratch.h"
+
+namespace intibah {
+namespace {
+
+using nlohmann::json;
+using testing::HasSubstr;
+using testing::Not;
+
+const Tokenizer& tokenizer() {
+  static const auto trained = Tokenizer::train({"نامت القطة نامت القطة نامت القطة"}, 400);
+  return trained;
+}
+
+// Every head spreads its attention evenly.
+Maps even_maps(const TokenIds& text, size_t layers = 1, size_t heads = 1, size_t head_size = 2) {
+  Maps maps{.ids = {kStartToken}};
+  maps.ids.insert(maps.ids.end(), text.begin(), text.end());
+  const size_t length = maps.ids.size();
+  const std::vector<float> ones(length * head_size, 1);
+  HeadMap head{ones, ones, ones, std::vector<float>(length * length)};
+  for (size_t query = 0; query < length; ++query) {
+    std::fill_n(&head.weights[query * length], query + 1, 1.0F / (query + 1));
+  }
+  maps.prompt_length = std::ssize(maps.ids);
+  maps.snapshots.push_back({7, std::vector(layers, std::vector(heads, head)),
+                            std::vector(length, std::vector<Prediction>(5, {text[0], 0.1F}))});
+  return maps;
+}
+
+TEST(MapsJson, HoldsTheLastSnapshotAsSquareMatrices) {
+  Maps maps = even_maps(tokenizer().encode("نامت القطة"), 2, 3);
+  maps.snapshots.push_back(maps.snapshots[0]);
+  maps.snapshots[1].heads[1][2].weights = {1, 0, 0, 0.1, 0.9, 0, 0.2, 0.3, 0.5};
+  const json data = json::parse(maps_json(maps, tokenizer()));
+  EXPECT_EQ(data["ids"], json(maps.ids));
+  EXPECT_EQ(data["pieces"], json({"<s>", "نامت", "▁القطة"}));
+  EXPECT_EQ(data["text"], "نامت القطة");
+  EXPECT_EQ(data["words"], json::parse("[[0, 1], [1, 2], [2, 3]]"));
+  EXPECT_EQ(data["weights"][1][2], json::parse("[[1, 0, 0], [0.1, 0.9, 0], [0.2, 0.3, 0.5]]"));
+  EXPECT_EQ(data["v"][0][0], json::parse("[[1, 1], [1, 1], [1, 1]]"));
+  EXPECT_EQ(data["predictions"][2][0]["piece"], "نامت");
+}
+
+TEST(MapsJson, HasNoJoinersAndSurvivesHalfALetter) {
+  TokenIds ids = tokenizer().encode("قلمپ");
+  ids.pop_back();
+  const std::string text = maps_json(even_maps(ids), tokenizer());
+  EXPECT_THAT(text, Not(HasSubstr("\u200D")));
+  EXPECT_EQ(json::parse(text)["text"], "قلم\uFFFD");
+}
+
+TEST(MapsPage, MarksAPredictionThatGoesOnWithTheWord) {
+  const json data =
+      page_data(maps_page(even_maps(tokenizer().encode("نامت")), tokenizer(), {}, -1));
+  EXPECT_EQ(data["query"], 1);
+  EXPECT_EQ(data["snapshots"][0]["predictions"][0][0]["label"], "نامت");
+  EXPECT_EQ(data["snapshots"][0]["predictions"][1][0]["label"], "…\u200Dنامت");
+}
+
+TEST(MapsPage, HoldsAFullContextOfTheSmallPresetInUnder15Megabytes) {
+  const Maps maps = even_maps(TokenIds(255, tokenizer().encode(" القطة")[0]), 6, 4, 64);
+  EXPECT_LT(maps_page(maps, tokenizer(), {}, -1).size(), 15'000'000);
+}
+
+TEST(MapsPage, IsRefusedPastItsLimitWithALengthThatFits) {
+  EXPECT_NO_THROW(check_page_size(512, 48, 64));  // A full context of `base`.
+  EXPECT_THAT([] { check_page_size(512, 96, 64); }, refuses("is 64 MB. Use at most 343 tokens"));
+  EXPECT_NO_THROW(check_page_size(343, 96, 64));
+  EXPECT_THROW(check_page_size(344, 96, 64), UserError);
+}
+
+TEST(MapsSvg, EscapesLabelsAndNamesControlCharacters) {
+  const std::string svg = maps_svg(even_maps(tokenizer().encode("<&\x01")), tokenizer(), {});
+  for (const char* label : {">&#60;s&#62;<", ">&#60;<", ">&#38;<", ">U+0001<"}) {
+    EXPECT_THAT(svg, HasSubstr(label));
+  }
+}
+
+TEST(MapsSvg, IsRefusedPastItsLimit) {
+  const Maps maps = even_maps(TokenIds(512, 100));
+  EXPECT_THAT([&] { maps_svg(maps, tokenizer(), {}); }, refuses("at most 512 tokens"));
+}
+
+TEST(MapsTerminal, IsInLogicalOrderAndLeavesMaskedCellsBlank) {
+  Maps maps = even_maps(tokenizer().encode("نامت القطة"));
+  maps.attention = "window";
+  maps.window = 2;
+  maps.snapshots[0].heads[0][0].weights = {1, 0, 0, 0.1, 0.9, 0, 0, 0.25, 0.75};
+  EXPECT_THAT(maps_terminal(maps, tokenizer(), {}, false),
+              testing::EndsWith("key    0   1   2 \n"
+                                "q0   100           <s>\n"
+                                "q1    10  90       نامت\n"
+                                "q2        25  75   القطة\n"));
+}
+
+TEST(MapsTerminal, SendsEscapesOnlyForColour) {
+  for (const size_t length : {3, 40}) {
+    const Maps maps = even_maps(tokenizer().encode(std::string(length, '\x1b')));
+    EXPECT_THAT(maps_terminal(maps, tokenizer(), {}, false), Not(HasSubstr("\x1b")));
+    EXPECT_THAT(maps_terminal(maps, tokenizer(), {}, true), HasSubstr("48;2;234;112;23m"));
+  }
+}
+
+}  // namespace
+}  // namespace intibah
