@@ -1,6 +1,7 @@
 #include <sentencepiece_trainer.h>
 
 #include <algorithm>
+#include <future>
 
 #include "base/error.h"
 #include "tokenizer/tokenizer.h"
@@ -56,8 +57,12 @@ Tokenizer Tokenizer::train(const std::vector<std::string>& normalized, int64_t v
       {"user_defined_symbols", "\n"},
   };
   std::string model;
-  const auto status =
-      sentencepiece::SentencePieceTrainer::Train(options, count_words(normalized), &model);
+  const auto learn = [&] {
+    return sentencepiece::SentencePieceTrainer::Train(options, count_words(normalized), &model);
+  };
+  // Ties follow the order of hash tables, which Abseil seeds from a counter that each thread keeps.
+  // On a new thread, the pieces don't depend on what the program did before.
+  const auto status = std::async(std::launch::async, learn).get();
   if (!status.ok()) {
     const std::string message = status.message();
     const std::string before_minimum = std::format("required_chars. {} vs ", asked);
