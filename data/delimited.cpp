@@ -1,0 +1,138 @@
+// CSV and TSV. Arrow splits a row into cells, but where a row ends is decided here, because after
+// an unclosed quote Arrow's reader silently swallows the rows that follow.
+#include <arrow/csv/parser.h>
+
+#include <algorithm>
+
+#include "data/tables.h"
+
+namespace intibah {
+namespace {
+
+// A table of one column has no delimiter, so its commas are text.
+constexpr char kNoDelimiter = '\0';
+
+enum class Quote : uint8_t { closed, open, stray };
+
+// The state at the end of `line`. A quote is stray if it closes a cell and text still follows.
+Quote scan_quotes(std::string_view line, char delimiter, Quote state) {
+  for (size_t at = 0; (at = line.find('"', at)) != std::string_view::npos; ++at) {
+    if (state == Quote::closed) {
+      if (at == 0 || line[at - 1] == delimiter) state = Quote::open;
+    } else if (at + 1 == line.size() || line[at + 1] == delimiter) {
+      state = Quote::closed;
+    } else if (line[++at] != '"') {
+      return Quote::stray;
+    }
+  }
+  return state;
+}
+
+Fields split_cells(std::string_view row, char delimiter, bool quoting) {
+  auto options = arrow::csv::ParseOptions::Defaults();
+  options.delimiter = delimiter;
+  options.quoting = quoting;
+  arrow::csv::BlockParser parser(options, /*num_cols=*/-1, /*first_row=*/-1, /*max_num_rows=*/1);
+  uint32_t parsed = 0;
+  Fields cells;
+  arrow::Status status = parser.ParseFinal(row, &parsed);
+  if (status.ok()) {
+    status = parser.VisitLastRow([&](const uint8_t* bytes, uint32_t size, bool /*quoted*/) {
+      cells.emplace_back(bytes, bytes + size);
+      return arrow::Status::OK();
+    });
+  }
+  if (!status.ok()) throw std::runtime_error(status.message());
+  return cells;
+}
+
+// Many programs write TSV with no quoting, so a quote that opens a cell may be only text. It is if
+// this line and the next are each a full row, which the lines of one quoted cell are not.
+bool is_unquoted_tsv(std::string_view line, LineReader& lines, int64_t columns) {
+  const auto is_full = [&](std::string_view row) {
+    return std::ranges::count(row, '\t') + 1 == columns;
+  };
+  return is_full(line) && is_full(lines.peek().value_or(line));
+}
+
+// The cells of the next row that is not blank, and none at the end. Sets `first_line` to its line.
+Fields read_row(LineReader& lines, char delimiter, int64_t columns, int64_t& first_line) {
+  auto line = lines.next();
+  while (line && is_blank(*line)) line = lines.next();
+  if (!line) return {};
+  first_line = lines.number();
+  std::string row(*line);
+  Quote state = scan_quotes(row, delimiter, Quote::closed);
+  const bool tabs = delimiter == '\t';
+  if ((state == Quote::stray && (tabs || delimiter == kNoDelimiter)) ||
+      (state == Quote::open && tabs && is_unquoted_tsv(row, lines, columns))) {
+    return split_cells(row, delimiter, /*quoting=*/false);
+  }
+  while (state == Quote::open && row.size() <= kLongestLine && (line = lines.next())) {
+    row.append("\n").append(*line);
+    state = scan_quotes(*line, delimiter, state);
+  }
+  if (state != Quote::closed) {
+    throw UserError(
+        "{}, line {}: a quoted cell is not closed properly by line {}. End it with a quote, and "
+        "write each quote inside it as \"\".",
+        lines.name(), first_line, lines.number());
+  }
+  return split_cells(row, delimiter, /*quoting=*/true);
+}
+
+// Excel's "sep=;" line decides. Otherwise it is the commonest candidate in the header.
+char read_delimiter(LineReader& lines, char usual) {
+  while (is_blank(lines.peek().value_or("end"))) lines.next();
+  const std::string header(lines.peek().value_or(""));
+  if (header.size() == 5 && header.starts_with("sep=")) {
+    lines.next();
+    return header.back();
+  }
+  std::string unquoted;
+  for (bool quoted = false; const char byte : header) {
+    quoted ^= byte == '"';
+    if (!quoted) unquoted += byte;
+  }
+  const auto count = [&](char candidate) { return std::ranges::count(unquoted, candidate); };
+  const char best = std::ranges::max({usual, '\t', ',', ';', '|'}, {}, count);
+  return count(best) > 0 ? best : kNoDelimiter;
+}
+
+}  // namespace
+
+void read_delimited(LineReader& lines, char delimiter, const Fields& wanted,
+                    const VisitRow& visit) {
+  delimiter = read_delimiter(lines, delimiter);
+  int64_t line = 0;
+  const auto next_row = [&](int64_t columns) {
+    Fields cells = read_row(lines, delimiter, columns, line);
+    while (!cells.empty() && std::ranges::all_of(cells, is_blank)) {
+      cells = read_row(lines, delimiter, columns, line);
+    }
+    return cells;
+  };
+  const Fields header = next_row(0);
+  if (header.empty()) return;
+  const auto indices = find_fields(header, wanted, lines.name(),
+                                   " The first row must be the header: delete any title above it.");
+  // Spreadsheets pad rows with empty cells, which may be there or not.
+  int64_t named = std::ssize(header);
+  while (is_blank(header[named - 1])) --named;
+
+  for (Fields cells; !(cells = next_row(std::ssize(header))).empty();) {
+    while (cells.size() > header.size() && is_blank(cells.back())) cells.pop_back();
+    if (std::ssize(cells) < named || cells.size() > header.size()) {
+      throw UserError(
+          "{}, line {}: {} cells, but the header has {}. Fill in the row, or put quotes around "
+          "text that holds the delimiter or a line break.",
+          lines.name(), line, cells.size(), header.size());
+    }
+    cells.resize(header.size());
+    Fields values;
+    for (const size_t index : indices) values.push_back(cells[index]);
+    visit(std::move(values), line);
+  }
+}
+
+}  // namespace intibah

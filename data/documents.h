@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+
+namespace intibah {
+
+enum class SplitOn : uint8_t { blank_line, line, file };
+
+struct ReadSettings {
+  std::string encoding = "utf-8";   // A byte-order mark overrides it.
+  std::vector<std::string> fields;  // A table's text columns; none means "text".
+  SplitOn split_on = SplitOn::blank_line;
+};
+
+struct ReadCounts {
+  int64_t files = 0;
+  int64_t skipped_files = 0;  // In folders. A hidden folder counts as one.
+  int64_t empty_rows = 0;     // Rows of a table whose text is missing, null or blank.
+};
+
+// A document, or some whole lines of a long one in a text file.
+struct Part {
+  std::string text;
+  bool opens_document = true;
+};
+
+// Hands over the documents of files, folders and "-" in order, as valid UTF-8, not yet normalised.
+// Warns of what it skips. Throws UserError for what it cannot read, and if there is no text at all.
+void read_documents(const std::vector<std::string>& paths, const ReadSettings& settings,
+                    const std::function<void(std::string text, const fs::path& file)>& visit);
+
+// The same, in memory that doesn't grow with a document: its parts, joined, are the document.
+// `share` is how much of the input has been read.
+ReadCounts read_parts(const std::vector<std::string>& paths, const ReadSettings& settings,
+                      const std::function<void(Part, const fs::path& file, double share)>& visit);
+
+}  // namespace intibah

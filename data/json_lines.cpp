@@ -1,0 +1,66 @@
+// Arrow's own JSON reader fails on long rows and misnumbers lines, so nlohmann parses each line.
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "data/tables.h"
+
+namespace intibah {
+namespace {
+
+using nlohmann::json;
+
+// Rows may lack a field. If this many at the start all do, the file is taken not to have it.
+constexpr int64_t kRowsToSearch = 10'000;
+
+json parse_row(std::string_view line, const LineReader& lines, bool first) {
+  std::string fault = "not an object";
+  try {
+    json row = json::parse(line);
+    if (row.is_object()) return row;
+  } catch (const json::parse_error& error) {
+    fault = std::format("not valid JSON at byte {}", error.byte);
+  } catch (const json::out_of_range&) {
+    fault = "a number is too large";
+  }
+  const std::string message =
+      std::format("{}, line {}: {}. JSON Lines has one whole object on each line{}.", lines.name(),
+                  lines.number(), fault, first ? "; convert an array with jq -c '.[]'" : "");
+  // A folder's .json files are often settings, not text.
+  if (first && format_extension(lines.name()) == ".json") throw NoTextField("{}", message);
+  throw UserError("{}", message);
+}
+
+}  // namespace
+
+bool is_json_object(std::string_view line) { return json::parse(line, nullptr, false).is_object(); }
+
+void read_json_lines(LineReader& lines, const Fields& wanted, const VisitRow& visit) {
+  std::set<std::string> seen;  // The wanted fields that have appeared; until one does, all names.
+  bool found = false;
+  int64_t rows = 0;
+  while (const auto line = lines.next()) {
+    if (is_blank(*line)) continue;
+    json row = parse_row(*line, lines, rows++ == 0);
+    Fields names;
+    for (const auto& item : row.items()) names.push_back(item.key());
+    Fields values;
+    for (const std::string& field : wanted) {
+      const int64_t index = find_field(names, field, lines.name());
+      if (index < 0) continue;
+      json& value = row[names[index]];
+      if (!value.is_string() && !value.is_null()) {
+        throw UserError("{}, line {}: \"{}\" is a JSON {}, not a string. Mend it, or use --field.",
+                        lines.name(), lines.number(), names[index], value.type_name());
+      }
+      values.push_back(value.is_null() ? "" : std::move(value.get_ref<std::string&>()));
+      if (!std::exchange(found, true)) seen.clear();
+      seen.insert(field);
+    }
+    if (!found) seen.insert(names.begin(), names.end());
+    if (!found && rows == kRowsToSearch) break;
+    visit(std::move(values), lines.number());
+  }
+  if (rows > 0) find_fields({seen.begin(), seen.end()}, wanted, lines.name());
+}
+
+}  // namespace intibah

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/documents.h"
+#include "data/report.h"
+#include "tokenizer/tokenizer.h"
+
+namespace intibah {
+
+struct PrepareSettings {
+  std::vector<std::string> paths;
+  std::vector<std::string> val_paths;  // With none, validation text is split off `paths`.
+  ReadSettings reading;
+  bool strip_diacritics = false;
+  bool keep_duplicates = false;
+  std::optional<Tokenizer> tokenizer;  // With none, one is trained.
+  // Asked once the amount of training text is known.
+  std::function<int64_t(int64_t text_bytes)> vocab_size;
+  uint64_t seed = 1;
+  int64_t threads = 1;
+};
+
+// Writes folder/train.tokens, folder/val.tokens, folder/tokenizer/ and, last, folder/data.json.
+// The caller holds the folder's lock. `progress` hears the stage's name and its finished share.
+// The files don't depend on `threads`, and bad input leaves an earlier result as it was.
+PrepareReport prepare(const PrepareSettings& settings, const fs::path& folder,
+                      const std::function<void(std::string_view stage, double share)>& progress);
+
+// Whether a prepare() finished in `folder`. Throws UserError if one began there and did not.
+bool is_prepared(const fs::path& folder);
+
+}  // namespace intibah
