@@ -11,14 +11,15 @@ std::string source(const std::string& file) {
   return std::string(embedded_files().at("inspect/pages/" + file));
 }
 
-// Replaces each `import ... from "./FILE";` with that file, once. The modules then share a scope,
-// so their top-level names must differ.
+// Replaces each `import ... "./FILE";` with that file, once. Scripts then share a scope, so their
+// top-level names must differ.
 std::string bundle(const std::string& file, std::set<std::string>& included) {
   if (!included.insert(file).second) return "";
   const std::string code = '\n' + source(file);
+  const char* keyword = file.ends_with(".css") ? "\n@import " : "\nimport ";
   std::string result;
   size_t done = 0;
-  for (size_t at = 0; (at = code.find("\nimport ", done)) != std::string::npos;) {
+  for (size_t at = 0; (at = code.find(keyword, done)) != std::string::npos;) {
     const size_t name = code.find("\"./", at) + 3, end = code.find("\";", name);
     result += code.substr(done, at - done) + bundle(code.substr(name, end - name), included);
     done = end + 2;
@@ -35,7 +36,7 @@ std::string assemble_page(std::string_view name, std::string_view json) {
     page.replace(page.find(slot), slot.size(), content);
   };
   std::set<std::string> included;
-  fill("<!-- style -->", "<style>\n" + source("shell.css") + source(stem + ".css") + "</style>");
+  fill("<!-- style -->", "<style>" + bundle(stem + ".css", included) + "</style>");
   fill("<!-- body -->", source(stem + ".html"));
   fill("<!-- script -->",
        "<script type=\"module\">" + bundle(stem + ".js", included) + "</script>");

@@ -5,7 +5,7 @@
 
 namespace intibah {
 
-// One offline file, from inspect/pages/NAME.html, NAME.css and NAME.js with all that it imports.
+// One offline file, from inspect/pages/NAME.html, NAME.css and NAME.js with all that they import.
 // The script reads `json` with pageData(). No text in it can end its element.
 std::string assemble_page(std::string_view name, std::string_view json);
 

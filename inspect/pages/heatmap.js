@@ -1,6 +1,15 @@
 // The model view: every head in miniature, and the chosen one in full. Token 0 is at the right.
-import { isAblated, maps, sees, shownUnits, state, unitAt, weightsBetween } from "./maps.js";
-import { byId, channels, clamp, fixed, html, number, say, strength, token } from "./shell.js";
+import {
+  isAblated,
+  labelNode,
+  maps,
+  sees,
+  shownUnits,
+  state,
+  unitAt,
+  weightsBetween,
+} from "./maps.js";
+import { byId, channels, clamp, fixed, html, number, say, strength } from "./shell.js";
 
 /** @typedef {import("./maps.js").Unit} Unit */
 
@@ -56,9 +65,9 @@ function pointAt(units, weights, query, key) {
   byId("cursor").style.cssText = cellStyle(query, key);
   byId("cell").replaceChildren(
     say("من ", "From "),
-    token(units[query].label),
+    labelNode(units[query].label),
     say(" إلى ", " to "),
-    token(units[key].label),
+    labelNode(units[key].label),
     ": ",
     sees(units[query], units[key])
       ? number(fixed(weights[query][key], 6))
@@ -78,16 +87,21 @@ function cellUnder({ clientX, clientY }, count) {
 export function drawModel(units, weights) {
   drawMiniatures(units);
   const chosen = unitAt(units, state.query);
-  const fitting = Math.min(48, (byId("heatmap-scroller").clientWidth - 130) / units.length);
-  const cell = state.enlarge ? Math.max(fitting, 36) : fitting >= 4 ? Math.floor(fitting) : fitting;
-  const labelled = cell >= 14;
-  byId("enlarge-label").hidden = fitting >= 30;
+  const room = byId("heatmap-scroller").clientWidth;
+  // The labels take up to 8 em, and their font shrinks with the cells.
+  const fitting = Math.min(
+    48,
+    Math.floor(Math.max((room - 130) / units.length, room / (units.length + 6))),
+  );
+  const labelled = state.enlarge || fitting >= 11;
+  const cell = labelled ? Math.max(fitting, state.enlarge ? 36 : 0) : (room - 8) / units.length;
+  byId("enlarge-label").hidden = fitting >= 30 && !state.enlarge;
   byId("heatmap").style.cssText =
     `--cell: ${cell}px; --count: ${units.length}; --chosen: ${chosen}`;
   byId("heatmap").classList.toggle("labelled", labelled);
   for (const id of ["rows", "columns"]) {
     byId(id).replaceChildren(
-      ...(labelled ? units : []).map(({ label }) => html("div", {}, token(label))),
+      ...(labelled ? units : []).map(({ label }) => html("div", {}, labelNode(label))),
     );
   }
   byId("rows").children[chosen]?.classList.add("chosen");

@@ -1,20 +1,30 @@
 // The inspector's controls. Each changes `state`, and the views are drawn again from it.
 import { drawModel, setUpModel } from "./heatmap.js";
-import { isAblated, maps, pieces, shownUnits, state, unitAt, weightsBetween } from "./maps.js";
+import {
+  isAblated,
+  labelNode,
+  maps,
+  pieces,
+  shownUnits,
+  state,
+  unitAt,
+  weightsBetween,
+} from "./maps.js";
 import { drawSentence, setUpSentence } from "./sentence.js";
-import { byId, heat, html, inputById, number, percent, startPage, token } from "./shell.js";
+import { byId, heat, html, inputById, number, percent, startPage } from "./shell.js";
 import { drawSteps } from "./steps.js";
 
 /** @param {string} label @param {number} share */
 const chip = (label, share) =>
-  html("li", { style: `--share: ${100 * share}%` }, token(label), number(percent(share)));
+  html("li", { style: `--share: ${100 * share}%` }, labelNode(label), number(percent(share)));
 
 /** @param {import("./maps.js").Unit[]} units @param {Float64Array} row */
 function drawSummary(units, row) {
   const chosen = units[unitAt(units, state.query)];
   const strongest = [...units.keys()].filter((key) => row[key] > 0).sort((a, b) => row[b] - row[a]);
   const predictions = maps.snapshots[state.snapshot].predictions[state.query];
-  for (const slot of document.querySelectorAll(".query")) slot.replaceChildren(token(chosen.label));
+  for (const slot of document.querySelectorAll(".query"))
+    slot.replaceChildren(labelNode(chosen.label));
   byId("strongest").replaceChildren(
     ...strongest.slice(0, 4).map((key) => chip(units[key].label, row[key])),
   );
@@ -43,6 +53,8 @@ function render() {
   byId("steps").hidden = state.view !== "steps";
 
   const weights = weightsBetween(units);
+  const strongest = units[weights[chosen].indexOf(Math.max(...weights[chosen]))] ?? units[0];
+  if (!state.keyChosen) state.key = strongest.end - 1;
   drawSummary(units, weights[chosen]);
   if (state.view === "model") drawModel(units, weights);
   else drawSteps(update);
@@ -52,6 +64,7 @@ function render() {
 
 /** @type {import("./maps.js").Update} */
 function update(change) {
+  if ("query" in change || "key" in change) state.keyChosen = "key" in change;
   Object.assign(state, change);
   render();
 }
@@ -73,7 +86,10 @@ for (const view of ["model", "steps"]) byId(`view-${view}`).onchange = () => upd
 const [hideFirst, enlarge, slider] = ["hide-first", "enlarge", "snapshot"].map(inputById);
 hideFirst.disabled = pieces.length === 1;
 hideFirst.onchange = () => update({ hideFirst: hideFirst.checked });
-enlarge.onchange = () => update({ enlarge: enlarge.checked });
+enlarge.onchange = () => {
+  update({ enlarge: enlarge.checked });
+  byId("cursor").scrollIntoView({ block: "nearest", inline: "center" });
+};
 slider.max = String(state.snapshot);
 slider.value = slider.max;
 slider.oninput = () => update({ snapshot: slider.valueAsNumber });

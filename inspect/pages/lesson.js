@@ -33,31 +33,31 @@ function stagesOf(q, k, v, causal, scale) {
   const stages = [
     [
       "scores",
-      say("1. الدرجات", "1. Scores"),
+      say("الدرجات", "Scores"),
       say("حاصل ضرب استعلام الصف في مفتاح العمود.", "The row's query times the column's key."),
     ],
     [
       "scaled",
-      say("2. التحجيم", "2. Scaled"),
+      say("التحجيم", "Scaled"),
       scale
         ? say("بعد القسمة على جذر عدد الأبعاد.", "Divided by the root of the dimension.")
         : unchanged,
     ],
     [
       "masked",
-      say("3. القناع", "3. Masked"),
+      say("القناع", "Masked"),
       causal
         ? say("درجة كل رمز لاحق سالب ما لا نهاية.", "Later tokens score minus infinity.")
         : unchanged,
     ],
     [
       "weights",
-      say("4. الأوزان", "4. Weights"),
+      say("الأوزان", "Weights"),
       say("تجعل softmax مجموع كل صف واحدًا.", "The softmax makes each row sum to one."),
     ],
     [
       "output",
-      say("5. الناتج", "5. Output"),
+      say("الناتج", "Output"),
       say("مزيج من القيم بنِسَب الأوزان.", "The values, mixed in those proportions."),
     ],
   ];
@@ -81,7 +81,7 @@ function arrow([x, y], name, weight) {
   const turn = `rotate(${(-180 / Math.PI) * Math.atan2(y, x)})`;
   const radius = 28 * Math.sqrt(weight ?? 0);
   // Names sit beside the tips, the query's on the other side, so that they never coincide.
-  const side = (weight === undefined ? -24 : 42) / length;
+  const side = (weight === undefined ? 38 : -46) / length;
   return svg(
     "g",
     { class: weight === undefined ? "arrow moving" : "arrow" },
@@ -113,11 +113,9 @@ function drawThreeTokens() {
   byId("angle-value").textContent = `${fixed(degrees, 0)}°`;
   byId("dimension-value").textContent = inputById("dimension").ariaValueText = `d = ${size}`;
   byId("slope").textContent = fixed(Math.max(...lastWeights.map((w) => w * (1 - w))), 4);
-  const widened =
-    size > 2 ? say(`قبل مدّها إلى ${size} من الأبعاد.`, `Before widening to ${size}.`) : "";
   byId("inputs-a").replaceChildren(
-    figure("q", say("الاستعلامات Q", "Queries Q"), q, widened, 2),
-    figure("k", say("المفاتيح K", "Keys K"), k, widened, 2),
+    figure("q", say("الاستعلامات Q", "Queries Q"), q, "", 2),
+    figure("k", say("المفاتيح K", "Keys K"), k, "", 2),
     figure("v", say("القيم V", "Values V"), v, "", 2),
   );
   byId("stages-a").replaceChildren(...figures);

@@ -1,5 +1,5 @@
 // The inspector's numbers, as maps_page() packs them, and what the reader has chosen to see.
-import { pageData } from "./shell.js";
+import { pageData, say, token } from "./shell.js";
 
 /**
  * @typedef {{begin: number, end: number, label: string}} Unit Tokens [begin, end): a piece or word.
@@ -20,7 +20,8 @@ export const state = {
   layer: maps.layer,
   head: maps.head,
   query: maps.query,
-  key: maps.query,
+  key: 0,
+  keyChosen: false, // Until the reader chooses a key, it is the query's strongest.
   unit: "pieces",
   view: "model",
   hideFirst: false,
@@ -31,6 +32,9 @@ export const state = {
 
 /** @type {Unit[]} */
 export const pieces = maps.tokens.map(({ label }, at) => ({ begin: at, end: at + 1, label }));
+
+/** @param {string} label */
+export const labelNode = (label) => token(label === "<s>" ? say("‹البداية›", "‹start›") : label);
 
 export const shownUnits = () =>
   (state.unit === "words" ? maps.words : pieces).slice(state.hideFirst ? 1 : 0);

@@ -21,9 +21,12 @@ function clock(seconds) {
   return [Math.floor(whole / 3600), ...rest.map((part) => String(part).padStart(2, "0"))].join(":");
 }
 
-/** About five round numbers that enclose [low, high]. @param {number} low @param {number} high */
-function ticks(low, high, finest = 0.001) {
-  const rough = Math.max((high - low) / 5, finest);
+/**
+ * Round numbers that enclose [low, high], at least `finest` apart, with about `parts` gaps.
+ * @param {number} low @param {number} high @param {number} parts @param {number} finest
+ */
+function ticks(low, high, parts, finest) {
+  const rough = Math.max((high - low) / parts, finest);
   const power = 10 ** Math.floor(Math.log10(rough));
   const gap = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
   const first = Math.floor(low / gap);
@@ -49,8 +52,8 @@ function drawChart(chart, name, curves) {
     );
     return;
   }
-  const steps = ticks(0, run.last.step ?? 0, 1);
-  const levels = ticks(Math.min(...values), Math.max(...values));
+  const steps = ticks(0, run.last.step ?? 0, width / 90, 1);
+  const levels = ticks(Math.min(...values), Math.max(...values), 7, 0.001);
   const [x, y] = [axis(steps, 46, width - 26), axis(levels, height - 42, 10)];
   chart.replaceChildren(
     ...levels.flatMap((level) => [

@@ -15,6 +15,7 @@ const sentence = byId("sentence");
 const places = [];
 /** @type {Box[][]} */
 let unitBoxes = [];
+let scrolledTo = -1;
 
 /** @param {Node} node @param {number} begin @param {number} end */
 function rangeIn(node, begin, end) {
@@ -112,27 +113,36 @@ export function drawSentence(units, weights) {
   const [from] = unitBoxes[chosen];
   const shapes = unitBoxes.flatMap((boxes, at) => {
     const weight = weights[at];
-    const kind = at === chosen ? "chosen" : "";
-    const drawn = boxes.map((box) => svg("rect", { ...box, class: kind, fill: heat(weight) }));
+    const drawn = boxes.map((box) => svg("rect", { ...box, fill: heat(weight) }));
     for (const { x, y, width, height } of units[at].end > maps.prompt_length ? boxes : []) {
       drawn.push(svg("path", { class: "generated", d: `M${x} ${y + height + 2}h${width}` }));
     }
     const [box] = boxes;
     if (!box || !from || weight < 0.04) return drawn;
     if (at !== chosen && Math.abs(box.y - from.y) < em / 2) drawn.push(arc(from, box, weight, em));
-    if (box.width < 20 || box.height < em) return drawn;
+    if (weight < 0.2 && (box.width < 20 || box.height < em)) return drawn;
     const under = { x: box.x + box.width / 2, y: box.y + box.height + 0.2 * em + 11 };
     return [...drawn, svg("text", under, percent(weight))];
   });
-  byId("highlights").replaceChildren(...shapes);
+  const outlines = unitBoxes[chosen].map(({ x, y, width, height }) =>
+    svg("rect", { class: "chosen", x: x - 2, y: y - 1, width: width + 4, height: height + 2 }),
+  );
+  byId("highlights").replaceChildren(...shapes, ...outlines);
 
   const unseen = units.filter((unit) => !sees(units[chosen], unit));
   CSS.highlights?.set("unseen", new Highlight(...unseen.filter(ownsLetters).map(rangeOf)));
   sentence.ariaLabel = say("الجملة: تنقّل فيها بالأسهم", "The sentence: move with the arrow keys");
 
+  // Only a new query scrolls the text, so that heads can be compared on any part of it.
+  if (!from || scrolledTo === state.query) return;
+  scrolledTo = state.query;
   const scroller = byId("sentence-scroller");
-  const y = from?.y ?? scroller.scrollTop;
-  scroller.scrollTop = clamp(scroller.scrollTop, y + 2.5 * em - scroller.clientHeight, y - 2 * em);
+  const { y } = from;
+  scroller.scrollTop = clamp(
+    scroller.scrollTop,
+    y + 2.5 * em - scroller.clientHeight,
+    y - 1.5 * em,
+  );
 }
 
 /** @param {Unit} unit */
@@ -140,8 +150,8 @@ const ownsLetters = (unit) => !places[unit.begin].sharers;
 
 /** @param {import("./maps.js").Update} update */
 export function setUpSentence(update) {
-  sentence.classList.toggle("long", maps.tokens.length > 40);
   writeSentence();
+  sentence.classList.toggle("long", sentence.textContent.length > 140);
   sentence.onclick = ({ clientX, clientY }) => {
     const origin = sentence.getBoundingClientRect();
     const [x, y] = [clientX - origin.left, clientY - origin.top];

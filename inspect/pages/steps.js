@@ -1,7 +1,7 @@
 // The step view: one query's attention, worked out again from the model's q, k and v.
 import { attend } from "./attend.js";
-import { isAblated, maps, pieces, sees, state, vectors } from "./maps.js";
-import { byId, channels, fixed, heat, html, number, say, token } from "./shell.js";
+import { isAblated, labelNode, maps, pieces, sees, state, vectors } from "./maps.js";
+import { byId, channels, fixed, heat, html, number, say } from "./shell.js";
 
 /**
  * Draws a vector as a strip of colours, on a scale shared with the rest of `family`.
@@ -48,7 +48,7 @@ const heading = (name, formula) => html("th", { scope: "col" }, name, html("br")
 
 /** @param {string} name @param {number} position @param {number[]} vector */
 const listing = (name, position, vector) => [
-  html("dt", {}, number(`${name}[${position}]`), " ", token(pieces[position].label)),
+  html("dt", {}, number(`${name}[${position}]`), " ", labelNode(pieces[position].label)),
   html("dd", { class: `number ${name}` }, vector.map((value) => fixed(value, 4)).join("  ")),
 ];
 
@@ -64,7 +64,7 @@ export function drawSteps(update) {
   const [keyStrip, valueStrip] = [stripPainter([q[query], ...k]), stripPainter(v)];
   const columns = stageColumns();
 
-  byId("step-query").replaceChildren(token(pieces[query].label), keyStrip(q[query]));
+  byId("step-query").replaceChildren(labelNode(pieces[query].label), keyStrip(q[query]));
   byId("step-output").replaceChildren(valueStrip(output));
   byId("step-headings").replaceChildren(
     heading(say("الرمز", "Token"), "j"),
@@ -73,7 +73,7 @@ export function drawSteps(update) {
     heading(say("القيمة", "Value"), "v"),
   );
   const rows = pieces.map(({ label }, key) => {
-    const button = html("button", { type: "button" }, number(key), token(label));
+    const button = html("button", { type: "button" }, number(key), labelNode(label));
     button.ariaPressed = String(key === state.key);
     button.onclick = () => {
       update({ key });
