@@ -106,8 +106,11 @@ class Repeats {
 
   // The item's text without what has been seen before.
   std::string new_text(const Examined& item) {
-    if (RepeatCounts* counts = seen(item.key)) {
-      counts->documents += item.part.opens_document ? 1 : 0;
+    // A later part goes whole only with the parts before it: its last line alone is no document.
+    RepeatCounts* whole = seen(item.key);
+    dropping_ = whole != nullptr && (item.part.opens_document || dropping_);
+    if (dropping_) {
+      whole->documents += item.part.opens_document ? 1 : 0;
       return "";
     }
     const std::string& text = item.part.text;
@@ -120,9 +123,17 @@ class Repeats {
         copied = line.end;
       }
     }
+    if (copied == 0) return text;
     kept.append(text, copied);
     if (kept.ends_with('\n') && !text.ends_with('\n')) kept.pop_back();
-    return kept;
+    if (kept.empty()) return kept;
+    // What is left, such as a title, may be all of another document.
+    Examined rest{.part = {std::move(kept), item.part.opens_document}};
+    compute_keys(rest);
+    RepeatCounts* counts = rest.part.opens_document ? seen(rest.key) : nullptr;
+    if (counts == nullptr) return std::move(rest.part.text);
+    ++counts->documents;
+    return "";
   }
 
  private:
@@ -135,6 +146,7 @@ class Repeats {
   PrepareReport& report_;
   absl::flat_hash_set<uint64_t> train_;
   absl::flat_hash_set<uint64_t> val_;
+  bool dropping_ = false;  // Every part of this document so far.
 };
 
 void tally(const Examined& item, PrepareReport& report) {
@@ -209,6 +221,7 @@ void clean_text(const PrepareSettings& settings, NormalizerSettings normalizer, 
   Repeats repeats(report);
   bool opening = false;  // Outlives a document's first part, which may be dropped.
   const auto keep = [&](std::string text, Spool& spool) {
+    if (is_blank(text)) return;
     report.documents += opening ? 1 : 0;
     spool.append({std::move(text), std::exchange(opening, false)});
   };
@@ -216,15 +229,19 @@ void clean_text(const PrepareSettings& settings, NormalizerSettings normalizer, 
     const auto unshown = [&](double /*share*/) { progress(0); };
     examine_all(settings.val_paths, settings, normalizer, report, unshown, [&](Examined& item) {
       repeats.add_validation(item);
-      opening = item.part.opens_document;
+      opening |= item.part.opens_document;
       keep(std::move(item.part.text), val);
     });
+    if (val.text_bytes() == 0) {
+      throw UserError("nothing is left of {} once it is normalised. Give --val other text.",
+                      settings.val_paths.front());
+    }
   }
   examine_all(settings.paths, settings, normalizer, report, progress, [&](Examined& item) {
     opening |= item.part.opens_document;
     std::string text = repeats.new_text(item);
     if (settings.keep_duplicates) text = std::move(item.part.text);
-    if (!is_blank(text)) keep(std::move(text), train);
+    keep(std::move(text), train);
   });
   report.repeats_kept = settings.keep_duplicates;
   warn_of_doubts(settings, report);

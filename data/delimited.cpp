@@ -46,40 +46,62 @@ Fields split_cells(std::string_view row, char delimiter, bool quoting) {
   return cells;
 }
 
-// Many programs write TSV with no quoting, so a quote that opens a cell may be only text. It is if
-// this line and the next are each a full row, which the lines of one quoted cell are not.
-bool is_unquoted_tsv(std::string_view line, LineReader& lines, int64_t columns) {
-  const auto is_full = [&](std::string_view row) {
-    return std::ranges::count(row, '\t') + 1 == columns;
-  };
-  return is_full(line) && is_full(lines.peek().value_or(line));
-}
+// Many programs write TSV, and lists of one column, with no quoting, so that a quote is only text.
+// The first quote that is stray, or open at the end of its line, settles which kind a file is.
+class RowReader {
+ public:
+  RowReader(LineReader& lines, char delimiter) : lines_(lines), delimiter_(delimiter) {
+    if (delimiter != '\t' && delimiter != kNoDelimiter) quoting_ = true;
+  }
 
-// The cells of the next row that is not blank, and none at the end. Sets `first_line` to its line.
-Fields read_row(LineReader& lines, char delimiter, int64_t columns, int64_t& first_line) {
-  auto line = lines.next();
-  while (line && is_blank(*line)) line = lines.next();
-  if (!line) return {};
-  first_line = lines.number();
-  std::string row(*line);
-  Quote state = scan_quotes(row, delimiter, Quote::closed);
-  const bool tabs = delimiter == '\t';
-  if ((state == Quote::stray && (tabs || delimiter == kNoDelimiter)) ||
-      (state == Quote::open && tabs && is_unquoted_tsv(row, lines, columns))) {
-    return split_cells(row, delimiter, /*quoting=*/false);
+  // The cells of the next row that is not a blank line, and none at the end.
+  Fields next(size_t columns) {
+    auto line = lines_.next();
+    while (line && is_blank(*line)) line = lines_.next();
+    if (!line) return {};
+    first_line_ = lines_.number();
+    std::string row(*line);
+    Quote state = scan_quotes(row, delimiter_, Quote::closed);
+    if (!quoting_.has_value() && state != Quote::closed) {
+      quoting_ = state == Quote::open && !ends_here(row, columns);
+    }
+    if (quoting_ == false) return split_cells(row, delimiter_, /*quoting=*/false);
+    while (state == Quote::open && row.size() <= kLongestLine && (line = lines_.next())) {
+      row.append("\n").append(*line);
+      state = scan_quotes(*line, delimiter_, state);
+    }
+    if (state != Quote::closed) {
+      throw UserError(
+          "{}, line {}: a quoted cell is not closed properly by line {}. End it with a quote, and "
+          "write each quote inside it as \"\".",
+          lines_.name(), first_line_, lines_.number());
+    }
+    return split_cells(row, delimiter_, /*quoting=*/true);
   }
-  while (state == Quote::open && row.size() <= kLongestLine && (line = lines.next())) {
-    row.append("\n").append(*line);
-    state = scan_quotes(*line, delimiter, state);
+
+  int64_t first_line() const { return first_line_; }  // Of the last row.
+
+ private:
+  // Whether a line with an open quote and the next are each a full row of TSV. The lines of one
+  // quoted cell are so only if it holds tabs, and then nothing tells the two apart.
+  bool ends_here(std::string_view line, size_t columns) {
+    const auto is_full = [&](std::string_view row) {
+      return std::cmp_equal(std::ranges::count(row, '\t') + 1, columns);
+    };
+    if (delimiter_ != '\t' || !is_full(line) || !is_full(lines_.peek().value_or(line)))
+      return false;
+    warn(
+        "{}, line {}: a quote is not closed on its line, so quotes are read as text. "
+        "If cells do span lines, save the table as CSV.",
+        lines_.name(), first_line_);
+    return true;
   }
-  if (state != Quote::closed) {
-    throw UserError(
-        "{}, line {}: a quoted cell is not closed properly by line {}. End it with a quote, and "
-        "write each quote inside it as \"\".",
-        lines.name(), first_line, lines.number());
-  }
-  return split_cells(row, delimiter, /*quoting=*/true);
-}
+
+  LineReader& lines_;
+  char delimiter_;
+  std::optional<bool> quoting_;
+  int64_t first_line_ = 0;
+};
 
 // Excel's "sep=;" line decides. Otherwise it is the commonest candidate in the header.
 char read_delimiter(LineReader& lines, char usual) {
@@ -103,35 +125,31 @@ char read_delimiter(LineReader& lines, char usual) {
 
 void read_delimited(LineReader& lines, char delimiter, const Fields& wanted,
                     const VisitRow& visit) {
-  delimiter = read_delimiter(lines, delimiter);
-  int64_t line = 0;
-  const auto next_row = [&](int64_t columns) {
-    Fields cells = read_row(lines, delimiter, columns, line);
-    while (!cells.empty() && std::ranges::all_of(cells, is_blank)) {
-      cells = read_row(lines, delimiter, columns, line);
-    }
-    return cells;
-  };
-  const Fields header = next_row(0);
-  if (header.empty()) return;
+  RowReader rows(lines, read_delimiter(lines, delimiter));
+  Fields header;
+  do {
+    header = rows.next(0);
+    if (header.empty()) return;
+  } while (std::ranges::all_of(header, is_blank));
   const auto indices = find_fields(header, wanted, lines.name(),
                                    " The first row must be the header: delete any title above it.");
   // Spreadsheets pad rows with empty cells, which may be there or not.
   int64_t named = std::ssize(header);
   while (is_blank(header[named - 1])) --named;
 
-  for (Fields cells; !(cells = next_row(std::ssize(header))).empty();) {
+  for (Fields cells; !(cells = rows.next(header.size())).empty();) {
+    if (std::ranges::all_of(cells, is_blank)) cells.resize(header.size());
     while (cells.size() > header.size() && is_blank(cells.back())) cells.pop_back();
     if (std::ssize(cells) < named || cells.size() > header.size()) {
       throw UserError(
           "{}, line {}: {} cells, but the header has {}. Fill in the row, or put quotes around "
           "text that holds the delimiter or a line break.",
-          lines.name(), line, cells.size(), header.size());
+          lines.name(), rows.first_line(), cells.size(), header.size());
     }
     cells.resize(header.size());
     Fields values;
     for (const size_t index : indices) values.push_back(cells[index]);
-    visit(std::move(values), line);
+    visit(std::move(values), rows.first_line());
   }
 }
 

@@ -184,10 +184,11 @@ ReadCounts read_parts(const std::vector<std::string>& paths, const ReadSettings&
     done += bytes;
   }
   if (!any_text) {
-    throw UserError(
-        "found no text in {}{}. A folder's .txt, .md, .jsonl, .csv, .tsv and .parquet files are "
-        "read; name any other file itself.",
-        paths.empty() ? "the input" : paths.front(), paths.size() > 1 ? " or the other paths" : "");
+    throw UserError("found no text in {}{}. {}", paths.empty() ? "the input" : paths.front(),
+                    paths.size() > 1 ? " or the other paths" : "",
+                    counts.files > 0 ? "What was read is empty, or has only rows without text."
+                                     : "A folder's .txt, .md, .jsonl, .csv, .tsv and .parquet "
+                                       "files are read; name any other file itself.");
   }
   return counts;
 }

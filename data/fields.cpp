@@ -49,8 +49,9 @@ std::vector<size_t> find_fields(const Fields& names, const Fields& wanted, const
     throw NoTextField("{} has no field {}. Its fields are {}. Choose one with --field.{}", file,
                       listed(wanted), listed(names), advice);
   }
-  if (!absent.empty())
+  if (!absent.empty()) {
     warn("{} has no field {}, so only the others are read.", file, listed(absent));
+  }
   return found;
 }
 

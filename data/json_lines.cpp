@@ -14,17 +14,22 @@ constexpr int64_t kRowsToSearch = 10'000;
 
 json parse_row(std::string_view line, const LineReader& lines, bool first) {
   std::string fault = "not an object";
+  std::string advice = "JSON Lines has one whole object on each line";
+  if (line.starts_with('[')) advice += "; convert an array with jq -c '.[]'";
   try {
     json row = json::parse(line);
     if (row.is_object()) return row;
   } catch (const json::parse_error& error) {
     fault = std::format("not valid JSON at byte {}", error.byte);
+    const auto rest = line.substr(std::min(error.byte - 1, line.size()));
+    if (rest.starts_with("NaN") || rest.starts_with("Infinity")) {
+      advice = "Python writes NaN and Infinity, which JSON lacks: replace them with null";
+    }
   } catch (const json::out_of_range&) {
     fault = "a number is too large";
   }
   const std::string message =
-      std::format("{}, line {}: {}. JSON Lines has one whole object on each line{}.", lines.name(),
-                  lines.number(), fault, first ? "; convert an array with jq -c '.[]'" : "");
+      std::format("{}, line {}: {}. {}.", lines.name(), lines.number(), fault, advice);
   // A folder's .json files are often settings, not text.
   if (first && format_extension(lines.name()) == ".json") throw NoTextField("{}", message);
   throw UserError("{}", message);

@@ -120,12 +120,13 @@ void LineReader::choose_encoding(std::string_view& first_block) {
     bytes_decoded_ = mark_bytes;
   }
   // Both of these mistakes can decode without an error, into nonsense.
-  if (ucnv_getMinCharSize(from_.get()) == 1 &&
-      first_block.substr(0, 1024).find('\0') != std::string_view::npos) {
+  const size_t zero = first_block.substr(0, 1024).find('\0');
+  if (ucnv_getMinCharSize(from_.get()) == 1 && zero != std::string_view::npos) {
     throw UserError(
-        "{} is not {} text: it has zero bytes. If it is UTF-16, pass --encoding utf-16le. "
-        "If it is compressed or a document (PDF, Word, Excel), unpack it or save it as text.",
-        name_, encoding_);
+        "{} is not {} text: byte {} is zero. If it is UTF-16, pass --encoding utf-16le. If it is "
+        "compressed or a document (PDF, Word, Excel), unpack it or save it as text. Otherwise "
+        "delete its zero bytes.",
+        name_, encoding_, bytes_decoded_ + zero);
   }
   const size_t valid = valid_utf8_length(first_block);
   if (ucnv_getType(from_.get()) != UCNV_UTF8 && valid + 4 > first_block.size() &&
@@ -152,13 +153,18 @@ void LineReader::decode(std::string_view block) {
   int8_t invalid_bytes = invalid.size();
   UErrorCode ignored = U_ZERO_ERROR;
   ucnv_getInvalidChars(from_.get(), invalid.data(), &invalid_bytes, &ignored);
-  throw UserError(
-      "{}, line {}: not valid {} at byte {}. {}", name_,
-      number_ + 1 + std::ranges::count(text_, '\n') + std::count(pivot_read_, pivot_write_, u'\n'),
-      encoding_, bytes_decoded_ - invalid_bytes,
-      status == U_TRUNCATED_CHAR_FOUND
-          ? "It ends inside a character, so it may have been cut off."
-          : "Name its encoding: older Arabic files need --encoding windows-1256.");
+  // Taking the lines up to the fault numbers its own. Only their endings matter now.
+  for (const char16_t unit : std::u16string_view(pivot_read_, pivot_write_)) {
+    text_ += unit < 0x80 ? static_cast<char>(unit) : '?';
+  }
+  text_ += '?';
+  ended_ = true;
+  while (next()) continue;
+  throw UserError("{}, line {}: not valid {} at byte {}. {}", name_, number_, encoding_,
+                  bytes_decoded_ - invalid_bytes,
+                  status == U_TRUNCATED_CHAR_FOUND
+                      ? "It ends inside a character, so it may have been cut off."
+                      : "Name its encoding: older Arabic files need --encoding windows-1256.");
 }
 
 std::string format_extension(const fs::path& path) {

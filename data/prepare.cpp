@@ -49,6 +49,9 @@ struct Corpus {
 };
 
 void check_settings(const PrepareSettings& settings, const fs::path& folder) {
+  if (settings.threads < 1) {
+    throw UsageError("cannot work on {} threads. Use --threads 1 or more.", settings.threads);
+  }
   if (settings.tokenizer && settings.strip_diacritics &&
       !settings.tokenizer->normalizer().strip_diacritics) {
     throw UsageError(
@@ -99,8 +102,9 @@ int64_t encode(Corpus& corpus, const Tokenizer& tokenizer, int64_t threads, Toke
   };
   std::vector<CorpusEncoder> encoders;
   encoders.reserve(threads);
-  while (std::ssize(encoders) < threads)
+  while (std::ssize(encoders) < threads) {
     encoders.emplace_back(tokenizer, kRememberedWords / threads);
+  }
   const auto encode_item = [&](Item& item, int64_t thread) {
     item.ids = encoders[thread].encode(item.part.text);
     if (item.part.opens_document) item.ids.insert(item.ids.begin(), kStartToken);

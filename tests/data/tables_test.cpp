@@ -1,0 +1,199 @@
+// JSON Lines, CSV, TSV and Parquet.
+#include <arrow/io/file.h>
+#include <parquet/stream_writer.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "tests/data/reading.h"
+#include "tests/tokenizer/random_text.h"
+#include "tokenizer/utf8.h"
+
+namespace intibah {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Cells = std::vector<std::optional<std::string>>;
+
+class Tables : public Reading {
+ protected:
+  // Columns id, title and text, in row groups of 150.
+  std::string parquet_of(const Cells& texts,
+                         parquet::Compression::type codec = parquet::Compression::SNAPPY) const {
+    using namespace parquet;
+    const auto column = [](const char* name, Type::type type, ConvertedType::type meaning) {
+      return schema::PrimitiveNode::Make(name, Repetition::OPTIONAL, type, meaning);
+    };
+    const auto columns =
+        schema::GroupNode::Make("schema", Repetition::REQUIRED,
+                                {column("id", Type::INT64, ConvertedType::INT_64),
+                                 column("title", Type::BYTE_ARRAY, ConvertedType::UTF8),
+                                 column("text", Type::BYTE_ARRAY, ConvertedType::UTF8)});
+    WriterProperties::Builder properties;
+    properties.compression(codec)->data_pagesize(512)->dictionary_pagesize_limit(512);
+    const fs::path path = scratch / ".parquet";
+    {
+      StreamWriter writer(ParquetFileWriter::Open(
+          ::arrow::io::FileOutputStream::Open(path).ValueOrDie(),
+          std::static_pointer_cast<schema::GroupNode>(columns), properties.build()));
+      for (int64_t row = 0; row < std::ssize(texts); ++row) {
+        if (row > 0 && row % 150 == 0) writer << EndRowGroup;
+        writer << row << "عنوان" << texts[row] << EndRow;
+      }
+    }
+    return read_file(path);
+  }
+};
+
+std::string quoted_cell(const std::string& text) {
+  std::string cell = "\"";
+  for (const char byte : text) cell.append(byte == '"' ? 2 : 1, byte);
+  return cell + '"';
+}
+
+TEST_F(Tables, AreReadAsSpreadsheetsSaveThem) {
+  for (const std::string file : {
+           "id,text\n1,قمر\n2,نجم",
+           "ID; Text \r\n1,5;قمر\r\n\r\n2;\"نجم\"\r\n",
+           "sep=;\n\"a,b,c\";TEXT\n1;قمر\n2;نجم\n",
+           "text\tid\nقمر\t1\nنجم\t2\n",
+           "\n,,\ntext,id,,\nقمر,1\nنجم,2,,,\n",
+           "Text,text\nلا,قمر\nلا,نجم\n",
+       }) {
+    EXPECT_THAT(read("a.csv", file), ElementsAre("قمر", "نجم")) << file;
+  }
+  EXPECT_THAT(read("a.csv", "text,id\r\n\"قال:\r\n\r\n\"\"نعم\"\", ومضى\",1\r\n"),
+              ElementsAre("قال:\n\n\"نعم\", ومضى"));
+  EXPECT_THAT(read("a.csv", "text\nقمر, ونجم; وليل\n"), ElementsAre("قمر, ونجم; وليل"));
+  EXPECT_EQ(warnings.take(), "");
+}
+
+TEST_F(Tables, KeepTheStrayQuotesOfAnUnquotedTsv) {
+  EXPECT_THAT(read("a.tsv", "id\ttext\n1\t\"نعم\" قال\n2\t\"بلا ختام\n3\tختام\"\n4\t\"آخر"),
+              ElementsAre("\"نعم\" قال", "\"بلا ختام", "ختام\"", "\"آخر"));
+  EXPECT_THAT(read("a.csv", "text\n\"نعم\" قال\n\"بلا ختام\nقمر"),
+              ElementsAre("\"نعم\" قال", "\"بلا ختام", "قمر"));
+  EXPECT_EQ(warnings.take(), "");
+  // This could as well be one cell that holds a tab.
+  EXPECT_THAT(read("a.tsv", "id\ttext\n1\t\"قمر\n2\tنجم\""), ElementsAre("\"قمر", "نجم\""));
+  EXPECT_THAT(warnings.take(), HasSubstr("line 2: a quote is not closed on its line"));
+}
+
+TEST_F(Tables, AreRefusedAtTheLineWhereARowWouldBeLost) {
+  for (const auto& [file, message] : std::vector<std::pair<std::string, std::string>>{
+           {"id,text\n1,\"قمر\n2,نجم\n", "line 2: a quoted cell is not closed"},
+           {"id,text\n1,\"قمر\n2,\"نجم\"\n", "line 2: a quoted cell is not closed"},
+           {"id,text\n1,\"أ\nب\"\n2,قمر, ونجم\n", "line 4: 3 cells, but the header has 2"},
+           {"id,text\n1,قمر\nونجم\n", "line 3: 1 cells"},
+           {"text,text\nقمر,نجم\n", "several fields named \"text\""},
+           {"جدول القصص\nid,text\n1,قمر\n", "delete any title above it"}}) {
+    EXPECT_THAT(reading_of("a.csv", file), refuses(message));
+  }
+  for (const auto& [row, message] : std::vector<std::pair<std::string, std::string>>{
+           {R"({"text": "نج)", "line 3: not valid JSON"},
+           {R"({"text": "\ud800"})", "line 3: not valid JSON"},
+           {R"({"n": NaN})", "replace them with null"},
+           {R"({"n": 1e999})", "line 3: a number is too large"},
+           {R"(["نجم"])", "line 3: not an object"},
+           {R"({"text": ["نجم"]})", "line 3: \"text\" is a JSON array"}}) {
+    EXPECT_THAT(reading_of("a.jsonl", "{\"text\": \"قمر\"}\n\n" + row), refuses(message));
+  }
+  EXPECT_THAT(reading_of("a.json", R"([{"text": "قمر"}])"), refuses("jq -c"));
+}
+
+TEST_F(Tables, CountEveryRowWithoutText) {
+  for (const fs::path& path : {
+           scratch.write("a.jsonl", "{\"text\":\"قمر\"}\n{}\n{\"text\":null}\n{\"text\":\" \"}"),
+           scratch.write("a.csv", "id,text\n1,قمر\n2,\n,\n4,\" \"\n"),
+           scratch.write("b.csv", "text\nقمر\n\"\"\n\"\"\n\" \"\n"),
+           scratch.write("a.parquet", parquet_of({"قمر", std::nullopt, "", " "})),
+       }) {
+    EXPECT_THAT(read_path(path), ElementsAre("قمر"));
+    EXPECT_THAT(warnings.take(), HasSubstr("no text: 3, the first at")) << path;
+    EXPECT_EQ(count(path).empty_rows, 3);
+    warnings.take();
+  }
+}
+
+TEST_F(Tables, JoinTheChosenFieldsOrListTheirOwn) {
+  for (const fs::path& path : {
+           scratch.write("a.jsonl", R"({"id": 0, "text": "قمر", "title": "عنوان"})"),
+           scratch.write("a.tsv", "id\ttext\ttitle\n0\tقمر\tعنوان"),
+           scratch.write("a.parquet", parquet_of({"قمر"})),
+       }) {
+    reading.fields = {"Title", "text"};
+    EXPECT_THAT(read_path(path), ElementsAre("عنوان\nقمر"));
+    reading.fields = {"text", "body"};
+    EXPECT_THAT(read_path(path), ElementsAre("قمر"));
+    EXPECT_THAT(warnings.take(), HasSubstr("has no field \"body\""));
+    reading.fields = {"body"};
+    EXPECT_THAT([&] { read_path(path); }, refuses("no field \"body\". Its fields are \"id\", \"t"));
+  }
+  scratch.write("b.txt", "نجم");
+  EXPECT_THAT(read_path(scratch.path()), ElementsAre("نجم"));
+  EXPECT_EQ(count(scratch.path()).skipped_files, 4);
+  EXPECT_THAT(warnings.take(), HasSubstr("a.parquet has no field \"body\""));
+}
+
+TEST_F(Tables, InParquetMustBeWholeAndHoldUtf8Strings) {
+  const std::string file = parquet_of({"قمر", "نجم\xFF"});
+  EXPECT_THAT(reading_of("a.parquet", file), refuses("row 2: not valid UTF-8 at byte 6"));
+  EXPECT_THAT(reading_of("a.parquet", file.substr(0, 100)), refuses("downloaded whole"));
+  EXPECT_THAT(reading_of("a.parquet", ""), refuses("downloaded whole"));
+  reading.fields = {"id"};
+  EXPECT_THAT(reading_of("a.parquet", file), refuses("\"id\" does not hold one string a row"));
+}
+
+TEST_F(Tables, ReturnAnyTextThatWasWrittenToThem) {
+  std::mt19937 random(1);
+  const Texts syntax{"\"", "\"\"", ",", ";", "\t", "\n", "\n\n", "\\", "|", "\",\"", "\"\n\""};
+  for (int round = 0; round < 12; ++round) {
+    Texts texts(1 + random() % 400);
+    const char delimiter = ",;\t|"[round % 4];
+    std::string json_lines;
+    std::string table = std::format("id{0}text{0}\"a\nnote\"\r\n", delimiter);
+    for (std::string& text : texts) {
+      text = syntax[random() % syntax.size()] + "س";
+      for (int i = 0; i < 3; ++i) text += random_text(random, 3) + syntax[random() % syntax.size()];
+      std::erase_if(text, [](char byte) { return byte == '\r' || byte == '\0'; });
+      json_lines += nlohmann::json{{"id", 1}, {"text", text}}.dump(-1, ' ', round % 2 == 0) + '\n';
+      table += std::format("1{0}{1}{0}\r\n", delimiter, quoted_cell(text));
+    }
+    using parquet::Compression;
+    const auto codec = round % 2 == 0 ? Compression::SNAPPY : Compression::ZSTD;
+    ASSERT_TRUE(read("a.jsonl", json_lines) == texts) << round;
+    ASSERT_TRUE(read(delimiter == '\t' ? "a.tsv" : "a.csv", table) == texts) << round;
+    ASSERT_TRUE(read("a.parquet", parquet_of({texts.begin(), texts.end()}, codec)) == texts)
+        << round;
+  }
+}
+
+TEST_F(Tables, GiveValidTextOrAUserErrorWhenDamaged) {
+  std::mt19937 random(2);
+  for (const auto& [name, sound] : std::vector<std::pair<std::string, std::string>>{
+           {"a.csv", "id,text,n\n1,\"a, \"\"b\"\"\nc\",2\n3,d,4\n"},
+           {"a.tsv", "id\ttext\n1\t\"a\nb\"\n2\t\"c\" d\n"},
+           {"a.jsonl", "{\"text\": \"\\u0642\", \"n\": [1e30]}\n{\"text\": null}\n"},
+           {"a.parquet", parquet_of({"قمر", std::nullopt, "نجم", "قمر"})}}) {
+    int refused = 0;
+    for (int round = 0; round < 400; ++round) {
+      std::string bytes = sound;
+      bytes[random() % bytes.size()] = sound[random() % sound.size()];
+      bytes[random() % bytes.size()] ^= static_cast<char>(1 << random() % 8);
+      std::ofstream(scratch / name, std::ios::binary) << bytes;
+      try {
+        for (const std::string& text : read_path(scratch / name)) {
+          ASSERT_EQ(valid_utf8_length(text), text.size());
+        }
+      } catch (const UserError& error) {
+        ASSERT_THAT(error.what(), HasSubstr(name));
+        ++refused;
+      }
+    }
+    EXPECT_GT(refused, 0) << name;
+  }
+}
+
+}  // namespace
+}  // namespace intibah
