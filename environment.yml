@@ -12,7 +12,6 @@ dependencies:
   - cli11=2
   - tomlplusplus=3
   - nlohmann_json=3
-  - indicators=2
   - icu=78
   - libarrow=25
   - libparquet=25

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <format>
 #include <iostream>
 #include <stdexcept>
@@ -21,10 +23,12 @@ class UsageError : public UserError {
   using UserError::UserError;
 };
 
-// One line on standard error, which leaves standard output to results.
+// One line on standard error, which leaves standard output to results. On a terminal it takes the
+// place of any progress bar.
 template <typename... Args>
 void note(std::format_string<Args...> format, Args&&... args) {
-  std::cerr << std::format(format, std::forward<Args>(args)...) + '\n';
+  const std::string erase = isatty(STDERR_FILENO) != 0 ? "\x1b[K" : "";
+  std::cerr << erase + std::format(format, std::forward<Args>(args)...) + '\n';
 }
 
 template <typename... Args>

@@ -42,8 +42,9 @@ fs::path lock_path(const fs::path& folder) {
 
 void check_format_version(int64_t version, const fs::path& path) {
   if (version > kFormatVersion) {
-    throw UserError("{} has format version {}, and this Intibah reads up to {}. Upgrade Intibah.",
-                    path.string(), version, kFormatVersion);
+    throw FutureFormat(
+        "{} has format version {}, and this Intibah reads up to {}. Upgrade Intibah.",
+        path.string(), version, kFormatVersion);
   }
   if (version < 1) {
     throw UserError("{} is damaged: its format version is {}.", path.string(), version);
@@ -59,7 +60,7 @@ Descriptor::~Descriptor() { close(number_); }
 
 MappedFile::MappedFile(const fs::path& path) {
   const Descriptor file(path, O_RDONLY);
-  struct stat status{};
+  struct stat status {};
   if (fstat(file.get(), &status) != 0) fail("read", path);
   if (S_ISDIR(status.st_mode)) fail("read", path, EISDIR);
   if (!S_ISREG(status.st_mode)) throw UserError("cannot read {}: not a plain file.", path.string());
@@ -105,6 +106,10 @@ void write_file(const fs::path& path, std::string_view bytes) {
   AtomicFile file(path);
   file.append(bytes);
   file.commit();
+}
+
+void copy_file_into(const fs::path& folder, const fs::path& file) {
+  write_file(folder / file.filename(), MappedFile(file).bytes());
 }
 
 void append_to_file(const fs::path& path, std::string_view bytes) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
+
 // Every failure here is a UserError that names the path and the system's reason.
 namespace intibah {
 
@@ -12,6 +14,12 @@ namespace fs = std::filesystem;
 
 // The version of everything that Intibah stores: models, checkpoints and prepared data.
 inline constexpr int64_t kFormatVersion = 1;
+
+// A file from a later Intibah. It is not damaged, and must not be set aside as if it were.
+class FutureFormat : public UserError {
+ public:
+  using UserError::UserError;
+};
 
 // Refuses a version that this program doesn't know. `path` is for the message.
 void check_format_version(int64_t version, const fs::path& path);
@@ -71,7 +79,8 @@ class FolderLock {
 };
 
 std::string read_file(const fs::path& path);
-void write_file(const fs::path& path, std::string_view bytes);  // Atomically.
+void write_file(const fs::path& path, std::string_view bytes);      // Atomically.
+void copy_file_into(const fs::path& folder, const fs::path& file);  // Atomically.
 void append_to_file(const fs::path& path, std::string_view bytes);
 void create_folder(const fs::path& folder);  // With its parents.
 

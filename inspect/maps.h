@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/token_file.h"
+#include "model/config.h"
 #include "tokenizer/tokenizer.h"
 
 // What a model did with one text, as plain numbers, and the forms in which it is shown.
@@ -36,11 +37,6 @@ struct Maps {
   std::string attention = "full";
   int64_t window = 0;
   std::vector<Snapshot> snapshots;  // By step. Forms without a slider show the last.
-};
-
-struct HeadId {
-  int64_t layer = 0;
-  int64_t head = 0;
 };
 
 // Throws UserError if a page for so many numbers would be too large. It needs no model run.

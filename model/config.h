@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace intibah {
+
+enum class Positions : uint8_t { rotary, sinusoidal, learned };
+inline constexpr std::array<std::string_view, 3> kPositionsNames{"rotary", "sinusoidal", "learned"};
+
+enum class AttentionKind : uint8_t { full, window, linear };
+inline constexpr std::array<std::string_view, 3> kAttentionNames{"full", "window", "linear"};
+
+inline constexpr double kRotaryBase = 10000;
+
+// The largest of any one size below, which keeps their products within 64 bits.
+inline constexpr int64_t kLargestSize = 1 << 18;
+
+// Shapes in comments: B batch, T time, C width, H heads, D head size, V vocabulary.
+struct ModelConfig {
+  int64_t vocab_size = 4096;
+  int64_t layers = 4;
+  int64_t heads = 2;
+  int64_t width = 128;
+  int64_t feed_forward = 352;
+  int64_t context = 128;
+  Positions positions = Positions::rotary;
+  AttentionKind attention = AttentionKind::full;
+  int64_t window = 64;  // How many keys a query sees, itself included, under `window` attention.
+  bool qk_norm = true;  // Off only for the hand-computed examples.
+
+  int64_t head_size() const { return width / heads; }
+  int64_t block_parameters() const { return layers * width * (4 * width + 3 * feed_forward); }
+  int64_t parameters() const;
+  // Floating-point operations to train on one token.
+  double work_per_token() const;
+  // Whether Qwen3ForCausalLM, in transformers and llama.cpp, computes the same function.
+  bool is_standard() const;
+  // Throws UsageError if no model has this shape.
+  void check() const;
+};
+
+// 8/3 of the width, which costs what a 4× layer without a gate does, rounded up to the multiple of
+// 32 that llama.cpp's quantiser needs.
+constexpr int64_t usual_feed_forward(int64_t width) { return (width * 8 / 3 + 31) / 32 * 32; }
+
+struct HeadId {
+  int64_t layer = 0;
+  int64_t head = 0;
+};
+
+}  // namespace intibah

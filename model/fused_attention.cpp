@@ -1,0 +1,131 @@
+#include "model/fused_attention.h"
+
+#include "model/backward.h"
+#include "model/kernels/attention.h"
+#include "model/kernels/rows.h"
+
+namespace intibah {
+namespace {
+
+using kernels::Input;
+using kernels::Output;
+using kernels::Rows;
+
+// One head of one sequence.
+struct Task {
+  int64_t index, sequence, head;
+
+  // Its rows in a tensor of [B, T, H, D], or in one part of [B, T, 3, H, D].
+  Output in(const Tensor& x, int64_t part = 0) const {
+    const int64_t start = sequence * x.stride(0) + part * x.stride(2) + head * x.size(-1);
+    return {x.data_ptr<float>() + start, x.stride(1)};
+  }
+  // Its rows in a tensor of [B, H, T, ...].
+  Output heads_first(const Tensor& x) const { return rows_of(x).from(index * x.size(2)); }
+};
+
+template <typename Work>
+void for_each_head(int64_t batch, int64_t heads, const Work& work) {
+  at::parallel_for(0, batch * heads, 1, [&](int64_t begin, int64_t end) {
+    for (int64_t index = begin; index < end; ++index)
+      work(Task{index, index / heads, index % heads});
+  });
+}
+
+void norm_and_rotate(Rows rows, Input x, const Tensor& gain, const Tensor& turns, Output out) {
+  if (gain.defined()) {
+    kernels::rms_norm(rows, x, rows_of(gain).data, out);
+  } else {
+    kernels::copy_rows(rows, x, out);
+  }
+  if (turns.defined()) kernels::rotate(rows, rows_of(turns), 1, out);
+}
+
+void norm_and_rotate_backward(Rows rows, Input x, const Tensor& gain, const Tensor& turns,
+                              Output dout, Output dx, float* dgain) {
+  if (turns.defined()) kernels::rotate(rows, rows_of(turns), -1, dout);
+  if (gain.defined()) {
+    kernels::rms_norm_backward(rows, x, rows_of(gain).data, dout, dx, dgain);
+  } else {
+    kernels::copy_rows(rows, dout, dx);
+  }
+}
+
+// Gathers a head's q, k and v into contiguous rows, ready to attend.
+void gather(Task task, const Tensor& qkv, const FusedAttention& how, Output q, Output k, Output v) {
+  const Rows rows{qkv.size(1), qkv.size(4)};
+  norm_and_rotate(rows, task.in(qkv, 0), how.q_gain, how.turns, q);
+  norm_and_rotate(rows, task.in(qkv, 1), how.k_gain, how.turns, k);
+  kernels::copy_rows(rows, task.in(qkv, 2), v);
+}
+
+kernels::Head describe(Task task, const Tensor& qkv, const FusedAttention& how, Dropout dropout,
+                       int64_t past = 0) {
+  return {qkv.size(1), past,         qkv.size(4),
+          how.window,  dropout.rate, dropout.stream(task.sequence, how.layer, task.head)};
+}
+
+Tensors attention_backward(const Tensor& qkv, const FusedAttention& how, Dropout dropout,
+                           const Tensor& out, const Tensor& statistics, const Tensor& dout) {
+  const int64_t batch = qkv.size(0), heads = qkv.size(3);
+  const Rows rows{qkv.size(1), qkv.size(4)};
+  const Tensor dqkv = torch::empty_like(qkv), dgains = torch::zeros({batch * heads, 2, rows.width});
+  for_each_head(batch, heads, [&](Task task) {
+    thread_local kernels::Workspace space;
+    const Output q = space.matrix(6 * rows.count, rows.width), k = q.from(rows.count),
+                 v = k.from(rows.count), dq = v.from(rows.count), dk = dq.from(rows.count),
+                 dv = dk.from(rows.count);
+    gather(task, qkv, how, q, k, v);  // Again: that is cheaper than keeping them.
+    kernels::attend_backward(describe(task, qkv, how, dropout), q, k, v, task.in(out),
+                             task.heads_first(statistics), task.in(dout), dq, dk, dv);
+    norm_and_rotate_backward(rows, task.in(qkv, 0), how.q_gain, how.turns, dq, task.in(dqkv, 0),
+                             rows_of(dgains).row(2 * task.index));
+    norm_and_rotate_backward(rows, task.in(qkv, 1), how.k_gain, how.turns, dk, task.in(dqkv, 1),
+                             rows_of(dgains).row(2 * task.index + 1));
+    kernels::copy_rows(rows, dv, task.in(dqkv, 2));
+  });
+  if (!how.q_gain.defined()) return {dqkv};
+  const Tensor sums = dgains.sum(0);
+  return {dqkv, sums[0], sums[1]};
+}
+
+}  // namespace
+
+Tensor fused_attention(const Tensor& qkv, const FusedAttention& how, const Pass& pass) {
+  const int64_t batch = qkv.size(0), length = qkv.size(1), heads = qkv.size(3), size = qkv.size(4);
+  const int64_t past = pass.past();
+  TORCH_CHECK(qkv.is_contiguous());
+  const Tensor out = at::empty({batch, length, heads, size});
+  const Tensor statistics = at::empty({batch, heads, length, 2});
+  for_each_head(batch, heads, [&](Task task) {
+    thread_local kernels::Workspace space;
+    Output q = space.matrix(3 * length, size), k = q.from(length), v = k.from(length);
+    if (pass.cache != nullptr) {
+      k = task.heads_first(pass.cache->keys[how.layer]);
+      v = task.heads_first(pass.cache->values[how.layer]);
+    }
+    gather(task, qkv, how, q, k.from(past), v.from(past));
+    kernels::attend(describe(task, qkv, how, pass.dropout, past), q, k, v, task.in(out),
+                    task.heads_first(statistics));
+  });
+  if (!torch::GradMode::is_enabled()) return out;
+  const Tensors inputs = how.q_gain.defined() ? Tensors{qkv, how.q_gain, how.k_gain} : Tensors{qkv};
+  return with_backward(out, inputs,
+                       [=, dropout = pass.dropout, out = out.detach()](const Tensor& dout) {
+                         return attention_backward(qkv, how, dropout, out, statistics, dout);
+                       });
+}
+
+Tensor dropout_factors(const Tensor& q, Dropout dropout, int64_t layer) {
+  if (dropout.rate == 0) return {};
+  const int64_t length = q.size(2);
+  const Tensor factors = torch::empty({q.size(0), q.size(1), length, length});
+  for_each_head(q.size(0), q.size(1), [&](Task task) {
+    const uint32_t stream = dropout.stream(task.sequence, layer, task.head);
+    kernels::dropout_factors({length, 0, q.size(3), length, dropout.rate, stream},
+                             task.heads_first(factors));
+  });
+  return factors.to(q.options());
+}
+
+}  // namespace intibah

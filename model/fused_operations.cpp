@@ -1,0 +1,136 @@
+#include "model/fused_operations.h"
+
+#include "model/backward.h"
+#include "model/kernels/product.h"
+#include "model/kernels/rows.h"
+
+namespace intibah {
+namespace {
+
+using kernels::Input;
+using kernels::Output;
+using kernels::Write;
+
+// Calls work(first, count) on each thread's share of `total`, which starts at a multiple of `unit`.
+template <typename Work>
+void share_out(int64_t total, int64_t unit, const Work& work) {
+  at::parallel_for(0, (total + unit - 1) / unit, 1, [&](int64_t begin, int64_t end) {
+    work(begin * unit, std::min(total, end * unit) - begin * unit);
+  });
+}
+
+constexpr int64_t kRowUnit = 8, kColumnUnit = 16;
+
+void product(kernels::ProductShape shape, Input a, Input b, Output c, Write write = Write::assign) {
+  // Every thread packs all of b that it uses, so a wide b is divided and a narrow one shared.
+  if (shape.columns > shape.rows) {
+    share_out(shape.columns, kColumnUnit, [&](int64_t j, int64_t columns) {
+      kernels::multiply({shape.rows, columns, shape.depth}, a, b.from(0, j), c.from(0, j), write);
+    });
+  } else {
+    share_out(shape.rows, kRowUnit, [&](int64_t i, int64_t rows) {
+      kernels::multiply({rows, shape.columns, shape.depth}, a.from(i), b, c.from(i), write);
+    });
+  }
+}
+
+Input transposed(Input matrix) { return matrix.transposed(); }
+
+// A tensor like x, but for its last dimension.
+Tensor with_width(const Tensor& x, int64_t width) {
+  c10::SmallVector<int64_t, 5> shape(x.sizes().begin(), x.sizes().end());
+  shape.back() = width;
+  return at::empty(shape, x.options());
+}
+
+}  // namespace
+
+Tensor fused_linear(const Tensor& x, torch::TensorList matrices) {
+  const int64_t rows = row_count(x), width = x.size(-1), outputs = matrices[0].size(0);
+  const int64_t count = std::ssize(matrices);
+  const Tensor out = with_width(x, count * outputs);
+  for (int64_t n = 0; n < count; ++n) {
+    product({rows, outputs, width}, rows_of(x), transposed(rows_of(matrices[n])),
+            rows_of(out).from(0, n * outputs));
+  }
+  Tensors inputs = matrices.vec();
+  inputs.push_back(x);
+  return with_backward(out, inputs, [=](const Tensor& upstream) {
+    Tensors gradients;
+    for (const Tensor& input : inputs) gradients.push_back(torch::empty_like(input));
+    for (int64_t n = 0; n < count; ++n) {
+      const Input dout = rows_of(upstream).from(0, n * outputs);
+      product({rows, width, outputs}, dout, rows_of(inputs[n]), rows_of(gradients.back()),
+              n == 0 ? Write::assign : Write::add);
+      product({outputs, width, rows}, transposed(dout), rows_of(x), rows_of(gradients[n]));
+    }
+    return gradients;
+  });
+}
+
+Tensor fused_rms_norm(const Tensor& x, const Tensor& gain) {
+  const int64_t width = x.size(-1);
+  const Tensor out = with_width(x, width);
+  share_out(row_count(x), kRowUnit, [&](int64_t i, int64_t rows) {
+    kernels::rms_norm({rows, width}, rows_of(x).from(i), rows_of(gain).data, rows_of(out).from(i));
+  });
+  return with_backward(out, {x, gain}, [=](const Tensor& upstream) {
+    const Tensor dx = with_width(x, width), dgains = torch::zeros({at::get_num_threads(), width});
+    share_out(row_count(x), kRowUnit, [&](int64_t i, int64_t rows) {
+      kernels::rms_norm_backward({rows, width}, rows_of(x).from(i), rows_of(gain).data,
+                                 rows_of(upstream).from(i), rows_of(dx).from(i),
+                                 rows_of(dgains).row(at::get_thread_num()));
+    });
+    return Tensors{dx, dgains.sum(0)};
+  });
+}
+
+Tensor fused_swiglu(const Tensor& gate_up) {
+  const int64_t width = gate_up.size(-1) / 2;
+  const Tensor out = with_width(gate_up, width);
+  share_out(row_count(out), kRowUnit, [&](int64_t i, int64_t rows) {
+    kernels::swiglu({rows, width}, rows_of(gate_up).from(i), rows_of(out).from(i));
+  });
+  return with_backward(out, {gate_up}, [=](const Tensor& upstream) {
+    const Tensor dgate_up = with_width(gate_up, 2 * width);
+    share_out(row_count(gate_up), kRowUnit, [&](int64_t i, int64_t rows) {
+      kernels::swiglu_backward({rows, width}, rows_of(gate_up).from(i), rows_of(upstream).from(i),
+                               rows_of(dgate_up).from(i));
+    });
+    return Tensors{dgate_up};
+  });
+}
+
+// The logits exist a few hundred rows at a time. So the gradients are taken at once, while those
+// rows are in cache, and the backward pass only scales them.
+Loss fused_loss(const Tensor& x, const Tensor& matrix, const Tensor& targets) {
+  const int64_t total = row_count(x), width = x.size(-1), vocabulary = matrix.size(0);
+  const int64_t chunk = std::min<int64_t>(total, 128 * at::get_num_threads());
+  const bool training = torch::GradMode::is_enabled();
+  const Tensor losses = torch::empty(targets.sizes()),
+               space = torch::empty({chunk, vocabulary + 16});
+  const Tensor dx = training ? torch::empty_like(x) : Tensor();
+  const Tensor dmatrix = training ? torch::empty_like(matrix) : Tensor();
+  const Output logits = rows_of(space);  // Padded, or all rows would start in one cache set.
+
+  for (int64_t first = 0; first < total; first += chunk) {
+    const int64_t rows = std::min(chunk, total - first);
+    const Input in = rows_of(x).from(first);
+    product({rows, vocabulary, width}, in, transposed(rows_of(matrix)), logits);
+    share_out(rows, kRowUnit, [&](int64_t i, int64_t count) {
+      kernels::cross_entropy({count, vocabulary}, logits.from(i),
+                             targets.data_ptr<int64_t>() + first + i, 1.0F / total,
+                             rows_of(losses).data + first + i);
+    });
+    if (!training) continue;
+    product({rows, width, vocabulary}, logits, rows_of(matrix), rows_of(dx).from(first));
+    product({vocabulary, width, rows}, transposed(logits), in, rows_of(dmatrix),
+            first == 0 ? Write::assign : Write::add);
+  }
+  const auto backward = [=](const Tensor& upstream) {
+    return Tensors{dx.mul_(upstream), dmatrix.mul_(upstream)};
+  };
+  return {with_backward(losses.mean(), {x, matrix}, backward), losses};
+}
+
+}  // namespace intibah

@@ -1,0 +1,98 @@
+#include "model/generate.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+
+namespace intibah {
+namespace {
+
+struct Candidate {
+  float weight;  // The probability, over that of the likeliest token.
+  TokenId id;
+};
+
+double total_weight(const std::vector<Candidate>& candidates) {
+  double total = 0;
+  for (const Candidate& candidate : candidates) total += candidate.weight;
+  return total;
+}
+
+// The first candidate at which the running weight passes `share` of the total, or else the last.
+size_t reach(const std::vector<Candidate>& candidates, double share) {
+  double left = share * total_weight(candidates);
+  size_t index = 0;
+  for (; index + 1 < candidates.size() && left >= candidates[index].weight; ++index) {
+    left -= candidates[index].weight;
+  }
+  return index;
+}
+
+}  // namespace
+
+TokenId choose_token(std::span<float> logits, std::span<const TokenId> recent,
+                     const SamplingSettings& settings, double draw) {
+  if (settings.repeat_penalty != 1) {
+    for (const TokenId id : std::set(recent.begin(), recent.end())) {
+      logits[id] *= logits[id] > 0 ? 1 / settings.repeat_penalty : settings.repeat_penalty;
+    }
+  }
+  const auto best = std::ranges::max_element(logits);
+  if (!std::isfinite(*best))
+    throw UserError("the model's output is not finite. Try another checkpoint.");
+  if (settings.temperature == 0) return best - logits.begin();
+
+  // top-p counts the probability of all tokens. Without it, min-p can spare most exponentials.
+  const double floor = settings.temperature * std::log(settings.top_p < 1 ? 0 : settings.min_p);
+  std::vector<Candidate> candidates;
+  for (TokenId id = 0; id < std::ssize(logits); ++id) {
+    const float gap = logits[id] - *best;
+    if (gap >= floor)
+      candidates.push_back({std::exp(static_cast<float>(gap / settings.temperature)), id});
+  }
+  if (settings.top_k > 0 || settings.top_p < 1) {
+    const int64_t all = std::ssize(candidates);
+    const int64_t kept = settings.top_k > 0 ? std::min(settings.top_k, all) : all;
+    std::ranges::partial_sort(candidates, candidates.begin() + kept, std::greater(),
+                              &Candidate::weight);
+    candidates.resize(kept);
+    candidates.resize(reach(candidates, settings.top_p) + 1);
+    std::erase_if(candidates,
+                  [&](Candidate candidate) { return candidate.weight < settings.min_p; });
+  }
+  return candidates[reach(candidates, draw)].id;
+}
+
+TokenIds generate(const Gpt& model, TokenIds prompt, const SamplingSettings& settings, Pass pass,
+                  const std::function<void(TokenId)>& on_token) {
+  const torch::InferenceMode no_autograd;
+  const int64_t context = model.config().context, prompt_length = std::ssize(prompt);
+  KvCache cache(model.config(), model.device());
+  pass.cache = &cache;
+  TokenIds& ids = prompt;
+  int64_t unread = std::min(prompt_length, context);
+  for (int64_t step = 0; step < settings.max_tokens; ++step, unread = 1) {
+    if (cache.length == context) {  // Sliding by one instead would mean rereading at every token.
+      cache.length = 0;
+      unread = (context + 1) / 2;
+    }
+    const Tensor logits = model.last_logits(as_batch(std::span(ids).last(unread), model), pass)
+                              .to(torch::kCPU, torch::kFloat);
+    const TokenId next = choose_token(std::span(logits.data_ptr<float>(), logits.numel()),
+                                      std::span(ids).last(cache.length), settings,
+                                      to_unit_interval(mix(mix(0, settings.seed), step)));
+    if (next == kStartToken && !settings.ignore_end) break;
+    ids.push_back(next);
+    if (on_token) on_token(next);
+  }
+  return {ids.begin() + prompt_length, ids.end()};
+}
+
+Tensor as_batch(std::span<const TokenId> ids, const Gpt& model) {
+  const Tensor batch = at::empty({1, std::ssize(ids)}, torch::kLong);
+  std::ranges::copy(ids, batch.data_ptr<int64_t>());
+  return batch.to(model.device());
+}
+
+}  // namespace intibah

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "base/token_file.h"
+#include "model/gpt.h"
+
+namespace intibah {
+
+struct SamplingSettings {
+  int64_t max_tokens = 200;
+  // These act in this order, as in transformers.
+  double repeat_penalty = 1;  // Weakens the logits of tokens within the context.
+  double temperature = 0.8;   // 0 takes the likeliest token.
+  int64_t top_k = 0;          // Keeps the k likeliest; 0 keeps all.
+  double top_p = 1;           // Keeps the fewest that hold this share of the probability.
+  double min_p = 0.02;        // Keeps those with this share of the likeliest one's probability.
+  int64_t seed = 1;
+  bool ignore_end = false;  // Goes on after <s>, into a new document.
+};
+
+// Draws the next token. `draw` is uniform in [0, 1). The logits are overwritten.
+TokenId choose_token(std::span<float> logits, std::span<const TokenId> recent,
+                     const SamplingSettings& settings, double draw);
+
+// Continues `prompt`, which is not empty, and returns the new tokens without a closing <s>. The
+// model sees the prompt's last tokens, and drops the older half of its context whenever that fills.
+TokenIds generate(const Gpt& model, TokenIds prompt, const SamplingSettings& settings, Pass pass,
+                  const std::function<void(TokenId)>& on_token = nullptr);
+
+// [1, T], on the model's device.
+Tensor as_batch(std::span<const TokenId> ids, const Gpt& model);
+
+}  // namespace intibah

@@ -1,0 +1,73 @@
+#include "model/gpt.h"
+
+#include "model/positions.h"
+
+namespace intibah {
+
+FeedForward::FeedForward(const ModelConfig& config) {
+  to_gate_ = register_parameter("gate_proj", random_matrix(config.feed_forward, config.width));
+  to_up_ = register_parameter("up_proj", random_matrix(config.feed_forward, config.width));
+  to_output_ = register_parameter("down_proj", torch::zeros({config.width, config.feed_forward}));
+}
+
+Tensor FeedForward::forward(const Tensor& x, Backend backend) const {
+  return linear(swiglu(linear(x, {to_gate_, to_up_}, backend), backend), {to_output_}, backend);
+}
+
+Block::Block(const ModelConfig& config, int64_t layer) {
+  attention_gain_ = register_parameter("input_layernorm", torch::ones(config.width));
+  attention_ = register_module("self_attn", std::make_shared<Attention>(config, layer));
+  feed_forward_gain_ = register_parameter("post_attention_layernorm", torch::ones(config.width));
+  feed_forward_ = register_module("mlp", std::make_shared<FeedForward>(config));
+}
+
+Tensor Block::forward(Tensor x, const Tensor& turns, const Pass& pass) const {
+  x = x + attention_->forward(rms_norm(x, attention_gain_, pass.backend), turns, pass);
+  return x + feed_forward_->forward(rms_norm(x, feed_forward_gain_, pass.backend), pass.backend);
+}
+
+Gpt::Gpt(const ModelConfig& config, uint64_t seed) : config_(config) {
+  config.check();
+  torch::manual_seed(seed);
+  const auto table = [&](int64_t rows) { return 0.3 * torch::randn({rows, config.width}); };
+  embeddings_ = register_parameter("embed_tokens", table(config.vocab_size));
+  if (config.positions == Positions::learned) {
+    positions_ = register_parameter("embed_positions", table(config.context));
+  } else if (config.positions == Positions::sinusoidal) {
+    positions_ = register_buffer("waves", sinusoidal_positions(config.context, config.width));
+  } else {
+    positions_ = register_buffer("turns", rotary_turns(config.context, config.head_size()));
+  }
+  const auto layers = register_module("layers", std::make_shared<torch::nn::Module>());
+  for (int64_t layer = 0; layer < config.layers; ++layer) {
+    blocks_.push_back(std::make_shared<Block>(config, layer));
+    layers->register_module(std::to_string(layer), blocks_.back());
+  }
+  final_gain_ = register_parameter("norm", torch::ones(config.width));
+  // Zero, so that a new model finds every token equally likely.
+  to_logits_ = register_parameter("lm_head", torch::zeros({config.vocab_size, config.width}));
+}
+
+Tensor Gpt::read(const Tensor& ids, const Pass& pass) const {
+  const bool rotary = config_.positions == Positions::rotary;
+  const Tensor positions = positions_.narrow(0, pass.past(), ids.size(1));
+  Tensor x = torch::embedding(embeddings_, ids);  // [B, T, C]
+  if (!rotary) x = x + positions;
+  for (const auto& block : blocks_) x = block->forward(x, rotary ? positions : Tensor(), pass);
+  if (pass.cache != nullptr) pass.cache->length += ids.size(1);
+  return rms_norm(x, final_gain_, pass.backend);
+}
+
+Tensor Gpt::logits(const Tensor& ids, const Pass& pass) const {
+  return linear(read(ids, pass), {to_logits_}, pass.backend);
+}
+
+Tensor Gpt::last_logits(const Tensor& ids, const Pass& pass) const {
+  return linear(read(ids, pass).select(1, -1), {to_logits_}, pass.backend);
+}
+
+Loss Gpt::loss(const Tensor& ids, const Tensor& targets, const Pass& pass) const {
+  return prediction_loss(read(ids, pass), to_logits_, targets, pass.backend);
+}
+
+}  // namespace intibah

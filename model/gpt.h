@@ -1,0 +1,52 @@
+#pragma once
+
+#include "model/attention.h"
+#include "model/operations.h"
+
+namespace intibah {
+
+// Widens each token's vector, gates it and narrows it again.
+class FeedForward : public torch::nn::Module {
+ public:
+  explicit FeedForward(const ModelConfig& config);
+  Tensor forward(const Tensor& x, Backend backend) const;
+
+ private:
+  Tensor to_gate_, to_up_, to_output_;
+};
+
+// Tokens exchange information in attention, and each then works on it alone.
+class Block : public torch::nn::Module {
+ public:
+  Block(const ModelConfig& config, int64_t layer);
+  Tensor forward(Tensor x, const Tensor& turns, const Pass& pass) const;
+
+ private:
+  Tensor attention_gain_, feed_forward_gain_;
+  std::shared_ptr<Attention> attention_;
+  std::shared_ptr<FeedForward> feed_forward_;
+};
+
+// A decoder-only transformer. `ids` and `targets` are [B, T], with T within the context.
+class Gpt : public torch::nn::Module {
+ public:
+  explicit Gpt(const ModelConfig& config, uint64_t seed = 1);
+
+  Tensor logits(const Tensor& ids, const Pass& pass) const;       // [B, T, V]
+  Tensor last_logits(const Tensor& ids, const Pass& pass) const;  // [B, V]
+  Loss loss(const Tensor& ids, const Tensor& targets, const Pass& pass) const;
+
+  const ModelConfig& config() const { return config_; }
+  torch::Device device() const { return embeddings_.device(); }
+
+ private:
+  Tensor read(const Tensor& ids, const Pass& pass) const;  // [B, T, C]
+
+  ModelConfig config_;
+  Tensor embeddings_, to_logits_;  // [V, C]
+  Tensor positions_;               // [context, D] of turns, or [context, C] to add.
+  std::vector<std::shared_ptr<Block>> blocks_;
+  Tensor final_gain_;
+};
+
+}  // namespace intibah

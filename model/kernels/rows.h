@@ -1,0 +1,33 @@
+#pragma once
+
+#include "model/kernels/matrix.h"
+
+// The layers that treat each row by itself, each as one visit to the row.
+namespace intibah::kernels {
+
+inline constexpr float kNormEpsilon = 1e-6F;
+
+struct Rows {
+  int64_t count;
+  int64_t width;
+};
+
+void copy_rows(Rows rows, Input x, Output out);
+
+// out = x / √(mean(x²) + ε) ∘ gain. The backward pass adds to dgain, and dx may be dout.
+void rms_norm(Rows rows, Input x, const float* gain, Output out);
+void rms_norm_backward(Rows rows, Input x, const float* gain, Input dout, Output dx, float* dgain);
+
+// Turns each pair (x[i], x[i + width / 2]) in place. A row of `turns` holds the cosines and then
+// the sines. With `direction` -1 it turns back, which is also the backward pass.
+void rotate(Rows rows, Input turns, float direction, Output x);
+
+// out = silu(gate) ∘ up, where a row of gate_up is the gate and then up, each `width` long.
+void swiglu(Rows rows, Input gate_up, Output out);
+void swiglu_backward(Rows rows, Input gate_up, Input dout, Output dgate_up);
+
+// Writes each row's -log softmax(logits)[target], and replaces the logits by `scale` times that
+// loss's gradient.
+void cross_entropy(Rows rows, Output logits, const int64_t* targets, float scale, float* losses);
+
+}  // namespace intibah::kernels

@@ -1,0 +1,90 @@
+#include "model/kernels/updates.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/kernels/product.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "model/kernels/updates.cpp"
+#include <hwy/foreach_target.h>
+
+#include "model/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace intibah::kernels::HWY_NAMESPACE {
+
+HWY_INLINE Vector blend(Vector old, Vector fresh, float beta) {
+  return hn::MulAdd(old - fresh, splat(beta), fresh);
+}
+
+void adam_update(int64_t count, AdamStep step, const float* gradient, float* mean, float* square,
+                 float* weights) {
+  sweep(count, [&](auto at) HWY_ATTR {
+    const Vector g = at.load(gradient) * splat(step.gradient_scale);
+    const Vector m = blend(at.load(mean), g, step.beta1);
+    const Vector v = blend(at.load(square), g * g, step.beta2);
+    const Vector spread = hn::Sqrt(v * splat(1 / step.correction2)) + splat(step.epsilon);
+    const Vector change = m * splat(step.rate / step.correction1) / spread;
+    at.store(m, mean);
+    at.store(v, square);
+    at.store(hn::MulSub(at.load(weights), splat(step.keep), change), weights);
+  });
+}
+
+void muon_direction(int64_t rows, int64_t columns, float beta, float gradient_scale,
+                    const float* gradient, float* momentum, float* direction) {
+  const int64_t count = rows * columns, side = std::min(rows, columns);
+  thread_local Workspace x_space, gram_space;
+  // Two buffers take turns, starting so that the last step lands in `direction`.
+  static_assert(kNewtonSchulzSteps % 2 == 1);
+  Output x = x_space.matrix(rows, columns), next{direction, columns};
+  const Output gram = gram_space.matrix(2 * side, side), factor = gram.from(side);
+
+  Vector squares = splat(0);
+  sweep(count, [&](auto at) HWY_ATTR {
+    const Vector g = at.load(gradient) * splat(gradient_scale);
+    const Vector m = blend(at.load(momentum), g, beta), ahead = blend(m, g, beta);
+    squares = hn::MulAdd(ahead, ahead, squares);
+    at.store(m, momentum);
+    at.store(ahead, x.data);
+  });
+  const Vector scale = splat(1 / (std::sqrt(sum_of(squares)) + 1e-7F));
+  sweep(count, [&](auto at) HWY_ATTR { at.store(at.load(x.data) * scale, x.data); });
+
+  for (int step = 0; step < kNewtonSchulzSteps; ++step, std::swap(x, next)) {
+    // With G the smaller of x xᵀ and xᵀ x, the factor is a + b G + c G².
+    const bool wide = rows <= columns;
+    multiply_by_transpose(side, count / side, wide ? Input(x) : Input(x).transposed(), gram);
+    multiply_by_transpose(side, side, gram, factor);
+    sweep(side * side, [&](auto at) HWY_ATTR {
+      const Vector linear = at.load(gram.data) * splat(kNewtonSchulz[1]);
+      at.store(hn::MulAdd(at.load(factor.data), splat(kNewtonSchulz[2]), linear), factor.data);
+    });
+    for (int64_t i = 0; i < side; ++i) factor.row(i)[i] += kNewtonSchulz[0];
+    multiply({rows, columns, side}, wide ? factor : x, wide ? x : factor, next);
+  }
+}
+
+}  // namespace intibah::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace intibah::kernels {
+
+HWY_EXPORT(adam_update);
+HWY_EXPORT(muon_direction);
+
+void adam_update(int64_t count, AdamStep step, const float* gradient, float* mean, float* square,
+                 float* weights) {
+  HWY_DYNAMIC_DISPATCH(adam_update)(count, step, gradient, mean, square, weights);
+}
+
+void muon_direction(int64_t rows, int64_t columns, float beta, float gradient_scale,
+                    const float* gradient, float* momentum, float* direction) {
+  HWY_DYNAMIC_DISPATCH(muon_direction)
+  (rows, columns, beta, gradient_scale, gradient, momentum, direction);
+}
+
+}  // namespace intibah::kernels
+#endif

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <array>
+
+#include "model/kernels/matrix.h"
+
+namespace intibah::kernels {
+
+struct AdamStep {
+  float beta1, beta2, epsilon;
+  float correction1, correction2;  // 1 - beta^step
+  float rate;
+  float keep;            // 1 - rate · weight decay
+  float gradient_scale;  // From clipping.
+};
+
+// One AdamW step on `count` weights, in one pass.
+void adam_update(int64_t count, AdamStep step, const float* gradient, float* mean, float* square,
+                 float* weights);
+
+// Each Newton–Schulz step maps every singular value s to a s + b s³ + c s⁵. These values, from
+// Muon (Jordan et al., 2024), drive them quickly to about 1.
+inline constexpr std::array<float, 3> kNewtonSchulz = {3.4445F, -4.7750F, 2.0315F};
+inline constexpr int kNewtonSchulzSteps = 5;
+
+// Advances `momentum`, and writes the orthogonalised Nesterov step. All are [rows, columns].
+void muon_direction(int64_t rows, int64_t columns, float beta, float gradient_scale,
+                    const float* gradient, float* momentum, float* direction);
+
+}  // namespace intibah::kernels

@@ -1,0 +1,29 @@
+#include "model/machine.h"
+
+#include <malloc.h>
+
+#include "base/error.h"
+
+namespace intibah {
+
+Machine start_machine(const MachineSettings& settings, int64_t local_rank) {
+  at::set_num_threads(settings.threads > 0 ? settings.threads : at::get_num_threads());
+  // Tiny probabilities and moments become subnormal numbers, on which some processors crawl.
+  at::parallel_for(0, at::get_num_threads(), 1,
+                   [](auto...) { at::Context::setFlushDenormal(true); });
+  // Each step frees and takes the same buffers. Handing them back to the system costs page faults.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);
+
+  const int64_t gpus = settings.device == DeviceChoice::cpu ? 0 : torch::cuda::device_count();
+  if (gpus == 0 && settings.device == DeviceChoice::cuda) {
+    throw UserError(
+        "cannot use --device cuda: LibTorch finds no GPU. It needs an NVIDIA driver and "
+        "a CUDA build (INTIBAH_CUDA=1 ./run). Or use --device cpu.");
+  }
+  const Backend fast = gpus > 0 ? Backend::bfloat16 : Backend::simd;
+  return {gpus > 0 ? torch::Device(torch::kCUDA, local_rank % gpus) : torch::kCPU,
+          settings.kernels == Kernels::fused ? fast : Backend::reference};
+}
+
+}  // namespace intibah

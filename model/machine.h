@@ -1,0 +1,28 @@
+#pragma once
+
+#include "model/pass.h"
+
+namespace intibah {
+
+enum class DeviceChoice : uint8_t { automatic, cpu, cuda };
+inline constexpr std::array<std::string_view, 3> kDeviceNames{"auto", "cpu", "cuda"};
+
+enum class Kernels : uint8_t { fused, reference };
+inline constexpr std::array<std::string_view, 2> kKernelsNames{"fused", "reference"};
+
+struct MachineSettings {
+  int64_t threads = 0;  // 0 is one for each core that this process may use.
+  DeviceChoice device = DeviceChoice::automatic;
+  Kernels kernels = Kernels::fused;
+};
+
+struct Machine {
+  torch::Device device = torch::kCPU;
+  Backend backend = Backend::simd;
+};
+
+// Sets this process's threads and memory up for the model, and finds the device. Processes on one
+// computer take its GPUs in turn, by `local_rank`. Throws UserError if the device is not there.
+Machine start_machine(const MachineSettings& settings, int64_t local_rank = 0);
+
+}  // namespace intibah

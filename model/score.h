@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "base/token_file.h"
+#include "model/gpt.h"
+
+namespace intibah {
+
+// The model reads `length` tokens from `start`, and predicts each one's successor. The first
+// `skipped` predictions belong to an earlier window.
+struct Window {
+  int64_t start;
+  int64_t length;
+  int64_t skipped = 0;
+};
+
+// Windows, `stride` apart, that predict every token after the first exactly once.
+std::vector<Window> scoring_windows(int64_t tokens, int64_t context, int64_t stride);
+
+using TokenAt = std::function<TokenId(int64_t index)>;
+
+// [B, T + 1]: the windows' tokens with the last one's successor, and zeros after a short window.
+Tensor read_windows(std::span<const Window> windows, const TokenAt& token_at);
+
+// How many sequences to take through the model at once. On a CPU, few enough to stay in its caches.
+int64_t sequences_per_pass(const ModelConfig& config, torch::Device device);
+
+struct Score {
+  double nats = 0;
+  int64_t tokens = 0;
+
+  double loss() const { return nats / static_cast<double>(tokens); }
+};
+
+// `progress` hears the finished share.
+Score score(const Gpt& model, std::span<const Window> windows, const TokenAt& token_at,
+            const Pass& pass, const std::function<void(double)>& progress = nullptr);
+
+}  // namespace intibah

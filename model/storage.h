@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+
+#include "base/files.h"
+#include "model/gpt.h"
+
+// A model as config.json and model.safetensors, the way that transformers stores one.
+namespace intibah {
+
+using NamedTensors = std::map<std::string, Tensor>;
+
+void save_tensors(const fs::path& path, const NamedTensors& tensors, int64_t step);
+// Fills `tensors` from a file that holds exactly these names and shapes. Returns its step.
+int64_t load_tensors(const fs::path& path, const NamedTensors& tensors);
+
+// The parameters, by their names in model.safetensors.
+NamedTensors named_weights(const Gpt& model);
+
+struct SavedModel {
+  std::shared_ptr<Gpt> gpt;
+  uint64_t tokenizer_fingerprint = 0;
+  int64_t step = 0;
+};
+
+void save_model(const fs::path& folder, const SavedModel& model);
+SavedModel load_model(const fs::path& folder);
+
+}  // namespace intibah
