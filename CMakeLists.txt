@@ -38,6 +38,34 @@ add_custom_command(OUTPUT embedded.cpp
   DEPENDS ${embedded} cmake/embed.cmake WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} VERBATIM)
 target_sources(base PRIVATE ${PROJECT_BINARY_DIR}/embedded.cpp)
 
+find_package(hwy REQUIRED)
+add_folder(kernels model/kernels hwy::hwy)
+target_compile_options(kernels PRIVATE -O3 -fno-math-errno)
+target_compile_definitions(kernels PUBLIC
+  "HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON|HWY_NEON_WITHOUT_AES|HWY_EMU128)")
+
+# Found by hand, because find_package(Torch) asks a CUDA build for nvcc, which nothing here needs.
+find_path(TORCH_INCLUDE torch/library.h REQUIRED)
+find_library(TORCH torch REQUIRED)
+find_library(TORCH_CPU torch_cpu REQUIRED)
+find_library(TORCH_C10 c10 REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+# No symbol of libtorch itself is used, but loading it is what brings in CUDA.
+add_folder(model model base kernels OpenMP::OpenMP_CXX ${TORCH_CPU} ${TORCH_C10}
+  -Wl,--push-state,--no-as-needed,${TORCH},--pop-state)
+target_include_directories(model SYSTEM PUBLIC
+  ${TORCH_INCLUDE} ${TORCH_INCLUDE}/torch/csrc/api/include)
+target_precompile_headers(model PRIVATE model/tensor.h <nlohmann/json.hpp> <format>)
+
+add_folder(train train model)
+target_precompile_headers(train REUSE_FROM model)
+if(INTIBAH_MPI)
+  find_package(MPI REQUIRED COMPONENTS C)
+  target_link_libraries(train PRIVATE ${MPI_C_LIBRARIES})
+  set_source_files_properties(train/ranks.cpp PROPERTIES COMPILE_DEFINITIONS INTIBAH_MPI
+    INCLUDE_DIRECTORIES "${MPI_C_INCLUDE_DIRS}")
+endif()
+
 if(INTIBAH_TEXT)
   find_package(ICU REQUIRED COMPONENTS uc)
   find_package(absl REQUIRED)

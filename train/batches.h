@@ -1,0 +1,44 @@
+#pragma once
+
+#include <bit>
+
+#include "base/hash.h"
+#include "model/score.h"
+
+// Which text a run reads when. All of it follows from the seed, so there is no state to save.
+namespace intibah {
+
+// Where `index` lands in a random permutation of [0, count).
+inline int64_t shuffled(int64_t index, int64_t count, uint64_t seed) {
+  const int bits = std::bit_width(static_cast<uint64_t>(count));
+  const uint64_t mask = (uint64_t{1} << bits) - 1;
+  uint64_t x = index;
+  do {  // Each line permutes [0, mask]. Going on until the result is in range permutes [0, count).
+    for (int round = 0; round < 4; ++round) {
+      x = (x * (mix(seed, round) | 1) + mix(seed, round + 4)) & mask;
+      x ^= x >> (bits / 2 + 1);
+    }
+  } while (x >= static_cast<uint64_t>(count));
+  return x;
+}
+
+inline int64_t sequences_per_epoch(int64_t tokens, int64_t context) {
+  return (tokens + context - 1) / context;
+}
+
+// Sequences [first, end) of a run, as [B, context + 1]. The text is a ring, which each epoch cuts
+// into sequences at other places and visits once, in another order.
+inline Tensor training_sequences(const TokenFile& tokens, int64_t context, uint64_t seed,
+                                 int64_t first, int64_t end) {
+  const int64_t per_epoch = sequences_per_epoch(tokens.size(), context);
+  std::vector<Window> windows;
+  for (int64_t sequence = first; sequence < end; ++sequence) {
+    const uint64_t epoch_seed = mix(mix(1, seed), sequence / per_epoch);
+    const int64_t offset = epoch_seed % context;
+    windows.push_back(
+        {offset + shuffled(sequence % per_epoch, per_epoch, epoch_seed) * context, context});
+  }
+  return read_windows(windows, [&](int64_t index) { return tokens[index % tokens.size()]; });
+}
+
+}  // namespace intibah

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "model/storage.h"
+#include "train/ranks.h"
+
+namespace intibah {
+
+enum class OptimizerKind : uint8_t { muon, adamw };
+inline constexpr std::array<std::string_view, 2> kOptimizerNames{"muon", "adamw"};
+
+constexpr double usual_learning_rate(OptimizerKind kind) {
+  return kind == OptimizerKind::muon ? 0.02 : 0.003;
+}
+
+struct OptimizerSettings {
+  OptimizerKind kind = OptimizerKind::muon;
+  // The peak rate of the blocks' matrices. The other groups' rates move in proportion.
+  double learning_rate = usual_learning_rate(OptimizerKind::muon);
+  double weight_decay = 0.02;  // A step shrinks a matrix by this times its rate.
+};
+
+// Muon for the blocks' matrices and AdamW for the rest, or AdamW for all.
+//
+// Muon (Jordan et al., 2024) takes a momentum step with all its singular values set to about 1, so
+// that rare directions learn as fast as common ones. That is costly, so each rank does it for some
+// of the matrices and sends the others the result.
+class Optimizer {
+ public:
+  Optimizer(const Gpt& model, OptimizerSettings settings, Backend backend, Ranks ranks = {});
+
+  // Applies the parameters' gradients, times the scalar `gradient_scale`. `step` counts from 0.
+  void update(int64_t step, double rate_share, const Tensor& gradient_scale);
+
+  // The moments, by name, to save or to load into. All ranks must call it.
+  NamedTensors state();
+
+ private:
+  struct Slot {
+    std::string name;
+    Tensor weights, mean;
+    Tensor square;  // AdamW's only.
+    double rate;
+    double weight_decay;
+  };
+
+  void update_with_adam(const Slot& slot, int64_t step, double rate, const Tensor& scale) const;
+  void update_with_muon(const Slot& slot, int64_t step, double rate, const Tensor& scale) const;
+  void share_among_ranks(Tensor Slot::*member) const;
+
+  Backend backend_;
+  Ranks ranks_;
+  std::vector<Slot> adam_, muon_;  // Rank r looks after muon_[r], muon_[r + count], ...
+};
+
+}  // namespace intibah
