@@ -33,6 +33,8 @@ UChar32 fold(UChar32 character) {
     case U'ـ':
       return 0;
     default:
+      // Most characters are plain letters, which ICU need not be asked about.
+      if (character >= 0x0621 && character <= 0x064A) return character;
       return is_diacritic(character) || u_isUWhiteSpace(character) ? 0 : character;
   }
 }

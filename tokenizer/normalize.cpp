@@ -51,6 +51,7 @@ std::string clean_characters(std::string_view text, NormalizerSettings settings,
       result.append(text, copied, start - copied).append(replacement);
       copied = at;
     };
+    if (within(character, U'ء', U'ي')) continue;  // Most text, and no rule's concern.
     if (character < 0) {
       throw UserError("the text is not UTF-8 at byte {}. Convert it to UTF-8 first.", start);
     } else if (is_presentation_form(character)) {

@@ -1,0 +1,74 @@
+// Runs the real program, and opens what it writes in a real browser.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join, resolve } from "node:path";
+import { after, afterEach } from "node:test";
+import { pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+assert(process.env.INTIBAH, "set INTIBAH to the path of the program");
+const executablePath = process.env.PATH.split(delimiter)
+  .map((folder) => join(folder, "chromium"))
+  .find(existsSync);
+assert(executablePath, "install chromium and put it on PATH");
+
+const browser = await chromium.launch({ executablePath });
+const folder = mkdtempSync(join(tmpdir(), "صفحات الانتباه-"));
+const faults = [];
+
+// Every test also promises this: no console error, no dialog, and no request but the page itself.
+afterEach(async () => {
+  for (const context of browser.contexts()) await context.close();
+  assert.deepEqual(faults.splice(0), []);
+});
+after(async () => {
+  await browser.close();
+  rmSync(folder, { recursive: true });
+});
+
+export const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true };
+export const HOSTILE = `</script><!-- <img src=x onerror=alert(1)> & "]]>`;
+
+export const scratch = (name) => join(folder, name);
+
+export const intibah = (...args) =>
+  execFileSync(resolve(process.env.INTIBAH), args, { encoding: "utf8", stdio: "pipe" });
+
+/** Four steps on the stories, with a checkpoint after two. Returns the run's folder. */
+export function train(name, ...flags) {
+  const stories = resolve(import.meta.dirname, "../../data/stories");
+  const schedule = ["--steps", "4", "--checkpoint-every", "2", "--batch-size", "2"];
+  intibah("train", stories, "-o", scratch(name), "--preset", "tiny", ...schedule, ...flags);
+  return scratch(name);
+}
+
+export async function open(file, options = {}) {
+  const page = await browser.newPage(options);
+  const url = pathToFileURL(file).href;
+  page.on("console", (message) => faults.push(message.text()));
+  page.on("pageerror", (error) => faults.push(error.stack));
+  page.on("dialog", (dialog) => faults.push("a dialog") && dialog.dismiss());
+  page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
+  await page.goto(url);
+  return page;
+}
+
+export const parseNumber = (text) => Number(text.replace("−", "-").replace("∞", "Infinity"));
+
+export const numbersIn = async (locator) => (await locator.allTextContents()).map(parseNumber);
+
+/** Equal to within the last of `digits` printed places. */
+export function assertClose(actual, expected, digits) {
+  assert.equal(actual.length, expected.length);
+  expected.forEach((value, at) => {
+    const close = actual[at] === value || Math.abs(actual[at] - value) <= 0.6 * 10 ** -digits;
+    assert(close, `entry ${at} is ${actual[at]}, not ${value}`);
+  });
+}
+
+export async function assertFitsWidth(page) {
+  const overflow = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+  assert(overflow <= 0, `the page is ${overflow} px too wide`);
+}

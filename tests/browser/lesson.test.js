@@ -1,0 +1,82 @@
+import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { test } from "node:test";
+import {
+  PHONE,
+  assertClose,
+  assertFitsWidth,
+  intibah,
+  numbersIn,
+  open,
+  scratch,
+} from "./harness.js";
+
+const lesson = scratch("lesson.html");
+intibah("explain", "-o", lesson);
+
+const STAGES_A = ["scores", "scaled", "masked", "weights", "output"];
+const STAGES_B = ["scores", "weights", "output"];
+const { examples } = JSON.parse(intibah("explain", "--json"));
+const exampleA = examples.find(({ q, causal }) => q[0].length === 2 && causal);
+const exampleB = examples.find(({ q }) => q[0].length === 4);
+
+/** What the model's own attention code makes of `input`. */
+function explain(input) {
+  writeFileSync(scratch("input.json"), JSON.stringify(input));
+  return JSON.parse(intibah("explain", "--json", "--input", scratch("input.json"))).examples[0];
+}
+
+async function assertShows(page, section, stages, example) {
+  for (const stage of stages) {
+    const expected = example[stage].flat().map((value) => value ?? -Infinity);
+    assertClose(await numbersIn(page.locator(`${section} .${stage} td`)), expected, 4);
+  }
+}
+
+test("the lesson opens on the worked examples", async () => {
+  const page = await open(lesson);
+  await assertShows(page, "#stages-a", STAGES_A, exampleA);
+  await assertShows(page, "#stages-b", STAGES_B, exampleB);
+});
+
+for (const [degrees, size, scale, causal] of [
+  [-120, 2, true, true],
+  [45, 2, true, false],
+  [45, 512, true, true],
+  [45, 512, false, true],
+  [10, 64, false, false],
+]) {
+  test(`it matches C++ at ${degrees}°, d = ${size}, scale ${scale}, mask ${causal}`, async () => {
+    const page = await open(lesson);
+    await page.fill("#angle", String(degrees));
+    await page.fill("#dimension", String(Math.log2(size)));
+    await page.setChecked("#scale", scale);
+    await page.setChecked("#causal", causal);
+
+    const turned = [Math.cos, Math.sin].map((f) => Math.SQRT2 * f((degrees * Math.PI) / 180));
+    const widen = (row) =>
+      Array(size / 2)
+        .fill(row)
+        .flat()
+        .map((x) => x * (2 / size) ** 0.25);
+    const [q, k] = [exampleA.q.with(2, turned).map(widen), exampleA.k.map(widen)];
+    await assertShows(page, "#stages-a", STAGES_A, explain({ q, k, v: exampleA.v, scale, causal }));
+  });
+}
+
+test("moving the pronoun with the keyboard turns its attention to the cat", async () => {
+  const page = await open(lesson);
+  await page.focus("#closeness");
+  for (let tenth = 0; tenth < 8; tenth++) await page.keyboard.press("PageUp");
+  const x = exampleB.q.with(2, [1, 0.2, 1, 0.2]);
+  await assertShows(page, "#stages-b", STAGES_B, explain({ q: x, k: x, v: x, causal: false }));
+  assert.deepEqual(await numbersIn(page.locator("#pronoun .number")), [0.39, 0.21, 0.4]);
+});
+
+test("the lesson fits a phone in both languages", async () => {
+  const page = await open(lesson, PHONE);
+  await assertFitsWidth(page);
+  await page.tap("#language");
+  assert.match(await page.innerText("#stages-a"), /Weights/);
+  await assertFitsWidth(page);
+});
