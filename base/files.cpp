@@ -123,6 +123,12 @@ void create_folder(const fs::path& folder) {
   if (error) fail("create the folder", folder, error.value());
 }
 
+void remove_at_once(const fs::path& path) {
+  fs::remove_all(partial_path(path));
+  if (fs::exists(path)) fs::rename(path, partial_path(path));
+  fs::remove_all(partial_path(path));
+}
+
 fs::path partial_path(const fs::path& path) { return path.string() + ".partial"; }
 
 void publish_partial(const fs::path& path) {

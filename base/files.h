@@ -84,6 +84,9 @@ void copy_file_into(const fs::path& folder, const fs::path& file);  // Atomicall
 void append_to_file(const fs::path& path, std::string_view bytes);
 void create_folder(const fs::path& folder);  // With its parents.
 
+// Removes a file or folder, if it is there, so that a kill cannot leave half of it under its name.
+void remove_at_once(const fs::path& path);
+
 // Where a file or folder is built, and the rename that makes it real.
 fs::path partial_path(const fs::path& path);
 void publish_partial(const fs::path& path);

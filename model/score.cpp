@@ -13,6 +13,13 @@ std::vector<Window> scoring_windows(int64_t tokens, int64_t context, int64_t str
   return windows;
 }
 
+std::vector<Window> spread_windows(int64_t tokens, int64_t context, int64_t most) {
+  const std::vector<Window> all = scoring_windows(tokens, context, context);
+  std::vector<Window> some(std::clamp<int64_t>(most / context, 1, std::ssize(all)));
+  for (size_t i = 0; i < some.size(); ++i) some[i] = all[i * all.size() / some.size()];
+  return some;
+}
+
 Tensor read_windows(std::span<const Window> windows, const TokenAt& token_at) {
   const int64_t longest = std::ranges::max(windows, {}, &Window::length).length;
   const Tensor batch = torch::zeros({std::ssize(windows), longest + 1}, torch::kLong);

@@ -19,6 +19,9 @@ struct Window {
 // Windows, `stride` apart, that predict every token after the first exactly once.
 std::vector<Window> scoring_windows(int64_t tokens, int64_t context, int64_t stride);
 
+// About `most` tokens' worth of the windows that don't overlap, spread evenly over the text.
+std::vector<Window> spread_windows(int64_t tokens, int64_t context, int64_t most);
+
 using TokenAt = std::function<TokenId(int64_t index)>;
 
 // [B, T + 1]: the windows' tokens with the last one's successor, and zeros after a short window.

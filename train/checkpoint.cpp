@@ -16,13 +16,6 @@ using nlohmann::json;
 
 uint64_t file_checksum(const fs::path& path) { return checksum(MappedFile(path).bytes()); }
 
-// The rename takes the name away at once, so a kill cannot leave half a checkpoint under it.
-void remove_checkpoint(const fs::path& folder) {
-  fs::remove_all(partial_path(folder));
-  fs::rename(folder, partial_path(folder));
-  fs::remove_all(partial_path(folder));
-}
-
 }  // namespace
 
 fs::path checkpoint_path(const fs::path& run, int64_t step) {
@@ -132,7 +125,7 @@ void publish_best(const fs::path& run, const Progress& progress, int64_t kept) {
 
   const std::vector<int64_t> steps = checkpoint_steps(run);
   for (const int64_t step : steps | std::views::reverse | std::views::drop(kept)) {
-    if (step != best) remove_checkpoint(checkpoint_path(run, step));
+    if (step != best) remove_at_once(checkpoint_path(run, step));
   }
 }
 

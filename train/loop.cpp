@@ -187,13 +187,9 @@ TrainResult train(const fs::path& run, const std::shared_ptr<Gpt>& model, TrainS
 
 Validation validate(const Gpt& model, const TokenFile& tokens, int64_t most, Backend backend,
                     Ranks ranks) {
-  const int64_t context = model.config().context;
-  const std::vector<Window> all = scoring_windows(tokens.size(), context, context);
-  const int64_t count = std::clamp<int64_t>(most / context, 1, std::ssize(all));
-  std::vector<Window> mine;
-  for (auto [i, end] = ranks.share_of(count); i < end; ++i)
-    mine.push_back(all[i * all.size() / count]);
-
+  const std::vector<Window> all = spread_windows(tokens.size(), model.config().context, most);
+  const auto [first, end] = ranks.share_of(std::ssize(all));
+  const auto mine = std::span(all).subspan(first, end - first);
   const Score part = score(model, mine, [&](int64_t index) { return tokens[index]; }, {backend});
   const Tensor total = torch::tensor({part.nats, 1.0 * part.tokens}, torch::kDouble);
   ranks.sum({total});

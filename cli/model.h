@@ -1,0 +1,53 @@
+#pragma once
+
+#include "cli/options.h"
+#include "data/documents.h"
+#include "model/generate.h"
+#include "model/machine.h"
+#include "model/storage.h"
+#include "tokenizer/tokenizer.h"
+
+// A model with its tokenizer, and the options that the commands which use one share.
+namespace intibah {
+
+// The folder that holds the weights, given a model folder, a checkpoint or a run.
+fs::path model_folder(const fs::path& path);
+
+// Of a model, or of prepared data.
+Tokenizer load_tokenizer(const fs::path& path);
+
+struct Model {
+  std::shared_ptr<Gpt> gpt;
+  Tokenizer tokenizer;
+  int64_t step;
+  Pass pass;
+
+  // `ablated` names heads as LAYER.HEAD.
+  static Model load(const fs::path& path, const MachineSettings& machine = {.device = DeviceChoice::cpu},
+                    const Strings& ablated = {});
+
+  // <s> and then the normalised text's tokens.
+  TokenIds encode(std::string_view text) const;
+  // Throws UsageError if the model has no such head.
+  void check(HeadId head) const;
+  // The text of `count` samples that start from nothing.
+  Strings samples(int64_t count, int64_t max_tokens) const;
+};
+
+struct EncodedText {
+  TokenIds ids;
+  int64_t bytes = 0;
+  int64_t characters = 0;
+};
+
+// Every document, normalised, each after <s>.
+EncodedText encode_files(const Strings& paths, const ReadSettings& reading,
+                         const Tokenizer& tokenizer);
+
+Option model_option(std::string& path);
+Option ablate_option(Strings& heads);
+Options reading_options(ReadSettings& settings);
+Options machine_options(MachineSettings& settings);
+Options sampling_options(SamplingSettings& settings);  // All but the length.
+
+}  // namespace intibah

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "cli/options.h"
+#include "model/machine.h"
+
+// Chooses a model for the time and the text at hand. docs/training.md has the reasons.
+namespace intibah {
+
+// Floating-point operations a second that training can expect, from a moment's measurement.
+double measure_speed(const Machine& machine);
+
+// Settings for a run that can afford `work` floating-point operations.
+Given plan_run(double work, int64_t text_bytes);
+
+}  // namespace intibah

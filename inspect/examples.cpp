@@ -1,0 +1,118 @@
+#include "inspect/examples.h"
+
+#include <nlohmann/json.hpp>
+
+namespace intibah {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Rows = std::vector<std::vector<double>>;
+
+constexpr size_t kLargestSide = 512;
+
+Tensor matrix(const Rows& rows) {
+  Tensors all;
+  for (const auto& row : rows) all.push_back(torch::tensor(row, torch::kDouble));
+  return torch::stack(all);
+}
+
+Rows rows_in(const Tensor& x) {
+  Rows rows;
+  for (const Tensor& row : x.contiguous().unbind()) {
+    rows.emplace_back(row.data_ptr<double>(), row.data_ptr<double>() + row.numel());
+  }
+  return rows;
+}
+
+struct Stage {
+  const char* key;
+  std::string title;
+  Tensor numbers;
+};
+
+std::vector<Stage> stages_of(const Example& example) {
+  const auto& [name, q, k, v, rule] = example;
+  const AttentionStages all = reference_attention(q, k, v, rule);
+  return {{"q", "Q, the queries", q},
+          {"k", "K, the keys", k},
+          {"v", "V, the values", v},
+          {"scores", "Scores: Q Kᵀ", all.scores},
+          {"scaled", rule.scale ? std::format("Divided by √{}", q.size(1)) : "Not scaled", all.scaled},
+          {"masked", rule.causal ? "Masked: no token sees a later one" : "Not masked", all.masked},
+          {"weights", "Weights: the softmax of each row", all.weights},
+          {"output", "Output: weights × V", all.output}};
+}
+
+}  // namespace
+
+std::vector<Example> worked_examples() {
+  const Tensor a = matrix({{1, 0}, {0, 1}, {1, 1}}), values = matrix({{1, 0}, {0, 2}, {3, 1}});
+  const Tensor b = matrix({{1, 0, 1, 0}, {0, 2, 0, 2}, {1, 1, 1, 1}});
+  const Tensor moved = matrix({{1, 0, 1, 0}, {0, 2, 0, 2}, {1, 0.2, 1, 0.2}});
+  return {{"A. Three tokens, with no mask", a, a, values, {.causal = false}},
+          {"A. The same, causal", a, a, values, {.causal = true}},
+          {"B. A pronoun. The rows are: القطة، جريت، هي", b, b, b, {.causal = false}},
+          {"B. With the pronoun moved toward its noun", moved, moved, moved, {.causal = false}}};
+}
+
+Example read_example(const fs::path& path) try {
+  const auto fault = [&](std::string_view what) { return UserError("{}: {}.", path.string(), what); };
+  const Json in = Json::parse(read_file(path), [&](int depth, auto /*event*/, Json& /*value*/) {
+    if (depth > 3) throw fault("a matrix is a list of rows of numbers, and no deeper");
+    return true;
+  });
+  const auto read_matrix = [&](const std::string& key) {
+    const Rows rows = in.at(key);
+    if (rows.empty() || rows[0].empty() || std::max(rows.size(), rows[0].size()) > kLargestSide) {
+      throw fault(std::format("{} must have 1 to {} rows and columns", key, kLargestSide));
+    }
+    for (const auto& row : rows) {
+      if (row.size() != rows[0].size()) throw fault("the rows of " + key + " differ in length");
+    }
+    if (matrix(rows).abs().max().item<double>() > 1e100) throw fault(key + " has a number beyond 1e100");
+    return matrix(rows);
+  };
+  const Example example{path.filename(), read_matrix("q"), read_matrix("k"), read_matrix("v"),
+                        {.causal = in.value("causal", true), .scale = in.value("scale", true)}};
+  for (const auto& [key, value] : in.items()) {
+    if (key != "q" && key != "k" && key != "v" && key != "causal" && key != "scale") {
+      throw fault("'" + key + "' is not one of q, k, v, causal and scale");
+    }
+  }
+  if (example.q.size(1) != example.k.size(1)) throw fault("q and k need rows of the same length");
+  if (example.k.size(0) != example.v.size(0)) throw fault("k and v need the same number of rows");
+  if (example.rule.causal && example.q.size(0) > example.k.size(0)) {
+    throw fault("under the causal mask, q cannot have more rows than k");
+  }
+  return example;
+} catch (const Json::exception& error) {
+  throw UserError(R"({} must be UTF-8 JSON like {{"q": [[1, 0]], "k": [[1, 0]], "v": [[2]]}}: {})",
+                  path.string(), error.what());
+}
+
+std::string examples_text(const std::vector<Example>& examples) {
+  std::string out = "Attention(Q, K, V) = softmax(Q Kᵀ / √d) V\n";
+  for (const Example& example : examples) {
+    out += std::format("\n== {}\n", example.name);
+    for (const Stage& stage : stages_of(example)) {
+      out += std::format("\n{}\n", stage.title);
+      for (const auto& row : rows_in(stage.numbers)) {
+        for (const double value : row) out += std::format(" {:9.4f}", value);
+        out += '\n';
+      }
+    }
+  }
+  return out;
+}
+
+std::string examples_json(const std::vector<Example>& examples) {
+  Json all;
+  for (const Example& example : examples) {
+    Json one = {{"name", example.name}, {"causal", example.rule.causal}, {"scale", example.rule.scale}};
+    for (const Stage& stage : stages_of(example)) one[stage.key] = rows_in(stage.numbers);  // -∞ is null.
+    all["examples"].push_back(one);
+  }
+  return all.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace intibah
