@@ -1,4 +1,4 @@
-# What building and testing Intibah needs. `./run` installs it in .env/build.
+# What building and testing Intibah needs. `./run` installs each file here in .env/NAME.
 channels:
   - conda-forge
   - nodefaults
@@ -6,7 +6,6 @@ dependencies:
   - gxx_linux-64=15
   - cmake=4
   - ninja=1
-  - ccache=4
   - libtorch=2.14.1=cpu_mkl*
   - libsentencepiece=0.2.1
   - cli11=2

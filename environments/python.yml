@@ -1,0 +1,10 @@
+# The judge of our arithmetic, and what the Python peers run on.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pytorch=2.14.1=cpu_mkl*
+  - transformers=5
+  - ruff
+  - mypy
