@@ -4,6 +4,8 @@ project(intibah VERSION 0.1.0 LANGUAGES C CXX)
 option(INTIBAH_TEXT "Build the tokenizer, readers, pages and program, not only model and train" ON)
 option(INTIBAH_MPI "Train across processes with MPI" ON)
 option(INTIBAH_TESTS "Offer the targets `tests` and `benchmarks`" ON)
+option(INTIBAH_QUICK_BUILD "Compile sources in groups, and precompile LibTorch's headers" ON)
+option(INTIBAH_SANITIZE "Build with sanitizers, and offer the fuzzer. Needs clang" OFF)
 option(INTIBAH_WARNINGS_AS_ERRORS "Fail on a warning" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -19,6 +21,13 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE -O1)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 include_directories(${PROJECT_SOURCE_DIR})
+if(NOT INTIBAH_QUICK_BUILD)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+if(INTIBAH_SANITIZE)
+  add_compile_options(-g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 # A folder is a target, linked to the folders that it may include and to its outside libraries.
 function(add_folder name folder)
@@ -26,6 +35,7 @@ function(add_folder name folder)
   list(FILTER sources EXCLUDE REGEX "/main.cpp$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ${INTIBAH_QUICK_BUILD})
 endfunction()
 
 find_package(nlohmann_json REQUIRED)
@@ -40,6 +50,7 @@ target_sources(base PRIVATE ${PROJECT_BINARY_DIR}/embedded.cpp)
 
 find_package(hwy REQUIRED)
 add_folder(kernels model/kernels hwy::hwy)
+set_target_properties(kernels PROPERTIES UNITY_BUILD OFF)  # Each source includes itself.
 target_compile_options(kernels PRIVATE -O3 -fno-math-errno)
 target_compile_definitions(kernels PUBLIC
   "HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON|HWY_NEON_WITHOUT_AES|HWY_EMU128)")

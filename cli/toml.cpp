@@ -1,5 +1,5 @@
 #include <sstream>
-#include <toml++/toml.hpp>
+#include <toml++/toml.h>
 
 #include "cli/options.h"
 

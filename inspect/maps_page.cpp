@@ -11,7 +11,7 @@ namespace intibah {
 namespace {
 
 // With float for its numbers, so that 0.1f prints as 0.1.
-using Json = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, int64_t,
+using CompactJson = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, int64_t,
                                   uint64_t, float>;
 
 constexpr double kMaxPageMegabytes = 64;
@@ -30,7 +30,7 @@ std::string base64(std::span<const std::byte> bytes) {
 }
 
 // q, k, v and the lower triangle of the weights, as float32: the model's numbers, unrounded.
-Json packed_head(const HeadMap& head, size_t length) {
+CompactJson packed_head(const HeadMap& head, size_t length) {
   std::vector<float> numbers;
   for (const auto* part : {&head.q, &head.k, &head.v}) {
     numbers.insert(numbers.end(), part->begin(), part->end());
@@ -42,9 +42,9 @@ Json packed_head(const HeadMap& head, size_t length) {
   return {{"ablated", head.ablated}, {"numbers", base64(std::as_bytes(std::span(numbers)))}};
 }
 
-Json matrix(const std::vector<float>& numbers, size_t rows) {
+CompactJson matrix(const std::vector<float>& numbers, size_t rows) {
   const size_t columns = numbers.size() / rows;
-  Json result = Json::array();
+  CompactJson result = CompactJson::array();
   for (size_t row = 0; row < rows; ++row) {
     result.push_back(std::vector(&numbers[row * columns], &numbers[row * columns] + columns));
   }
@@ -52,20 +52,20 @@ Json matrix(const std::vector<float>& numbers, size_t rows) {
 }
 
 // [layer][head] of describe(head).
-Json for_each_head(const Snapshot& snapshot, const auto& describe) {
-  Json layers = Json::array();
+CompactJson for_each_head(const Snapshot& snapshot, const auto& describe) {
+  CompactJson layers = CompactJson::array();
   for (const auto& heads : snapshot.heads) {
-    layers.push_back(Json::array());
+    layers.push_back(CompactJson::array());
     for (const HeadMap& head : heads) layers.back().push_back(describe(head));
   }
   return layers;
 }
 
 // [position][rank] of describe(position, prediction).
-Json for_each_prediction(const Snapshot& snapshot, const auto& describe) {
-  Json positions = Json::array();
+CompactJson for_each_prediction(const Snapshot& snapshot, const auto& describe) {
+  CompactJson positions = CompactJson::array();
   for (const auto& likeliest : snapshot.predictions) {
-    Json row = Json::array();
+    CompactJson row = CompactJson::array();
     for (const Prediction& next : likeliest) row.push_back(describe(positions.size(), next));
     positions.push_back(std::move(row));
   }
@@ -82,7 +82,7 @@ std::string label_after(std::span<const TokenId> before, TokenId next, const Tok
   return (shown.words.back().begin < context.size() ? "…" : "") + shown.tokens.back().label;
 }
 
-Json common_fields(const Maps& maps) {
+CompactJson common_fields(const Maps& maps) {
   return {{"ids", maps.ids},
           {"prompt_length", maps.prompt_length},
           {"attention", maps.attention},
@@ -107,14 +107,14 @@ void check_page_size(int64_t tokens, int64_t heads_in_all_snapshots, int64_t hea
 
 std::string maps_json(const Maps& maps, const Tokenizer& tokenizer) {
   const Snapshot& last = maps.snapshots.back();
-  Json json = common_fields(maps);
+  CompactJson json = common_fields(maps);
   json["step"] = last.step;
   json["text"] = tokenizer.decode(maps.ids);
   for (const TokenId id : maps.ids) json["pieces"].push_back(tokenizer.piece(id).name);
   for (const Word& word : show_tokens(maps.ids, tokenizer).words) {
-    json["words"].push_back(Json::array({word.begin, word.end}));
+    json["words"].push_back(CompactJson::array({word.begin, word.end}));
   }
-  json["predictions"] = for_each_prediction(last, [&](size_t, const Prediction& next) -> Json {
+  json["predictions"] = for_each_prediction(last, [&](size_t, const Prediction& next) -> CompactJson {
     return {{"id", next.id},
             {"piece", tokenizer.piece(next.id).name},
             {"probability", next.probability}};
@@ -134,7 +134,7 @@ std::string maps_json(const Maps& maps, const Tokenizer& tokenizer) {
 std::string maps_page(const Maps& maps, const Tokenizer& tokenizer, HeadId head, int64_t query) {
   const size_t length = maps.ids.size();
   const ShownText shown = show_tokens(maps.ids, tokenizer);
-  Json json = common_fields(maps);
+  CompactJson json = common_fields(maps);
   json["head_size"] = maps.snapshots.back().heads.at(head.layer).at(head.head).q.size() / length;
   json["layer"] = head.layer;
   json["head"] = head.head;
@@ -148,7 +148,7 @@ std::string maps_page(const Maps& maps, const Tokenizer& tokenizer, HeadId head,
     json["words"].push_back({{"begin", word.begin}, {"end", word.end}, {"label", word.label}});
   }
   const auto pack = [&](const HeadMap& map) { return packed_head(map, length); };
-  const auto describe = [&](size_t at, const Prediction& next) -> Json {
+  const auto describe = [&](size_t at, const Prediction& next) -> CompactJson {
     return {{"id", next.id},
             {"label", label_after(std::span(maps.ids).first(at + 1), next.id, tokenizer)},
             {"probability", next.probability}};

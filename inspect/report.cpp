@@ -10,7 +10,7 @@
 namespace intibah {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 constexpr size_t kMaxPoints = 1000;  // About one for each pixel of a chart.
 

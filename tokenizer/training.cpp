@@ -11,7 +11,7 @@ namespace intibah {
 namespace {
 
 // sentencepiece skips a line of over 4,192 bytes, and aborts on a very long word.
-constexpr size_t kLongestWord = 1024;
+constexpr size_t kLongestTrainingWord = 1024;
 constexpr int64_t kLargestVocabulary = 1'000'000;
 
 // "word<TAB>count" lines. BPE needs no more, and they are far smaller than the text.
@@ -19,7 +19,7 @@ std::vector<std::string> count_words(const std::vector<std::string>& documents) 
   // Without a piece for the space, one would decode as the bytes of U+2581.
   std::unordered_map<std::string_view, int64_t> counts{{" ", 1}};
   for (const std::string& document : documents) {
-    for_each_word(document, kLongestWord, [&](std::string_view word) { ++counts[word]; });
+    for_each_word(document, kLongestTrainingWord, [&](std::string_view word) { ++counts[word]; });
   }
   counts.erase("\n");
   counts.erase("\t");
