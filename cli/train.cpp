@@ -62,6 +62,7 @@ class Reporter {
 };
 
 void summarize(const fs::path& run, const RunSettings& settings, const Progress& progress, std::ostream& out, bool json) {
+  release_memory();
   const Model best = Model::load(run, settings.machine);
   const Validation result = validate(*best.gpt, TokenFile(run / "data/val.tokens"), 1 << 20, best.pass.backend);
   write_report(run, best);

@@ -3,7 +3,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.12
+  - python=3.13
   - pytorch=2.14.1=cpu_mkl*
   - transformers=5
   - ruff

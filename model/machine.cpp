@@ -26,4 +26,6 @@ Machine start_machine(const MachineSettings& settings, int64_t local_rank) {
           settings.kernels == Kernels::fused ? fast : Backend::reference};
 }
 
+void release_memory() { malloc_trim(0); }
+
 }  // namespace intibah

@@ -25,4 +25,7 @@ struct Machine {
 // computer take its GPUs in turn, by `local_rank`. Throws UserError if the device is not there.
 Machine start_machine(const MachineSettings& settings, int64_t local_rank = 0);
 
+// Hands the freed memory that start_machine() keeps for reuse back to the system.
+void release_memory();
+
 }  // namespace intibah

@@ -5,11 +5,14 @@
 
 #include "base/error.h"
 #include "base/stopwatch.h"
+#include "model/machine.h"
 #include "train/batches.h"
 #include "train/schedule.h"
 
 namespace intibah {
 namespace {
+
+constexpr int64_t kValidationTokens = 16384;  // Always the same ones, which is enough to compare by.
 
 // While this lasts, Ctrl-C and SIGTERM only leave word, so that the step can finish and be saved.
 class StopRequest {
@@ -63,10 +66,12 @@ class Loop {
            settings_.step.sequences();
   }
   bool finished() const { return settings_.steps > 0 && progress_.step >= settings_.steps; }
-  // Whether a chore is due. By default that is ten times a run, and 50 to `longest` steps apart.
+  // Whether a chore is due. By default that is ten times a run, but at most `longest` steps apart,
+  // and seldom enough that validation takes about 3% of the time.
   bool due(int64_t every, int64_t longest) const {
     if (every == 0 && settings_.steps == 0) return false;
-    if (every == 0) every = std::clamp<int64_t>((settings_.steps + 9) / 10, 50, longest);
+    const int64_t shortest = std::max<int64_t>(50, 12 * std::min(val_.size(), kValidationTokens) / step_tokens());
+    if (every == 0) every = std::min(std::max((settings_.steps + 9) / 10, shortest), longest);
     return progress_.step % every == 0 || finished();
   }
 
@@ -149,8 +154,7 @@ int Loop::agree_on_the_end(int stop_signal) {
 }
 
 Validation Loop::validate_and_rank() {
-  constexpr int64_t kTokens = 32768;  // Always the same ones, which is enough to compare by.
-  const Validation result = validate(*model_, val_, kTokens, backend_, ranks_);
+  const Validation result = validate(*model_, val_, kValidationTokens, backend_, ranks_);
   if (progress_.best_step == 0 || result.loss < progress_.best_loss) {
     progress_.best_step = progress_.step;
     progress_.best_loss = result.loss;
@@ -171,6 +175,8 @@ void Loop::save() {
   }
   const NamedTensors optimizer = trainer_.optimizer().state();
   if (!ranks_.leads()) return;
+  model_->zero_grad();
+  release_memory();  // Or the files that are mapped below would add to the run's peak.
   save_checkpoint(run_, {model_, train_.header().tokenizer_fingerprint, progress_.step}, optimizer,
                   progress_);
   publish_best(run_, progress_, settings_.keep_checkpoints);

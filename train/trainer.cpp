@@ -73,7 +73,7 @@ double training_memory(const ModelConfig& config, const StepSettings& settings, 
     per_token = 3 * per_token + 2.0 * config.vocab_size +
                 (config.layers + 4.0) * config.heads * config.context;
   }
-  constexpr double kProgram = 250e6, kCopies = 5;  // Weights, two gradients and two moments.
+  constexpr double kProgram = 200e6, kCopies = 5;  // Weights, two gradients and two moments.
   return kProgram + sizeof(float) * (kCopies * config.parameters() + tokens * per_token) +
          sizeof(int64_t) * 1.0 * settings.sequences() * config.context;
 }
