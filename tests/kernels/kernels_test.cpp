@@ -1,0 +1,143 @@
+// Against loops in double precision, on buffers of exactly the right size, so that the sanitizers
+// see any access beyond them. tests/model holds the same kernels to the tensor formulas.
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "model/kernels/attention.h"
+#include "model/kernels/product.h"
+#include "model/kernels/rows.h"
+#include "model/kernels/updates.h"
+#include "tests/instruction_sets.h"
+
+namespace intibah::kernels {
+namespace {
+
+struct Matrix {
+  Matrix(int64_t rows, int64_t columns) : columns(columns), numbers(rows * columns) {
+    static std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): tests must repeat.
+    for (float& number : numbers) number = std::normal_distribution<float>()(random);
+  }
+  Output out() { return {numbers.data(), columns}; }
+  Input in() const { return {numbers.data(), columns}; }
+  float* data() { return numbers.data(); }
+  double operator()(int64_t i, int64_t j) const { return numbers[i * columns + j]; }
+
+  int64_t columns;
+  std::vector<float> numbers;
+};
+
+double dot(Input a, int64_t i, Input b, int64_t j, int64_t depth) {
+  double sum = 0;
+  for (int64_t k = 0; k < depth; ++k) sum += 1.0 * *a.from(i, k).data * *b.from(j, k).data;
+  return sum;
+}
+
+TEST(Product, IsRightForEveryLayoutAndAtEveryEdge) {
+  on_each_instruction_set([] {
+    for (const auto [rows, columns, depth] : std::vector<ProductShape>{
+             {1, 1, 1}, {1, 37, 70}, {8, 48, 3}, {7, 17, 129}, {50, 67, 5}, {13, 515, 9}}) {
+      for (int layout = 0; layout < 8; ++layout) {
+        const bool turn_a = (layout & 1) != 0, turn_b = (layout & 2) != 0, add = (layout & 4) != 0;
+        const Matrix a(turn_a ? depth : rows, turn_a ? rows : depth), before(rows, columns);
+        const Matrix b(turn_b ? columns : depth, turn_b ? depth : columns);
+        const Input left = turn_a ? a.in().transposed() : a.in(), right = turn_b ? b.in().transposed() : b.in();
+        Matrix c = before;
+        multiply({rows, columns, depth}, left, right, c.out(), add ? Write::add : Write::assign);
+        for (int64_t n = 0; n < rows * columns; ++n) {
+          const int64_t i = n / columns, j = n % columns;
+          ASSERT_NEAR(c(i, j), dot(left, i, right.transposed(), j, depth) + (add ? before(i, j) : 0), 1e-4)
+              << rows << " × " << columns << " × " << depth << ", layout " << layout;
+        }
+      }
+    }
+  });
+}
+
+TEST(AttentionKernel, MatchesTheFormulaWithAPastAndAWindow) {
+  on_each_instruction_set([] {
+    for (const Head head : std::vector<Head>{{1, 0, 1, 99}, {1, 70, 8, 999}, {65, 0, 7, 999}, {33, 50, 18, 20}, {130, 0, 5, 1}}) {
+      const int64_t keys = head.past + head.queries, size = head.size;
+      const Matrix q(head.queries, size), k(keys, size), v(keys, size), dout(head.queries, size);
+      Matrix out(head.queries, size), statistics(head.queries, 2), dq = out, dk = k, dv = v;
+      attend(head, q.in(), k.in(), v.in(), out.out(), statistics.out());
+      attend_backward(head, q.in(), k.in(), v.in(), out.in(), statistics.in(), dout.in(), dq.out(), dk.out(), dv.out());
+      std::vector<double> expected_dv(keys);
+      for (int64_t i = 0; i < head.queries; ++i) {
+        std::vector<double> weights(keys);
+        for (int64_t j = std::max<int64_t>(0, head.past + i - head.window + 1); j <= head.past + i; ++j) {
+          weights[j] = std::exp(dot(q.in(), i, k.in(), j, size) / std::sqrt(size));
+        }
+        const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+        double mixed = 0;
+        for (int64_t j = 0; j < keys; ++j) {
+          mixed += weights[j] / total * v(j, size - 1);
+          expected_dv[j] += weights[j] / total * dout(i, size - 1);
+        }
+        ASSERT_NEAR(out(i, size - 1), mixed, 1e-5);
+      }
+      for (int64_t j = 0; j < keys; ++j) ASSERT_NEAR(dv(j, size - 1), expected_dv[j], 1e-5);
+    }
+  });
+}
+
+TEST(AttentionKernel, DropsTheStatedShareAndKeepsTheMean) {
+  on_each_instruction_set([] {
+    Matrix factors(203, 203);
+    dropout_factors({203, 0, 1, 203, 0.25F, 7}, factors.out());
+    EXPECT_NEAR(std::ranges::count(factors.numbers, 0.0F) / (203.0 * 203), 0.25, 0.01);
+    EXPECT_NEAR(std::accumulate(factors.numbers.begin(), factors.numbers.end(), 0.0) / (203 * 203), 1, 0.015);
+  });
+}
+
+TEST(RowKernels, KeepTheirPropertiesAtWidthsAroundAVector) {
+  on_each_instruction_set([] {
+    for (const int64_t width : {2, 14, 16, 18, 34}) {
+      const Rows rows{3, width};
+      Matrix x(3, width), gain(1, width), out = x, dx = x, gate_up(3, 2 * width), dgate_up = gate_up;
+      Matrix dgain = gain, turns = x;
+      std::ranges::fill(gain.numbers, 1);
+      rms_norm(rows, x.in(), gain.data(), out.out());
+      EXPECT_NEAR(dot(out.in(), 2, out.in(), 2, width) / width, 1, 1e-3);
+      rms_norm_backward(rows, x.in(), gain.data(), turns.in(), dx.out(), dgain.data());
+      EXPECT_NEAR(dot(dx.in(), 2, x.in(), 2, width), 0, 1e-3) << "a change of scale changes nothing";
+
+      const int64_t last = width - 1, half = width / 2;
+      copy_rows(rows, x.in(), out.out());
+      rotate(rows, turns.in(), 1, out.out());
+      EXPECT_NEAR(out(2, last), x(2, half - 1) * turns(2, last) + x(2, last) * turns(2, half - 1), 1e-5);
+
+      swiglu(rows, gate_up.in(), out.out());
+      swiglu_backward(rows, gate_up.in(), x.in(), dgate_up.out());
+      const double silu = gate_up(2, last) / (1 + std::exp(-gate_up(2, last)));
+      EXPECT_NEAR(out(2, last), silu * gate_up(2, width + last), 1e-5);
+      EXPECT_NEAR(dgate_up(2, width + last), silu * x(2, last), 1e-5);
+
+      const std::vector<int64_t> targets{0, 1, last};
+      Matrix losses(3, 1);
+      cross_entropy(rows, x.out(), targets.data(), 1, losses.data());
+      EXPECT_NEAR(x(2, last) + 1, std::exp(-losses(2, 0)), 1e-5);
+      EXPECT_NEAR(dot(x.in(), 2, gain.in(), 0, width), 0, 1e-5);
+    }
+  });
+}
+
+TEST(UpdateKernels, MuonEvensOutItsDirectionAndAdamStartsByTheSign) {
+  on_each_instruction_set([] {
+    for (const bool wide : {true, false}) {
+      const int64_t rows = wide ? 67 : 201, columns = wide ? 201 : 67;
+      Matrix gradient(rows, columns), momentum(rows, columns), direction(rows, columns);
+      muon_direction(rows, columns, 0.9F, 1, gradient.data(), momentum.data(), direction.data());
+      const Input side = wide ? direction.in() : direction.in().transposed();
+      EXPECT_NEAR(dot(side, 66, side, 66, 201), 0.9, 0.45);
+      EXPECT_NEAR(dot(side, 66, side, 1, 201), 0, 0.15);
+    }
+    Matrix gradient(1, 19);
+    std::vector<float> mean(19), square(19), weights(19, 2);
+    adam_update(19, {0.8F, 0.9F, 0, 0.2F, 0.1F, 0.25F, 0.5F, 3}, gradient.data(), mean.data(), square.data(), weights.data());
+    for (int i = 0; i < 19; ++i) EXPECT_NEAR(weights[i], 1 - std::copysign(0.25, gradient(0, i)), 1e-5);
+  });
+}
+
+}  // namespace
+}  // namespace intibah::kernels

@@ -1,0 +1,130 @@
+#include "model/positions.h"
+#include "model/score.h"
+#include "tests/instruction_sets.h"
+#include "tests/tensors.h"
+
+namespace intibah {
+namespace {
+
+// The gradients, and last the loss of each token.
+Tensors results(const Gpt& model, const Tensor& ids, const Pass& pass) {
+  const Loss loss = model.loss(ids.slice(1, 0, -1), ids.slice(1, 1), pass);
+  Tensors all = torch::autograd::grad({3 * loss.mean}, model.parameters());
+  all.push_back(loss.per_token);
+  return all;
+}
+
+TEST(Gpt, TheKernelsGiveTheReferencesLossAndEveryGradient) {
+  for (const ModelConfig& config : all_variants()) {
+    const auto model = random_model(config), exact = random_model(config);
+    exact->to(torch::kDouble);
+    const Tensor ids = torch::randint(101, {5, 71});  // More rows than one chunk of the loss.
+    const Dropout dropout{config.attention == AttentionKind::linear ? 0 : 0.2F, 4};
+    const Tensors expected = results(*exact, ids, {Backend::reference, dropout});
+    on_each_instruction_set([&] {
+      const Tensors actual = results(*model, ids, {Backend::simd, dropout});
+      for (size_t i = 0; i < actual.size(); ++i) EXPECT_TRUE(is_close(actual[i], expected[i])) << i;
+    });
+  }
+}
+
+TEST(Gpt, TheGpusPathAgreesToBfloat16sPrecisionAndKeepsFloatGradients) {
+  for (const ModelConfig& config : all_variants()) {
+    const auto model = random_model(config);
+    const Tensor ids = torch::randint(101, {3, 71});
+    const Tensors expected = results(*model, ids, {}), actual = results(*model, ids, {Backend::bfloat16});
+    EXPECT_FALSE(actual.back().equal(expected.back()));
+    for (size_t i = 0; i < actual.size(); ++i) {
+      EXPECT_EQ(actual[i].dtype(), torch::kFloat);
+      EXPECT_TRUE(is_close(actual[i], expected[i], 0.06)) << i;
+    }
+  }
+}
+
+// A meta tensor has no numbers to read, and mixes with no CPU tensor. So this fails on any wait for
+// the device, and on anything left behind on the host.
+TEST(Gpt, RunsOnAnotherDeviceWithoutReadingFromIt) {
+  for (const ModelConfig& config : all_variants()) {
+    const auto model = random_model(config);
+    for (Tensor& weights : model->parameters()) weights.requires_grad_(false);
+    model->to(torch::kMeta);
+    const Tensor ids = torch::zeros({2, 20}, torch::kLong).to(torch::kMeta);
+    EXPECT_TRUE(model->loss(ids, ids, {Backend::bfloat16}).mean.is_meta());
+  }
+}
+
+TEST(Gpt, ALaterTokenNeverChangesAnEarlierOutput) {
+  for (const ModelConfig& config : all_variants()) {
+    const auto model = random_model(config);
+    const Tensor ids = torch::randint(100, {1, 70});
+    for (const Backend backend : {Backend::reference, Backend::simd, Backend::bfloat16}) {
+      for (const int64_t changed : {1, 16, 40, 64, 69}) {
+        const Tensor other = ids.clone();
+        other[0][changed] = 100;
+        const Tensor before = model->logits(ids, {backend})[0], after = model->logits(other, {backend})[0];
+        EXPECT_TRUE(before.slice(0, 0, changed).equal(after.slice(0, 0, changed)));
+        EXPECT_FALSE(before[changed].equal(after[changed]));
+      }
+    }
+  }
+}
+
+TEST(Gpt, CachedDecodingEqualsTheFullPass) {
+  const torch::NoGradGuard no_autograd;
+  for (const ModelConfig& config : all_variants()) {
+    const auto model = random_model(config);
+    const Tensor ids = torch::randint(101, {1, 70}), expected = model->logits(ids, {});
+    for (const Backend backend : {Backend::reference, Backend::simd, Backend::bfloat16}) {
+      KvCache cache(config, torch::kCPU);
+      Tensors parts;
+      for (const Tensor& some : ids.split_with_sizes({5, 1, 1, 57, 1, 4, 1}, 1)) {
+        parts.push_back(model->logits(some, {.backend = backend, .cache = &cache}));
+      }
+      EXPECT_TRUE(is_close(torch::cat(parts, 1), expected, backend == Backend::bfloat16 ? 0.05 : 5e-5));
+    }
+  }
+}
+
+TEST(Gpt, SwitchingAHeadOffIsZeroingItsOutputColumns) {
+  const auto model = random_model();
+  const Tensor ids = torch::randint(101, {1, 20}), whole = model->logits(ids, {});
+  const Tensor ablated = model->logits(ids, {.backend = Backend::simd, .ablated = {{1, 2}}});
+  model->named_parameters()["layers.1.self_attn.o_proj"].detach().slice(1, 20).zero_();
+  EXPECT_TRUE(is_close(ablated, model->logits(ids, {})));
+  EXPECT_FALSE(is_close(ablated, whole, 1e-2));
+}
+
+TEST(Gpt, CountsItsParameters) {
+  for (const ModelConfig& config : all_variants()) {
+    int64_t count = 0;
+    for (const Tensor& weights : Gpt(config).parameters()) count += weights.numel();
+    EXPECT_EQ(count, config.parameters());
+  }
+}
+
+TEST(Positions, WavesFollowThePaperAndRotationSeesOnlyDistance) {
+  EXPECT_TRUE(is_close(sinusoidal_positions(3, 4)[2], torch::tensor({std::sin(2), std::cos(2), std::sin(0.02), std::cos(0.02)})));
+  const Tensor turns = rotary_turns(20, 8), pair = torch::randn({2, 1, 8}).expand({2, 20, 8});
+  const Tensor scores = rotate(pair[0], turns).mm(rotate(pair[1], turns).t());
+  EXPECT_TRUE(is_close(scores.slice(0, 1).slice(1, 1), scores.slice(0, 0, -1).slice(1, 0, -1)));
+  EXPECT_FALSE(is_close(scores[5][0], scores[5][4], 1e-3));
+}
+
+TEST(Score, CountsEveryTokenButTheFirstOnceAtAnyStride) {
+  const auto model = random_model();
+  const auto token_at = [](int64_t index) { return static_cast<TokenId>(mix(index, 0) % 101); };
+  for (const int64_t tokens : {2, 71, 72, 300}) {
+    for (const int64_t stride : {1, 33, 70}) {
+      const auto windows = scoring_windows(tokens, 70, stride);
+      const Score together = score(*model, windows, token_at, {Backend::simd});
+      EXPECT_EQ(together.tokens, tokens - 1);
+      double apart = 0;
+      for (const Window& window : windows) apart += score(*model, {&window, 1}, token_at, {}).nats;
+      EXPECT_NEAR(together.nats, apart, 1e-5 * apart) << "the batch must not matter";
+    }
+  }
+  EXPECT_NEAR(score(Gpt(kSmallModel), scoring_windows(99, 70, 70), token_at, {}).loss(), std::log(101), 1e-5);
+}
+
+}  // namespace
+}  // namespace intibah

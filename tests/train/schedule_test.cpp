@@ -1,0 +1,49 @@
+#include "train/schedule.h"
+
+#include <numeric>
+
+#include "tests/scratch.h"
+#include "train/batches.h"
+
+namespace intibah {
+namespace {
+
+TEST(Schedule, WarmsUpHoldsAndDecaysAlmostToZero) {
+  EXPECT_DOUBLE_EQ(rate_share(0, 1000), 1.0 / kWarmUpSteps);
+  EXPECT_DOUBLE_EQ(rate_share(100, 1000), 1);
+  EXPECT_NEAR(rate_share(900, 1000), 0.1 / kDecayShare, 1e-12);
+  EXPECT_NEAR(rate_share(999, 1000), 0.001 / kDecayShare, 1e-12);
+}
+
+TEST(Schedule, ATimedRunFitsItsTimeAndRepeatsFromItsStepCount) {
+  for (const double pace : {0.001, 0.07, 1.3, 500.0}) {
+    for (const int64_t most : {3, 40, 1'000'000}) {
+      int64_t done = 0, steps = 0;
+      for (; steps == 0; steps = steps_for_time(120, most, done, done * pace)) ++done;
+      EXPECT_NEAR(steps, std::min<double>(most, 120 / pace), 1 + 0.05 * steps);
+      for (int64_t step = 0; step < done; ++step) ASSERT_EQ(rate_share(step, steps), rate_share(step, 0));
+    }
+  }
+}
+
+TEST(Batches, AnEpochPredictsEveryTokenOnceAndTheNextHasAnotherOrder) {
+  const Scratch folder;
+  TokenIds ids(960);
+  std::iota(ids.begin(), ids.end(), 0);
+  TokenWriter writer(folder / "tokens", 960, 0);
+  writer.append(ids, 1);
+  writer.commit();
+  const TokenFile tokens(folder / "tokens");
+  const Tensor first = training_sequences(tokens, 8, 1, 0, 120), second = training_sequences(tokens, 8, 1, 120, 240);
+  for (const Tensor& epoch : {first, second}) {
+    EXPECT_TRUE(std::get<0>(epoch.slice(1, 1).flatten().sort()).equal(torch::arange(960)));
+    EXPECT_TRUE((epoch.diff().remainder(960) == 1).all().item<bool>());
+    EXPECT_NEAR((epoch.select(1, 0).diff() > 0).sum().item<int>(), 60, 15) << "shuffled";
+  }
+  EXPECT_FALSE(first.equal(second));
+  EXPECT_FALSE(first.equal(training_sequences(tokens, 8, 2, 0, 120)));
+  EXPECT_TRUE(first.slice(0, 50, 53).equal(training_sequences(tokens, 8, 1, 50, 53)));
+}
+
+}  // namespace
+}  // namespace intibah
