@@ -28,6 +28,7 @@ int attention_command(const CommandLine& line) {
   Strings paths, ablated;
   std::string input, output;
   HeadId head;
+  bool logits = false;
   SamplingSettings sampling{.max_tokens = 0};
   line.parse(
       Options{list("model", paths, "MODEL", "A model, or several checkpoints of one run").positional().required(),
@@ -36,7 +37,7 @@ int attention_command(const CommandLine& line) {
               number("layer", head.layer, 0, kLargestSize, "The layer to show, from 0"),
               number("head", head.head, 0, kLargestSize, "The head to show, from 0"),
               number("generate", sampling.max_tokens, 0, kLargestSize, "Add this many of the model's own tokens"),
-              ablate_option(ablated)} +
+              flag("logits", logits, "In JSON, add every token's logits"), ablate_option(ablated)} +
       sampling_options(sampling));
   const std::string form = fs::path(output).extension();
   if (!output.empty() && form != ".html" && form != ".svg" && form != ".json") {
@@ -57,7 +58,7 @@ int attention_command(const CommandLine& line) {
   for (const TokenId id : generate(*last.gpt, ids, sampling, last.pass)) ids.push_back(id);
 
   Maps maps = empty_maps(config, ids, prompt_length);
-  for (const Model& model : models) maps.snapshots.push_back(take_snapshot(*model.gpt, ids, model.pass, model.step));
+  for (const Model& model : models) maps.snapshots.push_back(take_snapshot(*model.gpt, ids, model.pass, model.step, logits));
   if (output.empty()) {
     const bool colour = isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;
     std::cout << maps_terminal(maps, last.tokenizer, head, colour);

@@ -124,6 +124,7 @@ std::string maps_json(const Maps& maps, const Tokenizer& tokenizer) {
     return for_each_head(last,
                          [&](const HeadMap& head) { return matrix(head.*part, maps.ids.size()); });
   };
+  if (!last.logits.empty()) json["logits"] = last.logits;
   json["weights"] = matrices(&HeadMap::weights);
   json["q"] = matrices(&HeadMap::q);
   json["k"] = matrices(&HeadMap::k);

@@ -1,0 +1,126 @@
+#include "tests/cli/program.h"
+
+namespace intibah {
+namespace {
+
+TEST(Train, LearnsAndReportsWhatEvalFinds) {
+  const Scratch folder;
+  const json summary = json_of(training(folder / "run", 150) + Words{"--val", stories("vocalised")});
+  EXPECT_EQ(summary["tokens"], 150 * 4 * 32);
+  const json scored = json_of({"eval", folder / "run", stories("vocalised")});
+  EXPECT_NEAR(scored["bits_per_byte"], summary["val_bits_per_byte"], 1e-6);
+  const auto metrics = metrics_of(folder / "run");
+  ASSERT_EQ(metrics.size(), 150);
+  EXPECT_NEAR(metrics[0]["loss"], std::log(400), 1e-4);
+  EXPECT_LT(metrics[149]["loss"], 4.2);
+}
+
+TEST(Train, OnLittleTextWrapsAroundWarnsAndKeepsTheBestWithTheLastFew) {
+  const Scratch folder;
+  const std::string text = read_file(short_text());
+  const fs::path little = folder.write("little.txt", text.substr(0, text.find("\n\n", 3000))), path = folder / "run";
+  const Outcome outcome = succeed(training(path, 400, little) + Words{"--eval-every", "25", "--checkpoint-every", "25", "--json"});
+  EXPECT_THAT(outcome.err, HasSubstr("may overfit"));
+  const int best = json::parse(outcome.out)["best_step"];
+  const auto metrics = metrics_of(path);
+  ASSERT_LT(best, 350);
+  EXPECT_GT(metrics.back()["epoch"], 5);
+  for (const json& line : metrics) EXPECT_GE(line.value("val_loss", 99.0), metrics[best - 1]["val_loss"]);
+  EXPECT_TRUE(same_weights(path / "model", checkpoint(path, best)));
+  EXPECT_EQ(std::distance(fs::directory_iterator(path / "checkpoints"), {}), 4);
+}
+
+TEST(Train, ATimedRunChoosesItsModelAndRepeatsFromItsConfig) {
+  const Scratch folder;
+  const Outcome outcome = succeed({"train", short_text(), "-o", folder / "timed", "--minutes", "0.02", "--json"});
+  EXPECT_THAT(outcome.err, HasSubstr("Chose"));
+  const int steps = json::parse(outcome.out)["steps"];
+  succeed({"train", "--config", folder / "timed/config.toml", "-o", folder / "again"});
+  EXPECT_TRUE(same_weights(checkpoint(folder / "timed", steps), checkpoint(folder / "again", steps)));
+}
+
+TEST(Train, TakesPreparedDataAndStandardInputAsItTakesAFile) {
+  const Scratch folder;
+  EXPECT_EQ(json_of({"prepare", short_text(), "-o", folder / "data", "--vocab-size", "400"})["vocab_size"], 400);
+  succeed(training(folder / "prepared", 200, folder / "data"));
+  succeed(training(folder / "piped", 200, "-"), {read_file(short_text())});
+  for (const char* name : {"prepared", "piped"}) EXPECT_TRUE(same_weights(checkpoint(folder / name, 200), checkpoint(trained_run(), 200)));
+  EXPECT_THAT(run(training(folder / "no", 1, folder / "data") + Words{"--strip-diacritics"}), fails(2, "already prepared"));
+}
+
+TEST(Train, FlagsBeatTheFileWhichBeatsThePreset) {
+  const Scratch folder;
+  const fs::path file = folder.write("mine.toml", "\xEF\xBB\xBFpreset = 'small'\r\nlayers = 1\r\nbatch_size = 9\r\nwidth = 64\r\nminutes = 9\r\n");
+  fs::copy(short_text(), folder / "[كتب]");
+  succeed({"train", folder / "[كتب]", "-o", folder / "run", "--config", file, "--batch-size", "010", "--steps", "1"});
+  for (const char* line : {"\nlayers = 1\n", "\nheads = 1\n", "\nbatch-size = 10\n", "\ncontext = 256\n", "\nsteps = 1\n", "[كتب]\"]"}) {
+    EXPECT_THAT(read_file(folder / "run/config.toml"), HasSubstr(line));
+  }
+}
+
+TEST(Train, RefusesSettingsThatCannotWork) {
+  const Scratch folder;
+  for (const auto& [flags, status, message] : std::vector<std::tuple<Words, int, std::string>>{
+           {{"--heads", "5"}, 2, "multiple of --heads"},
+           {{"--steps", "0"}, 2, "needs a length"},
+           {{"--minutes", "1"}, 2, "not both"},
+           {{"--dropout", "nan"}, 2, "from 0 to"},
+           {{"--batch-size", "٤"}, 2, "whole number"},
+           {{"--optimizer", "sgd"}, 2, "muon|adamw"},
+           {{"--preset", "huge"}, 2, "tiny|small|base"},
+           {{"--attention", "linear", "--dropout", "0.1"}, 2, "linear attention"},
+           {{"--vocab-size", "100"}, 2, "at least"},
+           {{"--colour"}, 2, "--colour"},
+           {{"--config", folder.write("a.toml", "layer = 2")}, 2, "'layer' is not a setting"},
+           {{"--config", folder.write("b.toml", "\nlayers = ")}, 2, "line 2"},
+           {{"--config", folder.write("c.toml", "layers = 1.5")}, 2, "c.toml"},
+           {{"--width", "65536", "--layers", "500"}, 1, "GB of memory"},
+           {{"--context", "20000"}, 1, "at least 20001"}}) {
+    EXPECT_THAT(run(training(folder / "run", 5) + flags), fails(status, message)) << flags[0];
+  }
+  EXPECT_THAT(run(training(folder / "run", 5) + Words{"--device", "cuda"}, {.launcher = {"/usr/bin/env", "CUDA_VISIBLE_DEVICES="}}), fails(1, "no GPU"));
+  succeed(training(folder / "run", 1));  // None of them left a run behind.
+}
+
+TEST(Train, OverwritesNothingUnasked) {
+  const Scratch folder;
+  const fs::path path = folder / "run";
+  succeed(training(path, 2));
+  EXPECT_THAT(run(training(path, 2)), testing::AllOf(fails(1, "--resume"), fails(1, "--overwrite")));
+  EXPECT_THAT(run(training(path, 3, folder / "typo.txt") + Words{"--overwrite"}), fails(1, "typo.txt"));
+  EXPECT_THAT(run(training(path, 3) + Words{"--overwrite", "--init", path}), fails(1, "would be replaced"));
+  EXPECT_TRUE(fs::exists(checkpoint(path, 2)));
+  folder.write("run/data/notes.txt", "mine");
+  succeed(training(path, 3) + Words{"--overwrite"});
+  EXPECT_FALSE(fs::exists(checkpoint(path, 2)));
+  EXPECT_EQ(read_file(path / "data/notes.txt"), "mine");
+
+  folder.write("project/model/thesis.txt", "mine");
+  EXPECT_THAT(run(training(folder / "project", 1) + Words{"--overwrite"}), fails(1, "not a run"));
+  EXPECT_THAT(run({"demo", "-o", folder / "project"}), fails(1, "something else"));
+}
+
+TEST(Train, InitGoesOnFromAModelWithItsTokenizer) {
+  const Scratch folder;
+  const Words tuning{"train", stories("home"), "-o", folder / "run", "--init", trained_run(), "--steps", "3"};
+  EXPECT_THAT(run(tuning + Words{"--width", "64"}), fails(2, "cannot change"));
+  succeed(tuning + Words{"--context", "48"});
+  EXPECT_LT(metrics_of(folder / "run")[0]["loss"], std::log(400) - 1);
+  EXPECT_THAT(read_file(folder / "run/config.toml"), HasSubstr("learning-rate = 0.005\n"));
+  EXPECT_EQ(read_file(folder / "run/model/tokenizer.json"), read_file(trained_run() / "model/tokenizer.json"));
+
+  succeed({"prepare", stories("home"), "-o", folder / "data", "--vocab-size", "400"});
+  EXPECT_THAT(run({"train", folder / "data", "-o", folder / "other", "--init", trained_run()}), fails(1, "another tokenizer"));
+}
+
+TEST(Demo, WritesSamplesAndAPageAndCanBeRunAgain) {
+  const Scratch folder;
+  const Words demo{"demo", "-o", folder / "demo", "--minutes", "0.03"};
+  const Outcome first = succeed(demo);
+  EXPECT_THAT(first.out, HasSubstr("ال"));
+  EXPECT_THAT(read_file(folder / "demo/attention.html"), HasSubstr("القطة"));
+  EXPECT_EQ(succeed(demo).out, first.out);
+}
+
+}  // namespace
+}  // namespace intibah

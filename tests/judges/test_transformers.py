@@ -1,0 +1,66 @@
+"""transformers is an independent implementation of the same model."""
+
+import json
+import unittest
+
+import torch
+from program import SCRATCH, STORIES, TEXTS, intibah, json_of, train, trained
+from safetensors.torch import load_file
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+
+def load(folder):
+    return AutoModelForCausalLM.from_pretrained(folder, attn_implementation="eager").double()
+
+
+class Transformers(unittest.TestCase):
+    def assert_close(self, ours, theirs, name=""):
+        gap = (torch.as_tensor(ours) - theirs).abs().max() / theirs.abs().max()
+        self.assertLess(gap.item(), 1e-4, name)
+
+    def test_same_ids_even_on_text_that_needs_normalising(self):
+        tokenizer = AutoTokenizer.from_pretrained(trained())
+        for text in [*TEXTS, (STORIES / "egyptian.txt").read_text()[:9000]]:
+            ours = json_of("tokenize", trained(), "--text", text)
+            self.assertEqual(tokenizer(text).input_ids, [1, *ours["ids"]])
+            self.assertEqual(tokenizer.decode(ours["ids"]), ours["normalized"])
+
+    def test_same_logits_maps_and_loss(self):
+        model = load(trained())
+        for text in TEXTS:
+            intibah("attention", trained(), "--text", text, "-o", SCRATCH / "maps.json", "--logits")
+            ours = json.loads((SCRATCH / "maps.json").read_text())
+            ids = torch.tensor([ours["ids"]])
+            theirs = model(ids, output_attentions=True)
+            self.assert_close(ours["logits"], theirs.logits[0])
+            self.assert_close(ours["weights"], torch.cat(theirs.attentions))
+
+        # `eval` takes the fused path, where `attention` takes the reference.
+        (SCRATCH / "one.txt").write_text(TEXTS[0])
+        ids = torch.tensor([[1, *json_of("tokenize", trained(), "--text", TEXTS[0])["ids"]]])
+        self.assert_close(json_of("eval", trained(), SCRATCH / "one.txt")["loss"], model(ids, labels=ids).loss)
+
+    def test_same_gradients(self):
+        # AdamW's first moment, after one step, is a fifth of the gradient. With the text one token
+        # longer than the context, that step's sequence is the text, turned to start somewhere.
+        (SCRATCH / "train.txt").write_text(" ".join(TEXTS[:1] * 3))
+        (SCRATCH / "val.txt").write_text(TEXTS[1])
+        ids = [1, *json_of("tokenize", trained(), "--text", (SCRATCH / "train.txt").read_text())["ids"]]
+        model = load(trained())
+        turns = torch.tensor([ids[start:] + ids[:start] for start in range(len(ids))])
+        losses = torch.stack([model(turn[None], labels=turn[None]).loss for turn in turns])
+        for kernels in ("fused", "reference"):
+            flags = f"--steps 1 --batch-size 1 --context {len(ids) - 1} --optimizer adamw --clip 0 --kernels {kernels}"
+            run = train(kernels, "--init", trained(), "--val", SCRATCH / "val.txt", *flags.split(), text=SCRATCH / "train.txt")
+            loss = json.loads((run / "metrics.jsonl").read_text())["loss"]
+            model.zero_grad()
+            losses[(losses - loss).abs().argmin()].backward(retain_graph=True)
+            moments = load_file(run / "checkpoints/step-000001/optimizer.safetensors")
+            for name, weights in model.named_parameters():
+                self.assert_close(5 * moments[f"{name}.mean"], weights.grad, name)
+
+    def test_a_model_that_it_would_compute_wrongly_does_not_load(self):
+        for flag, value in [("--positions", "sinusoidal"), ("--attention", "window")]:
+            run = train(value, "--tokenizer", trained(), "--steps", 1, flag, value)
+            with self.assertRaisesRegex(ValueError, "intibah"):
+                load(run / "model")
