@@ -59,7 +59,7 @@ json peak() {
     });
     return Tensors();
   }});
-  return {{"flops", work / seconds[0]}};
+  return {{"flops", work / seconds[0]}, {"threads", at::get_num_threads()}};
 }
 
 json product(int64_t rows, int64_t inputs, int64_t outputs) {

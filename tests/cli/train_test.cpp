@@ -69,7 +69,7 @@ TEST(Train, RefusesSettingsThatCannotWork) {
            {{"--optimizer", "sgd"}, 2, "muon|adamw"},
            {{"--preset", "huge"}, 2, "tiny|small|base"},
            {{"--attention", "linear", "--dropout", "0.1"}, 2, "linear attention"},
-           {{"--vocab-size", "100"}, 2, "at least"},
+           {{"--vocab-size", "100"}, 2, "or more"},
            {{"--colour"}, 2, "--colour"},
            {{"--config", folder.write("a.toml", "layer = 2")}, 2, "'layer' is not a setting"},
            {{"--config", folder.write("b.toml", "\nlayers = ")}, 2, "line 2"},

@@ -20,7 +20,9 @@ SCRATCH = Path(_folder.name)
 
 
 def call(*words):
-    done = subprocess.run([str(word) for word in words], capture_output=True, stdin=subprocess.DEVNULL, check=False)
+    done = subprocess.run(
+        [str(word) for word in words], capture_output=True, stdin=subprocess.DEVNULL, check=False
+    )
     assert done.returncode == 0, done.stderr.decode(errors="replace")
     return done.stdout.decode()
 

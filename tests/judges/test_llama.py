@@ -34,7 +34,16 @@ class Llama(unittest.TestCase):
         for dtype, tokens in [("f32", 40), ("f16", 4)]:
             gguf = export(trained(), dtype)
             for prompt in ["في الصباح", "قالت الأم:", TEXTS[0]]:
-                ours = json_of("sample", trained(), "--prompt", prompt, "--temperature", 0, "--max-tokens", tokens)
+                ours = json_of(
+                    "sample",
+                    trained(),
+                    "--prompt",
+                    prompt,
+                    "--temperature",
+                    0,
+                    "--max-tokens",
+                    tokens,
+                )
                 self.assertEqual(greedy_text(gguf, prompt, tokens), prompt + ours["text"])
 
     def test_every_preset_quantises_and_runs(self):

@@ -38,20 +38,33 @@ class Transformers(unittest.TestCase):
         # `eval` takes the fused path, where `attention` takes the reference.
         (SCRATCH / "one.txt").write_text(TEXTS[0])
         ids = torch.tensor([[1, *json_of("tokenize", trained(), "--text", TEXTS[0])["ids"]]])
-        self.assert_close(json_of("eval", trained(), SCRATCH / "one.txt")["loss"], model(ids, labels=ids).loss)
+        self.assert_close(
+            json_of("eval", trained(), SCRATCH / "one.txt")["loss"], model(ids, labels=ids).loss
+        )
 
     def test_same_gradients(self):
         # AdamW's first moment, after one step, is a fifth of the gradient. With the text one token
         # longer than the context, that step's sequence is the text, turned to start somewhere.
         (SCRATCH / "train.txt").write_text(" ".join(TEXTS[:1] * 3))
         (SCRATCH / "val.txt").write_text(TEXTS[1])
-        ids = [1, *json_of("tokenize", trained(), "--text", (SCRATCH / "train.txt").read_text())["ids"]]
+        ids = [
+            1,
+            *json_of("tokenize", trained(), "--text", (SCRATCH / "train.txt").read_text())["ids"],
+        ]
         model = load(trained())
         turns = torch.tensor([ids[start:] + ids[:start] for start in range(len(ids))])
         losses = torch.stack([model(turn[None], labels=turn[None]).loss for turn in turns])
         for kernels in ("fused", "reference"):
             flags = f"--steps 1 --batch-size 1 --context {len(ids) - 1} --optimizer adamw --clip 0 --kernels {kernels}"
-            run = train(kernels, "--init", trained(), "--val", SCRATCH / "val.txt", *flags.split(), text=SCRATCH / "train.txt")
+            run = train(
+                kernels,
+                "--init",
+                trained(),
+                "--val",
+                SCRATCH / "val.txt",
+                *flags.split(),
+                text=SCRATCH / "train.txt",
+            )
             loss = json.loads((run / "metrics.jsonl").read_text())["loss"]
             model.zero_grad()
             losses[(losses - loss).abs().argmin()].backward(retain_graph=True)

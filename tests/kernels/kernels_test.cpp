@@ -1,5 +1,6 @@
 // Against loops in double precision, on buffers of exactly the right size, so that the sanitizers
 // see any access beyond them. tests/model holds the same kernels to the tensor formulas.
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <random>

@@ -46,10 +46,13 @@ TEST(Gpt, TheGpusPathAgreesToBfloat16sPrecisionAndKeepsFloatGradients) {
 TEST(Gpt, RunsOnAnotherDeviceWithoutReadingFromIt) {
   for (const ModelConfig& config : all_variants()) {
     const auto model = random_model(config);
-    for (Tensor& weights : model->parameters()) weights.requires_grad_(false);
-    model->to(torch::kMeta);
+    for (const Tensors& group : {model->parameters(), model->buffers()}) {
+      for (const Tensor& x : group) {  // Module::to() refuses this device.
+        x.getIntrusivePtr()->shallow_copy_from(x.detach().to(torch::kMeta).getIntrusivePtr());
+      }
+    }
     const Tensor ids = torch::zeros({2, 20}, torch::kLong).to(torch::kMeta);
-    EXPECT_TRUE(model->loss(ids, ids, {Backend::bfloat16}).mean.is_meta());
+    for (const Tensor& x : results(*model, ids, {Backend::bfloat16})) EXPECT_TRUE(x.is_meta());
   }
 }
 

@@ -1,0 +1,54 @@
+"""Measures Intibah beside its peers, on the CPU. Run nothing else meanwhile."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import quality
+import speed
+from harness import Bench
+
+# Each part, with the arguments that it needs.
+PARTS = {
+    "kernels": (speed.kernels, ""),
+    "cost": (speed.cost, ""),
+    "decode": (speed.decode, "text val"),
+    "prepare": (speed.prepare, "text val"),
+    "ranks": (speed.ranks, "text val"),
+    "kinds": (quality.kinds, "text val"),
+    "step": (speed.step, "text val nanogpt"),
+    "race": (quality.race, "text val nanogpt nanochat"),
+}
+
+
+def absolute(path: str) -> Path:
+    return Path(path).resolve()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
+    parser.add_argument(
+        "parts", nargs="*", choices=list(PARTS), help="by default, all that the arguments allow"
+    )
+    parser.add_argument("--text", type=absolute, help="a text file of several MB, to train on")
+    parser.add_argument("--val", type=absolute, help="another, to score on")
+    parser.add_argument("--nanogpt", type=absolute, help="a checkout of karpathy/nanoGPT")
+    parser.add_argument("--nanochat", type=absolute, help="a checkout of karpathy/nanochat")
+    parser.add_argument("--plot", type=absolute, help="an SVG file for the race's results")
+    given = vars(parser.parse_args())
+    chosen = given.pop("parts")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(**given, scratch=Path(scratch))
+        for name in chosen or PARTS:
+            run, needs = PARTS[name]
+            missing = [f"--{need}" for need in needs.split() if not given[need]]
+            if missing and chosen:
+                parser.error(f"{name} needs {' and '.join(missing)}")
+            elif missing:
+                print(f"\nNot run: {name} needs {' and '.join(missing)}.")
+            else:
+                run(bench)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,201 @@
+"""How fast each part runs, beside a peer."""
+
+import json
+import random
+import statistics
+
+from harness import PROGRAM, Bench, call, measure, require, row, table
+
+# Layers, width, context, batch, vocabulary.
+SHAPES = {
+    "tiny": (4, 128, 128, 16, 4096),
+    "small": (6, 256, 256, 8, 8192),
+    "long": (4, 256, 1024, 2, 8192),
+}
+
+
+def kernels(_: Bench) -> None:
+    peak = measure("peak")["flops"]
+    table(
+        f"Forward and backward, in GFLOP/s. The peak is {peak / 1e9:.0f}.",
+        "",
+        "Ours",
+        "LibTorch",
+        "Ratio",
+    )
+    products = [
+        ("product", *shape) for shape in [(2048, 128, 352), (512, 256, 704), (256, 256, 8192)]
+    ]
+    for words in [*(("attention", length) for length in (128, 256, 1024, 2048)), *products]:
+        result = measure(*words)
+        speeds = (f"{result['work'] / result[side] / 1e9:.0f}" for side in ("ours", "peer"))
+        row(" ".join(map(str, words)), *speeds, f"{result['peer'] / result['ours']:.1f}×")
+
+
+def cost(_: Bench) -> None:
+    lengths = (1000, 2000, 4000)
+    table(
+        "One layer's attention, forward and backward",
+        "",
+        *(f"{length:,} tokens" for length in lengths),
+    )
+    for kind in ("reference", "full", "window", "linear"):
+        results = [measure("cost", kind, length) for length in lengths]
+        row(
+            kind,
+            *(f"{one['seconds'] * 1000:.1f} ms, {one['bytes'] / 1e6:.0f} MB" for one in results),
+        )
+
+
+def step(bench: Bench) -> None:
+    from peers import train_nanogpt
+
+    table(
+        "A training step with AdamW",
+        "Shape",
+        "Ours",
+        "nanoGPT",
+        "Compiled",
+        "Ratio",
+        "Of the peak",
+        "Our memory",
+        "nanoGPT's",
+    )
+    for name, (layers, width, context, batch, vocabulary) in SHAPES.items():
+        data, steps = bench.data(vocabulary), 60 if name == "tiny" else 15
+        shape = {
+            "n_layer": layers,
+            "n_embd": width,
+            "n_head": width // 64,
+            "block_size": context,
+            "batch_size": batch,
+        }
+        peers = [
+            train_nanogpt(bench.nanogpt, data, steps, compile=compiled, **shape)
+            for compiled in (True, False)
+        ]
+        flags = f"--layers {layers} --width {width} --context {context} --batch-size {batch} --steps {2 * steps}"
+        ours = bench.train(data, "--optimizer", "adamw", *flags.split())
+        lines = [
+            json.loads(line) for line in (bench.run / "metrics.jsonl").read_text().splitlines()
+        ]
+        require(lines[-1]["loss"] < lines[0]["loss"], "our loss did not fall")
+        seconds = statistics.median(
+            b["seconds"] - a["seconds"] for a, b in zip(lines, lines[1:], strict=False)
+        )
+        compiled, eager = (statistics.median(times) for _, times in peers)
+        work = (
+            6
+            * (ours.json["parameters"] + (layers * context - vocabulary) * width)
+            * context
+            * batch
+        )
+        row(
+            name,
+            *(f"{1000 * time:.0f} ms" for time in (seconds, eager, compiled)),
+            f"{min(eager, compiled) / seconds:.1f}×",
+            f"{work / seconds / measure('peak')['flops']:.0%}",
+            f"{ours.megabytes:.0f} MB",
+            f"{min(done.megabytes for done, _ in peers):.0f} MB",
+        )
+
+
+def decode(bench: Bench) -> None:
+    table("Decoding one stream, in tokens a second", "Preset", "Ours", "llama.cpp", "Ratio")
+    for preset in ("tiny", "small"):
+        bench.train(
+            bench.data(SHAPES[preset][-1]), "--preset", preset, "--steps", 10, "--batch-size", 2
+        )
+        gguf = bench.scratch / "model.gguf"
+        call(PROGRAM, "export", bench.run, "-o", gguf)
+        sample = [
+            "sample",
+            bench.run,
+            "--max-tokens=120",
+            "--ignore-end",
+            "--temperature=0",
+            "--device=cpu",
+            "--json",
+        ]
+        ours = [
+            json.loads(line) for line in call(PROGRAM, *sample, "--samples=9").output.splitlines()
+        ]
+        require(
+            ours[0]["ids"] == call(PROGRAM, *sample, "--kernels=reference").json["ids"],
+            "the reference decodes other tokens",
+        )
+        speed = statistics.median(one["tokens_per_second"] for one in ours)
+        threads = f"1,{measure('peak')['threads']}"
+        trials = json.loads(
+            call(
+                "llama-bench", "-m", gguf, "-t", threads, *"-p 0 -n 120 -fa 0,1 -o json".split()
+            ).output
+        )
+        peer = max(statistics.median(trial["samples_ts"]) for trial in trials)
+        row(preset, f"{speed:,.0f}", f"{peer:,.0f}", f"{speed / peer:.1f}×")
+
+
+def prepare(bench: Bench) -> None:
+    """On runs of the text's words in random order, so that nothing is dropped as a repeat."""
+    words, draw = bench.text.read_text().split(), random.Random(1)
+    runs = [" ".join(words[at : at + 8]) for at in range(0, len(words), 8)]
+    text, data, tokenizer = bench.scratch / "large.txt", bench.scratch / "large", bench.data(8192)
+    table("From a text file to token files", "Text", "MB/s", "Memory", "spm_encode, MB/s", "Ratio")
+    for megabytes in (100, 1000):
+        with text.open("a") as file:
+            while file.tell() < megabytes * 1e6:
+                file.write(" ".join(draw.choices(runs, k=10)) + "\n\n")
+        ours = call(PROGRAM, "prepare", text, "--tokenizer", tokenizer, "-o", data, "--json")
+        require(
+            ours.json["train_bytes"] + ours.json["val_bytes"] > 0.99e6 * megabytes,
+            "text went missing",
+        )
+        if megabytes == 100:
+            model = tokenizer / "tokenizer/tokenizer.model"
+            peer = (
+                megabytes
+                / call(
+                    "spm_encode",
+                    "--model",
+                    model,
+                    "--output_format=id",
+                    "--output",
+                    data / "ids",
+                    text,
+                ).seconds
+            )
+        speed = megabytes / ours.seconds
+        row(
+            f"{megabytes} MB",
+            f"{speed:.0f}",
+            f"{ours.megabytes:.0f} MB",
+            f"{peer:.1f}",
+            f"{speed / peer:.1f}×",
+        )
+
+
+def ranks(bench: Bench) -> None:
+    table("One-thread processes, in tokens a second", "Preset", "One", "Two", "Ratio")
+    for preset, steps in [("tiny", 40), ("small", 2)]:
+        words = [
+            bench.data(SHAPES[preset][-1]),
+            "--preset",
+            preset,
+            "--steps",
+            steps,
+            "--threads",
+            1,
+        ]
+        launcher = "mpirun --allow-run-as-root --oversubscribe -np 2"
+        pairs = [
+            [bench.train(*words, launcher=prefix).json for prefix in ("", launcher)]
+            for _ in range(3)
+        ]
+        require(
+            all(abs(one["val_loss"] - two["val_loss"]) < 0.01 for one, two in pairs),
+            "two ranks learn otherwise than one",
+        )
+        alone, together = (
+            statistics.median(pair[side]["tokens_per_second"] for pair in pairs) for side in (0, 1)
+        )
+        row(preset, f"{alone:,.0f}", f"{together:,.0f}", f"{together / alone:.2f}×")
