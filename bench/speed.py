@@ -3,6 +3,7 @@
 import json
 import random
 import statistics
+from itertools import pairwise
 
 from harness import PROGRAM, Bench, call, measure, require, row, table
 
@@ -80,9 +81,7 @@ def step(bench: Bench) -> None:
             json.loads(line) for line in (bench.run / "metrics.jsonl").read_text().splitlines()
         ]
         require(lines[-1]["loss"] < lines[0]["loss"], "our loss did not fall")
-        seconds = statistics.median(
-            b["seconds"] - a["seconds"] for a, b in zip(lines, lines[1:], strict=False)
-        )
+        seconds = statistics.median(b["seconds"] - a["seconds"] for a, b in pairwise(lines))
         compiled, eager = (statistics.median(times) for _, times in peers)
         work = (
             6
@@ -125,12 +124,8 @@ def decode(bench: Bench) -> None:
             "the reference decodes other tokens",
         )
         speed = statistics.median(one["tokens_per_second"] for one in ours)
-        threads = f"1,{measure('peak')['threads']}"
-        trials = json.loads(
-            call(
-                "llama-bench", "-m", gguf, "-t", threads, *"-p 0 -n 120 -fa 0,1 -o json".split()
-            ).output
-        )
+        flags = f"-t 1,{measure('peak')['threads']} -p 0 -n 120 -fa 0,1 -o json"
+        trials = json.loads(call("llama-bench", "-m", gguf, *flags.split()).output)
         peer = max(statistics.median(trial["samples_ts"]) for trial in trials)
         row(preset, f"{speed:,.0f}", f"{peer:,.0f}", f"{speed / peer:.1f}×")
 

@@ -1,7 +1,6 @@
 #include "base/embedded.h"
 #include "cli/commands.h"
-#include "cli/model.h"
-#include "cli/train.h"
+#include "cli/showcase.h"
 
 namespace intibah {
 

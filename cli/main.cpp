@@ -84,6 +84,7 @@ Given CommandLine::parse(const Options& options) const {
   CLI::App app(std::string(summary), std::format("intibah {}", name));
   app.footer(std::format("Example: intibah {} {}", name, example));
   app.get_formatter()->enable_footer_formatting(false);
+  app.get_formatter()->column_width(34);
   for (const Option& option : options) declare(app, option);
   try {
     app.parse(Strings(arguments.rbegin(), arguments.rend()));

@@ -3,13 +3,12 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
-#include "cli/model.h"
-#include "cli/train.h"
+#include "cli/showcase.h"
 
 namespace intibah {
 
 int pronouns_command(const CommandLine& line) {
-  constexpr int64_t kTrainingSentences = 30000, kTestSentences = 500;
+  constexpr int64_t kTrainingSentences = 100000, kTestSentences = 500;
   RunRequest request{.run = "runs/pronouns"};
   int64_t seed = 1, steps = 1500;
   bool json = false;
@@ -18,7 +17,7 @@ int pronouns_command(const CommandLine& line) {
   std::string text;
   for (const PronounSentence& sentence : training_sentences(kTrainingSentences, seed)) text += sentence.text + "\n\n";
   request.given = {{"layers", {"2"}}, {"heads", {"2"}}, {"width", {"64"}}, {"context", {"32"}}, {"vocab-size", {"640"}},
-                   {"batch-size", {"32"}}, {"weight-decay", {"0.1"}}, {"keep-duplicates", {"true"}},
+                   {"batch-size", {"32"}}, {"weight-decay", {"0.1"}}, 
                    {"steps", {std::to_string(steps)}}, {"seed", {std::to_string(seed)}}};
   if (const int status = train_on_own_text(request, "sentences.txt", text); status != 0) return status;
 

@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "cli/incoming_data.h"
 #include "cli/model.h"
 #include "cli/plan.h"
 
@@ -24,43 +25,6 @@ bool is_run(const fs::path& run) {
   return !checkpoint_steps(run).empty() ||
          (fs::is_regular_file(run / "config.toml") && read_file(run / "config.toml").starts_with(kConfigHeading));
 }
-
-// The token files that a run is about to take: the user's prepared data, or else text prepared in
-// a folder that goes with this object.
-class IncomingData {
- public:
-  IncomingData(const fs::path& run, const Strings& paths)
-      : run_(run), from_text_(std::ranges::none_of(paths, is_prepared)),
-        folder_(from_text_ ? partial_path(run / "data") : fs::path(paths[0])) {
-    if (from_text_) fs::remove_all(folder_);
-    if (!from_text_ && paths.size() > 1) {
-      throw UsageError("prepared data cannot be mixed with other input. Prepare all the text together.");
-    }
-  }
-  IncomingData(const IncomingData&) = delete;
-  IncomingData& operator=(const IncomingData&) = delete;
-  ~IncomingData() {
-    std::error_code ignored;
-    if (from_text_) fs::remove_all(folder_, ignored);
-  }
-
-  bool from_text() const { return from_text_; }
-  const fs::path& folder() const { return folder_; }
-
-  void publish() const {
-    const fs::path data = run_ / "data";
-    create_folder(data / "tokenizer");
-    if (fs::equivalent(data, folder_)) return;
-    for (const char* name : {"train.tokens", "val.tokens"}) copy_file_into(data, folder_ / name);
-    Tokenizer::load(folder_ / "tokenizer").save(data / "tokenizer");
-    copy_file_into(data, folder_ / "data.json");
-  }
-
- private:
-  fs::path run_;
-  bool from_text_;
-  fs::path folder_;
-};
 
 double available_memory() {
   const double physical = 1.0 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
@@ -98,7 +62,7 @@ void check_folder(const RunRequest& request, const RunSettings& settings) {
     }
   }
   written.emplace_back("config.toml");
-  if (!is_prepared(run / "data") || !is_inside(inputs[0], run / "data")) {
+  if (!is_inside(inputs[0], run / "data") || !is_prepared(inputs[0])) {
     written.insert(written.end(), {"data/train.tokens", "data/val.tokens", "data/data.json", "data/tokenizer"});
   }
   for (const std::string& name : written) {
@@ -150,7 +114,7 @@ void start_run(const RunRequest& request, const Given& given, int64_t ranks) {
   if (!learnt && given.contains("vocab-size") && settings.model.vocab_size != tokens.vocab_size) {
     throw UsageError("the tokenizer has {} pieces, which --vocab-size cannot change. Leave it out.", tokens.vocab_size);
   }
-  if (!learnt || !plan.empty()) settings.model.vocab_size = tokens.vocab_size;
+  if (!learnt || !given.contains("vocab-size")) settings.model.vocab_size = tokens.vocab_size;
 
   const uint64_t fingerprint = load_tokenizer(data.folder()).fingerprint();
   if (tokens.tokenizer_fingerprint != fingerprint || val.tokenizer_fingerprint != fingerprint) {

@@ -12,7 +12,7 @@ constexpr int64_t kMostSteps = 1'000'000'000;
 Options shape_options(ModelConfig& model) {
   return {number("layers", model.layers, 1, 1024, "Blocks of attention and feed-forward"),
           number("width", model.width, 1, kLargestSize, "Numbers for each token"),
-          number("heads", model.heads, 1, kLargestSize, "Attention heads in each layer [width / 64]"),
+          number("heads", model.heads, 1, kLargestSize, "In each layer; one for each 64 of --width"),
           number("feed-forward", model.feed_forward, 1, kLargestSize, "The hidden width, 8/3 of --width"),
           number("context", model.context, 1, kLargestSize, "Tokens that the model reads at once"),
           choice("positions", model.positions, kPositionsNames, "How tokens learn their place"),

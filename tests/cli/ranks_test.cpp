@@ -50,7 +50,7 @@ TEST(Ranks, ADeadOneEndsTheJobAndLeavesTheLastCheckpoint) {
   Process resumed(shared_run(path, 1'000'000));
   ASSERT_TRUE(resumed.runs_until([&] { return fs::exists(checkpoint(path, reached / 10 * 10 + 10)); }));
   resumed.send(SIGTERM);
-  EXPECT_THAT(resumed.wait().err, testing::Not(testing::AnyOf(HasSubstr("damaged"), HasSubstr("from step 0"))));
+  EXPECT_THAT(resumed.wait().err, testing::AllOf(testing::Not(HasSubstr("damaged")), HasSubstr("Going on from step")));
 }
 
 }  // namespace

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cli/model.h"
+#include "cli/train.h"
+
+// What `demo` and `pronouns` share: they bring their own text, and end with a page.
+namespace intibah {
+
+// The text becomes RUN/name. A run that is there already goes on, or stays as it is if it has
+// finished. Returns the exit status.
+int train_on_own_text(RunRequest request, const std::string& name, std::string_view text);
+
+// RUN/attention.html, opening on `head` and `query`.
+void write_inspector(const fs::path& run, const Model& model, std::string_view text, HeadId head, int64_t query);
+
+}  // namespace intibah
