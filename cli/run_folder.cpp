@@ -87,6 +87,7 @@ void check_nothing_to_prepare(RunSettings settings) {
 // A plan, if the user gave a time and left the model's size open.
 Given plan_for(const Given& given, const RunSettings& settings, double speed, int64_t text_bytes) {
   if (settings.train.steps > 0 || gives_any(given, {"preset", "layers", "width", "heads", "feed-forward"})) return {};
+  if (given.contains("init")) return {{"max-epochs", {"4"}}};  // It has its size, and less to learn.
   return plan_run(speed * 60 * settings.train.minutes, text_bytes);
 }
 

@@ -2,22 +2,21 @@
 
 #include <atomic>
 
-#include "base/tune.h"
 #include "model/kernels/updates.h"
 
 namespace intibah {
 namespace {
 
 // AdamW's rates when the blocks' is the usual one.
-#define kEmbeddingRate TUNE("EMB", 0.05)
-#define kOutputRate TUNE("OUT", 0.006)
-#define kGainRate TUNE("GAIN", 0.005)
+constexpr double kEmbeddingRate = 0.05, kOutputRate = 0.006;
+// Low, or the gains would grow to undo the weight decay.
+constexpr double kGainRate = 0.002;
 
 float* floats(const Tensor& x) { return x.data_ptr<float>(); }
 
 // Momentum starts low, while the gradients change quickly.
 float muon_momentum(int64_t step) {
-  return std::lerp(0.85, TUNE("MOM", 0.95), std::min(1.0, step / 300.0));
+  return std::lerp(0.85, 0.95, std::min(1.0, step / 300.0));
 }
 
 Tensor orthogonalized(const Tensor& matrix) {
@@ -38,7 +37,8 @@ Optimizer::Optimizer(const Gpt& model, OptimizerSettings settings, Backend backe
   const double proportion = settings.learning_rate / usual_learning_rate(settings.kind);
   for (const auto& [name, weights] : named_weights(model)) {
     const bool gain = weights.dim() == 1, in_block = name.starts_with("model.layers.");
-    const double other = gain ? kGainRate : name == "lm_head.weight" ? kOutputRate : kEmbeddingRate;
+    const bool output = name == "lm_head.weight";  // Its rate is low, so it needs more decay.
+    const double other = gain ? kGainRate : output ? kOutputRate : kEmbeddingRate;
     Slot slot{.name = name,
               .weights = weights,
               .mean = torch::zeros_like(weights),
@@ -46,8 +46,8 @@ Optimizer::Optimizer(const Gpt& model, OptimizerSettings settings, Backend backe
               .weight_decay =
                   gain ? 0
                        : settings.weight_decay * (in_block                   ? 1
-                                                  : name == "lm_head.weight" ? TUNE("OUTWD", 1)
-                                                                             : TUNE("EMBWD", 1))};
+                                                  : name == "lm_head.weight" ? 1
+                                                                             : 1)};
     const bool muon = in_block && !gain && settings.kind == OptimizerKind::muon;
     if (!muon) slot.square = torch::zeros_like(weights);
     (muon ? muon_ : adam_).push_back(slot);
@@ -75,7 +75,7 @@ void Optimizer::update(int64_t step, double rate_share, const Tensor& gradient_s
 
 void Optimizer::update_with_adam(const Slot& slot, int64_t step, double rate,
                                  const Tensor& scale) const {
-  const float kBeta1 = TUNE("B1", 0.8), kBeta2 = TUNE("B2", 0.95), kEpsilon = 1e-10;
+  constexpr float kBeta1 = 0.8, kBeta2 = 0.99, kEpsilon = 1e-10;
   const float correction1 = 1 - std::pow(kBeta1, step + 1),
               correction2 = 1 - std::pow(kBeta2, step + 1);
   const float keep = 1 - rate * slot.weight_decay;

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstdint>
 
-#include "base/tune.h"
 namespace intibah {
 
 inline constexpr int64_t kWarmUpSteps = 10;
@@ -13,9 +12,9 @@ inline constexpr double kDecayShare = 0.7;
 // The learning rate at `step`, from 0, as a share of its peak: a warm-up, a plateau, and a straight
 // decay. Until the decay, `steps` makes no difference, and may be 0 for "not yet known".
 inline double rate_share(int64_t step, int64_t steps) {
-  const double warm = std::min(1.0, (step + 1.0) / TUNE("WARM", kWarmUpSteps));
+  const double warm = std::min(1.0, (step + 1.0) / kWarmUpSteps);
   return warm *
-         (steps == 0 ? 1 : std::min(1.0, (steps - step) / (TUNE("DECAY", kDecayShare) * steps)));
+         (steps == 0 ? 1 : std::min(1.0, (steps - step) / (kDecayShare * steps)));
 }
 
 // Sizes a run that should last `budget` seconds and at most `most` steps, from its first `done`
