@@ -99,7 +99,7 @@ def train_nanochat(data: Path, seconds: float, layers: int) -> dict[str, float]:
         key=lambda form: min(take_step(form, trial, windows[:batch]) for _ in range(8)),
     )
     model.init_weights()
-    optimizer = model.setup_optimizer(**json.loads(__import__("os").environ.get("NC", "{}")))
+    optimizer = model.setup_optimizer(unembedding_lr=0.008, embedding_lr=0.3)  # Its script's.
     steps, spent, order = 0, 0.0, torch.zeros(0, dtype=torch.long)
     while spent < seconds:
         if len(order) < batch:
