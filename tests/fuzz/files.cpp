@@ -11,7 +11,13 @@ std::string with_checksums(std::string bytes) {
   TokenHeader header;
   if (bytes.size() < sizeof(header)) return bytes;
   std::memcpy(&header, bytes.data(), sizeof(header));
-  header.ids_checksum = checksum(std::string_view(bytes).substr(sizeof(header)));
+  const size_t width = header.id_bytes == 2 ? 2 : 4;
+  header.ids_checksum = 0;
+  for (size_t i = 0; sizeof(header) + (i + 1) * width <= bytes.size(); ++i) {
+    uint32_t id = 0;
+    std::memcpy(&id, &bytes[sizeof(header) + i * width], width);
+    header.ids_checksum += mix(i, id);
+  }
   header.header_checksum = checksum({reinterpret_cast<const char*>(&header), sizeof(header) - 8});
   return bytes.replace(0, sizeof(header), reinterpret_cast<const char*>(&header), sizeof(header));
 }
