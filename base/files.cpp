@@ -60,7 +60,7 @@ Descriptor::~Descriptor() { close(number_); }
 
 MappedFile::MappedFile(const fs::path& path) {
   const Descriptor file(path, O_RDONLY);
-  struct stat status {};
+  struct stat status{};
   if (fstat(file.get(), &status) != 0) fail("read", path);
   if (S_ISDIR(status.st_mode)) fail("read", path, EISDIR);
   if (!S_ISREG(status.st_mode)) throw UserError("cannot read {}: not a plain file.", path.string());

@@ -63,7 +63,8 @@ json peak() {
 }
 
 json product(int64_t rows, int64_t inputs, int64_t outputs) {
-  const Tensor x = torch::randn({rows, inputs}).requires_grad_(), upstream = torch::randn({rows, outputs});
+  const Tensor x = torch::randn({rows, inputs}).requires_grad_(),
+               upstream = torch::randn({rows, outputs});
   const Tensor w = torch::randn({outputs, inputs}).requires_grad_();
   const Work ours = [&] { return gradients(linear(x, {w}, Backend::simd), {x, w}, upstream); };
   const Work theirs = [&] { return gradients(torch::linear(x, w), {x, w}, upstream); };
@@ -81,12 +82,15 @@ json attention(int64_t length) {
   for (Tensor& part : parts) part = part.contiguous().requires_grad_();
   const Work ours = [&] { return gradients(fused_attention(qkv), {qkv}, upstream); };
   const Work theirs = [&] {
-    const Tensor out = torch::scaled_dot_product_attention(parts[0], parts[1], parts[2], {}, 0, true);
+    const Tensor out =
+        torch::scaled_dot_product_attention(parts[0], parts[1], parts[2], {}, 0, true);
     return gradients(out, parts, upstream.transpose(1, 2));
   };
   require_equal(torch::stack(unpacked(ours()[0])), torch::stack(theirs()));
   const auto seconds = race({ours, theirs});
-  return {{"work", 7.0 * batch * heads * length * length * size}, {"ours", seconds[0]}, {"peer", seconds[1]}};
+  return {{"work", 7.0 * batch * heads * length * length * size},
+          {"ours", seconds[0]},
+          {"peer", seconds[1]}};
 }
 
 double peak_bytes() {
@@ -98,11 +102,13 @@ double peak_bytes() {
 json cost(const std::string& kind, int64_t length) {
   const int64_t window = kind == "window" ? 64 : INT32_MAX;
   const auto run = [&](const Tensor& qkv, bool plain) {
-    if (!plain && kind != "linear") return gradients(fused_attention(qkv, {.window = window}), {qkv}, qkv.select(2, 0));
+    if (!plain && kind != "linear")
+      return gradients(fused_attention(qkv, {.window = window}), {qkv}, qkv.select(2, 0));
     const Tensors x = unpacked(qkv);
-    const Tensor out = kind != "linear" ? reference_attention(x[0], x[1], x[2], {.window = window}).output
-                       : plain          ? reference_linear_attention(x[0], x[1], x[2]).output
-                                        : linear_attention(x[0], x[1], x[2]);
+    const Tensor out = kind != "linear"
+                           ? reference_attention(x[0], x[1], x[2], {.window = window}).output
+                       : plain ? reference_linear_attention(x[0], x[1], x[2]).output
+                               : linear_attention(x[0], x[1], x[2]);
     return gradients(out, {qkv}, x[0]);
   };
   const Tensor few = torch::randn({1, 100, 3, 4, 64}).requires_grad_();

@@ -15,11 +15,12 @@ int eval_command(const CommandLine& line) {
   MachineSettings machine;
   int64_t stride = 0;
   bool json = false;
-  line.parse(Options{model_option(path),
-                     list("text", paths, "PATH", "Files, folders or -").positional().required(),
-                     number("stride", stride, 1, kLargestSize, "Tokens between windows [the context]"),
-                     ablate_option(ablated), json_option(json)} +
-             reading_options(reading) + machine_options(machine));
+  line.parse(
+      Options{model_option(path),
+              list("text", paths, "PATH", "Files, folders or -").positional().required(),
+              number("stride", stride, 1, kLargestSize, "Tokens between windows [the context]"),
+              ablate_option(ablated), json_option(json)} +
+      reading_options(reading) + machine_options(machine));
   const Model model = Model::load(path, machine, ablated);
   const int64_t context = model.gpt->config().context;
   if (stride > context) {
@@ -27,7 +28,8 @@ int eval_command(const CommandLine& line) {
   }
 
   const EncodedText text = encode_files(paths, reading, model.tokenizer);
-  const auto windows = scoring_windows(std::ssize(text.ids), context, stride > 0 ? stride : context);
+  const auto windows =
+      scoring_windows(std::ssize(text.ids), context, stride > 0 ? stride : context);
   const Score result = score(
       *model.gpt, windows, [&](int64_t index) { return text.ids[index]; }, model.pass,
       [bar = ProgressBar()](double share) mutable { bar.show(share, "Scoring"); });
@@ -44,7 +46,8 @@ int eval_command(const CommandLine& line) {
     return 0;
   }
   for (const auto& [name, value] : figures.items()) {
-    std::cout << std::format("{:20}{:.{}f}\n", name, value.get<double>(), value.is_number_float() ? 4 : 0);
+    std::cout << std::format("{:20}{:.{}f}\n", name, value.get<double>(),
+                             value.is_number_float() ? 4 : 0);
   }
   return 0;
 }

@@ -16,7 +16,8 @@ int explain_command(const CommandLine& line) {
     return 0;
   }
   if (!input.empty() || json || fs::path(output).extension() != ".html") {
-    throw UsageError("-o writes the lesson page, to an .html file, and goes without --input and --json.");
+    throw UsageError(
+        "-o writes the lesson page, to an .html file, and goes without --input and --json.");
   }
   write_file(output, lesson_page());
   note("Wrote {}", output);

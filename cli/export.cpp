@@ -81,14 +81,25 @@ Section describe(const Model& model, Precision precision) {
 
 std::string gguf_name(std::string name) {
   static constexpr std::array<std::pair<std::string_view, std::string_view>, 15> kRenamed{{
-      {"model.embed_tokens", "token_embd"}, {"model.norm", "output_norm"}, {"lm_head", "output"},
-      {"model.layers", "blk"}, {"input_layernorm", "attn_norm"}, {"post_attention_layernorm", "ffn_norm"},
-      {"self_attn.q_proj", "attn_q"}, {"self_attn.k_proj", "attn_k"}, {"self_attn.v_proj", "attn_v"},
-      {"self_attn.q_norm", "attn_q_norm"}, {"self_attn.k_norm", "attn_k_norm"}, {"self_attn.o_proj", "attn_output"},
-      {"mlp.gate_proj", "ffn_gate"}, {"mlp.up_proj", "ffn_up"}, {"mlp.down_proj", "ffn_down"},
+      {"model.embed_tokens", "token_embd"},
+      {"model.norm", "output_norm"},
+      {"lm_head", "output"},
+      {"model.layers", "blk"},
+      {"input_layernorm", "attn_norm"},
+      {"post_attention_layernorm", "ffn_norm"},
+      {"self_attn.q_proj", "attn_q"},
+      {"self_attn.k_proj", "attn_k"},
+      {"self_attn.v_proj", "attn_v"},
+      {"self_attn.q_norm", "attn_q_norm"},
+      {"self_attn.k_norm", "attn_k_norm"},
+      {"self_attn.o_proj", "attn_output"},
+      {"mlp.gate_proj", "ffn_gate"},
+      {"mlp.up_proj", "ffn_up"},
+      {"mlp.down_proj", "ffn_down"},
   }};
   for (const auto& [ours, theirs] : kRenamed) {
-    if (const size_t at = name.find(ours); at != std::string::npos) name.replace(at, ours.size(), theirs);
+    if (const size_t at = name.find(ours); at != std::string::npos)
+      name.replace(at, ours.size(), theirs);
   }
   return name;
 }
@@ -98,9 +109,11 @@ void write_gguf(const fs::path& path, const Model& model, Precision precision) {
   for (const auto& [name, weights] : named_weights(*model.gpt)) {
     const bool half = precision == Precision::f16 && weights.dim() == 2;  // Gains must stay F32.
     const Tensor numbers = weights.detach().to(half ? torch::kHalf : torch::kFloat);
-    if (!numbers.isfinite().all().item<bool>()) throw UserError("{} does not fit in 16 bits. Use --dtype f32.", name);
+    if (!numbers.isfinite().all().item<bool>())
+      throw UserError("{} does not fit in 16 bits. Use --dtype f32.", name);
     table.entry(gguf_name(name), static_cast<uint32_t>(weights.dim()));
-    for (int64_t axis = weights.dim() - 1; axis >= 0; --axis) table.put<uint64_t>(weights.size(axis));
+    for (int64_t axis = weights.dim() - 1; axis >= 0; --axis)
+      table.put<uint64_t>(weights.size(axis));
     table.put<uint32_t>(half ? 1 : 0);
     table.put<uint64_t>(data.bytes.size());
     data.bytes.append(static_cast<const char*>(numbers.data_ptr()), numbers.nbytes());
@@ -119,15 +132,18 @@ void write_gguf(const fs::path& path, const Model& model, Precision precision) {
 int export_command(const CommandLine& line) {
   std::string path, output;
   Precision precision = Precision::f32;
-  line.parse({model_option(path), text("output", output, "FILE.gguf", "The file to write").required(),
+  line.parse({model_option(path),
+              text("output", output, "FILE.gguf", "The file to write").required(),
               choice("dtype", precision, kPrecisionNames, "The matrices' precision")});
-  if (fs::path(output).extension() != ".gguf") throw UsageError("end the name of {} in .gguf.", output);
+  if (fs::path(output).extension() != ".gguf")
+    throw UsageError("end the name of {} in .gguf.", output);
   const Model model = Model::load(path);
   if (const ModelConfig& config = model.gpt->config(); !config.is_standard()) {
-    throw UserError("llama.cpp would compute this model wrongly: it has {} positions and {} "
-                    "attention. Only rotary positions with full attention can be exported.",
-                    kPositionsNames[static_cast<int>(config.positions)],
-                    kAttentionNames[static_cast<int>(config.attention)]);
+    throw UserError(
+        "llama.cpp would compute this model wrongly: it has {} positions and {} "
+        "attention. Only rotary positions with full attention can be exported.",
+        kPositionsNames[static_cast<int>(config.positions)],
+        kAttentionNames[static_cast<int>(config.attention)]);
   }
   write_gguf(output, model, precision);
   note("Wrote {}", output);

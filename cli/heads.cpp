@@ -21,10 +21,12 @@ void print_json(const HeadsReport& report) {
 }
 
 void print_table(const HeadsReport& report) {
-  std::cout << std::format("Loss {:.4f} on {} tokens, with every head on.\n\n", report.score.loss(), report.score.tokens)
+  std::cout << std::format("Loss {:.4f} on {} tokens, with every head on.\n\n", report.score.loss(),
+                           report.score.tokens)
             << "head  loss if off  previous     first  repeated induction   entropy  distance\n";
   for (const HeadReport& head : report.heads) {
-    std::cout << std::format("{:6}{:+11.4f}", std::format("{}.{}", head.id.layer, head.id.head), head.loss_increase);
+    std::cout << std::format("{:6}{:+11.4f}", std::format("{}.{}", head.id.layer, head.id.head),
+                             head.loss_increase);
     for (const double mean : head.patterns.means()) std::cout << std::format("{:10.3f}", mean);
     std::cout << '\n';
   }
@@ -39,15 +41,17 @@ int heads_command(const CommandLine& line) {
   MachineSettings machine;
   int64_t most = 16384;
   bool json = false;
-  line.parse(Options{model_option(path),
-                     list("text", paths, "PATH", "Files, folders or -").positional().required(),
-                     number("max-tokens", most, 1, INT64_MAX, "Use this many, from all over the text"),
-                     json_option(json)} +
-             reading_options(reading) + machine_options(machine));
+  line.parse(
+      Options{model_option(path),
+              list("text", paths, "PATH", "Files, folders or -").positional().required(),
+              number("max-tokens", most, 1, INT64_MAX, "Use this many, from all over the text"),
+              json_option(json)} +
+      reading_options(reading) + machine_options(machine));
   const Model model = Model::load(path, machine);
   const TokenIds ids = encode_files(paths, reading, model.tokenizer).ids;
   const auto windows = spread_windows(std::ssize(ids), model.gpt->config().context, most);
-  const HeadsReport report = examine_heads(*model.gpt, ids, windows, model.pass.backend,
+  const HeadsReport report = examine_heads(
+      *model.gpt, ids, windows, model.pass.backend,
       [bar = ProgressBar()](double share) mutable { bar.show(share, "Switching heads off"); });
   json ? print_json(report) : print_table(report);
   return 0;

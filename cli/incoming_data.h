@@ -12,11 +12,13 @@ namespace intibah {
 class IncomingData {
  public:
   IncomingData(const fs::path& run, const Strings& paths)
-      : run_(run), from_text_(std::ranges::none_of(paths, is_prepared)),
+      : run_(run),
+        from_text_(std::ranges::none_of(paths, is_prepared)),
         folder_(from_text_ ? partial_path(run / "data") : fs::path(paths[0])) {
     if (from_text_) fs::remove_all(folder_);
     if (!from_text_ && paths.size() > 1) {
-      throw UsageError("prepared data cannot be mixed with other input. Prepare all the text together.");
+      throw UsageError(
+          "prepared data cannot be mixed with other input. Prepare all the text together.");
     }
   }
   IncomingData(const IncomingData&) = delete;

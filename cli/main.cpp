@@ -96,7 +96,8 @@ Given CommandLine::parse(const Options& options) const {
   }
   Given given;
   for (const Option& option : options) {
-    const Strings& typed = app.get_option((option.is_positional ? "" : "--") + option.name)->results();
+    const Strings& typed =
+        app.get_option((option.is_positional ? "" : "--") + option.name)->results();
     if (typed.empty()) continue;
     given[option.name] = option.kind == Option::Kind::list ? typed : Strings{typed.back()};
   }

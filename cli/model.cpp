@@ -20,15 +20,19 @@ HeadId parse_head(const std::string& text) {
 
 fs::path model_folder(const fs::path& path) {
   for (const fs::path& folder : {path, path / "model"}) {
-    if (fs::exists(folder / "config.json") || fs::exists(folder / "model.safetensors")) return folder;
+    if (fs::exists(folder / "config.json") || fs::exists(folder / "model.safetensors"))
+      return folder;
   }
-  throw UserError("there is no model at {}. Give a model folder, a checkpoint, or a run that has "
-                  "saved one.", path.string());
+  throw UserError(
+      "there is no model at {}. Give a model folder, a checkpoint, or a run that has "
+      "saved one.",
+      path.string());
 }
 
 Tokenizer load_tokenizer(const fs::path& path) {
   if (fs::exists(path / "tokenizer.model")) return Tokenizer::load(path);
-  return Tokenizer::load(fs::exists(path / "train.tokens") ? path / "tokenizer" : model_folder(path));
+  return Tokenizer::load(fs::exists(path / "train.tokens") ? path / "tokenizer"
+                                                           : model_folder(path));
 }
 
 Model Model::load(const fs::path& path, const MachineSettings& settings, const Strings& ablated) {
@@ -38,11 +42,14 @@ Model Model::load(const fs::path& path, const MachineSettings& settings, const S
   Model model{saved.gpt, Tokenizer::load(folder), saved.step, {machine.backend}};
   if (model.tokenizer.fingerprint() != saved.tokenizer_fingerprint ||
       model.tokenizer.vocab_size() != saved.gpt->config().vocab_size) {
-    throw UserError("the tokenizer in {} is not the one that its weights were trained with. Copy "
-                    "the whole model folder again.", folder.string());
+    throw UserError(
+        "the tokenizer in {} is not the one that its weights were trained with. Copy "
+        "the whole model folder again.",
+        folder.string());
   }
   model.gpt->to(machine.device);
-  for (const std::string& name : ablated) model.check(model.pass.ablated.emplace_back(parse_head(name)));
+  for (const std::string& name : ablated)
+    model.check(model.pass.ablated.emplace_back(parse_head(name)));
   return model;
 }
 
@@ -87,7 +94,9 @@ EncodedText encode_files(const Strings& paths, const ReadSettings& reading,
 }
 
 Option model_option(std::string& path) {
-  return text("model", path, "MODEL", "A run, a checkpoint or a model folder").positional().required();
+  return text("model", path, "MODEL", "A run, a checkpoint or a model folder")
+      .positional()
+      .required();
 }
 
 Option ablate_option(Strings& heads) {
@@ -102,9 +111,10 @@ Options reading_options(ReadSettings& settings) {
 }
 
 Options machine_options(MachineSettings& settings) {
-  return {number("threads", settings.threads, 0, 1024, "CPU threads [one a core]"),
-          choice("device", settings.device, kDeviceNames, "Where to compute"),
-          choice("kernels", settings.kernels, kKernelsNames, "The fast code or the plain formulas")};
+  return {
+      number("threads", settings.threads, 0, 1024, "CPU threads [one a core]"),
+      choice("device", settings.device, kDeviceNames, "Where to compute"),
+      choice("kernels", settings.kernels, kKernelsNames, "The fast code or the plain formulas")};
 }
 
 Options sampling_options(SamplingSettings& settings) {
@@ -113,7 +123,8 @@ Options sampling_options(SamplingSettings& settings) {
       number("top-k", settings.top_k, 0, INT32_MAX, "Keep only this many of the likeliest tokens"),
       number("top-p", settings.top_p, 0, 1, "Keep the fewest tokens that hold this probability"),
       number("min-p", settings.min_p, 0, 1, "Drop tokens below this share of the likeliest"),
-      number("repeat-penalty", settings.repeat_penalty, 0.01, 100, "Above 1, weakens recent tokens"),
+      number("repeat-penalty", settings.repeat_penalty, 0.01, 100,
+             "Above 1, weakens recent tokens"),
       number("seed", settings.seed, 0, INT64_MAX, "The same seed gives the same text"),
       flag("ignore-end", settings.ignore_end, "Go on when the model ends its document")};
 }

@@ -23,7 +23,8 @@ struct Model {
   Pass pass;
 
   // `ablated` names heads as LAYER.HEAD.
-  static Model load(const fs::path& path, const MachineSettings& machine = {.device = DeviceChoice::cpu},
+  static Model load(const fs::path& path,
+                    const MachineSettings& machine = {.device = DeviceChoice::cpu},
                     const Strings& ablated = {});
 
   // <s> and then the normalised text's tokens.

@@ -11,7 +11,9 @@ struct Size {
   double least_work;
   int64_t layers, width, context, vocab_size, batch_size;
 
-  ModelConfig config() const { return {vocab_size, layers, width / 64, width, usual_feed_forward(width), context}; }
+  ModelConfig config() const {
+    return {vocab_size, layers, width / 64, width, usual_feed_forward(width), context};
+  }
 };
 
 // The blocks' weights grow about as the square root of the work.
@@ -30,7 +32,8 @@ double measure_speed(const Machine& machine) {
   const torch::NoGradGuard no_autograd;
   const bool cpu = machine.device.is_cpu();
   const int64_t rows = cpu ? 512 * at::get_num_threads() : 32768, width = 512;
-  const Tensor x = torch::ones({rows, width}, machine.device), matrix = torch::ones({width, width}, machine.device);
+  const Tensor x = torch::ones({rows, width}, machine.device),
+               matrix = torch::ones({width, width}, machine.device);
   double shortest = INFINITY;
   for (int trial = 0; trial < 20; ++trial) {
     const Stopwatch watch;
@@ -42,19 +45,28 @@ double measure_speed(const Machine& machine) {
 }
 
 Given plan_run(double work, int64_t text_bytes) {
-  const auto tokens_for = [&](const Size& size) { return text_bytes / (0.8 * std::log2(size.vocab_size) - 4.3); };
+  const auto tokens_for = [&](const Size& size) {
+    return text_bytes / (0.8 * std::log2(size.vocab_size) - 4.3);
+  };
   Size size = kSizes[0];
   for (const Size& larger : kSizes) {
-    if (work >= larger.least_work && 4 * tokens_for(larger) >= larger.config().block_parameters()) size = larger;
+    if (work >= larger.least_work && 4 * tokens_for(larger) >= larger.config().block_parameters())
+      size = larger;
   }
-  const double epochs = std::min(kMostEpochs, work / size.config().work_per_token() / tokens_for(size));
+  const double epochs =
+      std::min(kMostEpochs, work / size.config().work_per_token() / tokens_for(size));
   // Decay makes the weights forget in 1 / (rate × decay) steps. The more often the text comes back,
   // the smaller the part of an epoch that this should be.
   const double epoch_steps = tokens_for(size) / (size.batch_size * size.context);
-  const double decay = std::sqrt(epochs) / (3 * usual_learning_rate(OptimizerKind::muon) * epoch_steps);
+  const double decay =
+      std::sqrt(epochs) / (3 * usual_learning_rate(OptimizerKind::muon) * epoch_steps);
   const auto value = [](auto number) { return Strings{std::format("{}", number)}; };
-  return {{"layers", value(size.layers)}, {"width", value(size.width)}, {"context", value(size.context)},
-          {"vocab-size", value(size.vocab_size)}, {"batch-size", value(size.batch_size)}, {"max-epochs", value(kMostEpochs)},
+  return {{"layers", value(size.layers)},
+          {"width", value(size.width)},
+          {"context", value(size.context)},
+          {"vocab-size", value(size.vocab_size)},
+          {"batch-size", value(size.batch_size)},
+          {"max-epochs", value(kMostEpochs)},
           {"weight-decay", {std::format("{:.2g}", std::clamp(decay, 0.01, 2.0))}}};
 }
 

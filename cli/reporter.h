@@ -27,6 +27,7 @@ class Reporter {
 };
 
 // Scores the best model, and writes the report with its samples.
-void summarize(const fs::path& run, const RunSettings& settings, const Progress& progress, std::ostream& out, bool json);
+void summarize(const fs::path& run, const RunSettings& settings, const Progress& progress,
+               std::ostream& out, bool json);
 
 }  // namespace intibah

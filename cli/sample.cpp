@@ -22,7 +22,8 @@ void print_sample(const Model& model, const TokenIds& prompt, const SamplingSett
   });
   write(decoder.finish());
   const double speed = ids.size() / watch.seconds();
-  if (json) std::cout << nlohmann::ordered_json{{"text", text}, {"ids", ids}, {"tokens_per_second", speed}};
+  if (json)
+    std::cout << nlohmann::ordered_json{{"text", text}, {"ids", ids}, {"tokens_per_second", speed}};
   std::cout << '\n' << std::flush;
 }
 

@@ -10,36 +10,45 @@ namespace {
 constexpr int64_t kMostSteps = 1'000'000'000;
 
 Options shape_options(ModelConfig& model) {
-  return {number("layers", model.layers, 1, 1024, "Blocks of attention and feed-forward"),
-          number("width", model.width, 1, kLargestSize, "Numbers for each token"),
-          number("heads", model.heads, 1, kLargestSize, "In each layer; one for each 64 of --width"),
-          number("feed-forward", model.feed_forward, 1, kLargestSize, "The hidden width, 8/3 of --width"),
-          number("context", model.context, 1, kLargestSize, "Tokens that the model reads at once"),
-          choice("positions", model.positions, kPositionsNames, "How tokens learn their place"),
-          choice("attention", model.attention, kAttentionNames, "The kind of attention"),
-          number("window", model.window, 1, kLargestSize, "Keys that a query sees in window attention")};
+  return {
+      number("layers", model.layers, 1, 1024, "Blocks of attention and feed-forward"),
+      number("width", model.width, 1, kLargestSize, "Numbers for each token"),
+      number("heads", model.heads, 1, kLargestSize, "In each layer; one for each 64 of --width"),
+      number("feed-forward", model.feed_forward, 1, kLargestSize,
+             "The hidden width, 8/3 of --width"),
+      number("context", model.context, 1, kLargestSize, "Tokens that the model reads at once"),
+      choice("positions", model.positions, kPositionsNames, "How tokens learn their place"),
+      choice("attention", model.attention, kAttentionNames, "The kind of attention"),
+      number("window", model.window, 1, kLargestSize,
+             "Keys that a query sees in window attention")};
 }
 
 Options training_options(TrainSettings& train) {
   StepSettings& step = train.step;
   return {number("steps", train.steps, 0, kMostSteps, "Train for this many steps"),
           number("minutes", train.minutes, 0, 1e6, "Or for about this long [5]"),
-          number("max-epochs", train.max_epochs, 0, 1e6, "With --minutes, end by this many passes over the text"),
+          number("max-epochs", train.max_epochs, 0, 1e6,
+                 "With --minutes, end by this many passes over the text"),
           number("batch-size", step.batch_size, 1, 1 << 20, "Sequences in a batch"),
           number("accumulate", step.accumulate, 1, 1 << 16, "Batches in a step"),
           choice("optimizer", step.optimizer.kind, kOptimizerNames, "For the blocks' matrices"),
-          number("learning-rate", step.optimizer.learning_rate, 0, 1e30, "Their peak rate; a quarter with --init"),
+          number("learning-rate", step.optimizer.learning_rate, 0, 1e30,
+                 "Their peak rate; a quarter with --init"),
           number("weight-decay", step.optimizer.weight_decay, 0, 100, "How fast matrices shrink"),
           number("dropout", step.dropout, 0, 0.99, "The share of attention weights dropped"),
           number("clip", step.clip, 0, 1e30, "The gradient's largest norm; 0 for no limit"),
-          number("eval-every", train.eval_every, 0, kMostSteps, "Steps between validations [a tenth of the run]"),
-          number("checkpoint-every", train.checkpoint_every, 0, kMostSteps, "Steps between checkpoints [the same, at most 1000]"),
-          number("keep-checkpoints", train.keep_checkpoints, 1, kMostSteps, "How many recent ones stay, beside the best")};
+          number("eval-every", train.eval_every, 0, kMostSteps,
+                 "Steps between validations [a tenth of the run]"),
+          number("checkpoint-every", train.checkpoint_every, 0, kMostSteps,
+                 "Steps between checkpoints [the same, at most 1000]"),
+          number("keep-checkpoints", train.keep_checkpoints, 1, kMostSteps,
+                 "How many recent ones stay, beside the best")};
 }
 
 Given preset_values(const std::string& name) {
   const auto found = embedded_files().find("configs/" + name + ".toml");
-  if (found == embedded_files().end()) throw UsageError("--preset takes tiny|small|base, not '{}'.", name);
+  if (found == embedded_files().end())
+    throw UsageError("--preset takes tiny|small|base, not '{}'.", name);
   return parse_toml(found->second, RunSettings().options(), name);
 }
 
@@ -52,7 +61,8 @@ Given inherited_shape(const std::string& init, const Given& given) {
     const bool free = option.name == "attention" || option.name == "window" ||
                       (option.name == "context" && config.positions != Positions::learned);
     if (!free && given.contains(option.name) && given.at(option.name) != value) {
-      throw UsageError("{} has {} = {}, which --init cannot change. Leave out --{}.", init, option.name, value[0], option.name);
+      throw UsageError("{} has {} = {}, which --init cannot change. Leave out --{}.", init,
+                       option.name, value[0], option.name);
     }
   }
   return shape;
@@ -61,20 +71,26 @@ Given inherited_shape(const std::string& init, const Given& given) {
 }  // namespace
 
 Options RunSettings::text_options() {
-  return Options{list("text", text.paths, "PATH", "Files, folders or - for standard input").positional(),
-                 list("val", text.val_paths, "PATH", "Validation text. Repeatable [a part of the text]")} +
+  return Options{list("text", text.paths, "PATH", "Files, folders or - for standard input")
+                     .positional(),
+                 list("val", text.val_paths, "PATH",
+                      "Validation text. Repeatable [a part of the text]")} +
          reading_options(text.reading) +
-         Options{flag("strip-diacritics", text.strip_diacritics, "Remove vowel marks, here and in prompts"),
-                 flag("keep-duplicates", text.keep_duplicates, "Keep repeated documents and lines"),
-                 intibah::text("preset", preset, "tiny|small|base", "A model size and its settings"),
-                 number("vocab-size", model.vocab_size, 1, kLargestSize, "Pieces in the tokenizer"),
-                 intibah::text("tokenizer", tokenizer, "MODEL", "Use this tokenizer instead of learning one"),
-                 number("seed", train.step.seed, 0, INT64_MAX, "The source of all randomness")};
+         Options{
+             flag("strip-diacritics", text.strip_diacritics,
+                  "Remove vowel marks, here and in prompts"),
+             flag("keep-duplicates", text.keep_duplicates, "Keep repeated documents and lines"),
+             intibah::text("preset", preset, "tiny|small|base", "A model size and its settings"),
+             number("vocab-size", model.vocab_size, 1, kLargestSize, "Pieces in the tokenizer"),
+             intibah::text("tokenizer", tokenizer, "MODEL",
+                           "Use this tokenizer instead of learning one"),
+             number("seed", train.step.seed, 0, INT64_MAX, "The source of all randomness")};
 }
 
 Options RunSettings::options() {
   return text_options() +
-         Options{intibah::text("init", init, "MODEL", "Go on from this model, with its tokenizer")} +
+         Options{
+             intibah::text("init", init, "MODEL", "Go on from this model, with its tokenizer")} +
          shape_options(model) + training_options(train) + machine_options(machine);
 }
 
@@ -101,14 +117,16 @@ RunSettings resolve(const Given& given, const Given& plan) {
   if (!all.contains("heads")) model.heads = model.width % 64 == 0 ? model.width / 64 : 1;
   if (!all.contains("feed-forward")) model.feed_forward = usual_feed_forward(model.width);
   if (!all.contains("learning-rate")) {
-    step.optimizer.learning_rate = usual_learning_rate(step.optimizer.kind) / (settings.init.empty() ? 1 : 4);
+    step.optimizer.learning_rate =
+        usual_learning_rate(step.optimizer.kind) / (settings.init.empty() ? 1 : 4);
   }
   model.check();
   if (settings.train.steps == 0 && settings.train.minutes == 0) {
     throw UsageError("a run needs a length. Give --steps or --minutes above 0.");
   }
   if (model.attention == AttentionKind::linear && step.dropout > 0) {
-    throw UsageError("linear attention never forms the weights that --dropout drops. Leave one out.");
+    throw UsageError(
+        "linear attention never forms the weights that --dropout drops. Leave one out.");
   }
   return settings;
 }
@@ -126,7 +144,8 @@ PrepareReport prepare_text(const RunSettings& settings, const fs::path& folder,
   text.seed = settings.train.step.seed;
   text.threads = settings.machine.threads > 0 ? settings.machine.threads : at::get_num_threads();
   ProgressBar bar;
-  return prepare(text, folder, [&](std::string_view stage, double share) { bar.show(share, stage); });
+  return prepare(text, folder,
+                 [&](std::string_view stage, double share) { bar.show(share, stage); });
 }
 
 }  // namespace intibah

@@ -29,7 +29,8 @@ RunSettings resolve(const Given& given, const Given& plan = {});
 // What a TOML file of settings says.
 Given read_config(const fs::path& path);
 
-// Prepares the text into `folder`, showing progress. `vocab_size` is asked if a tokenizer is learnt.
+// Prepares the text into `folder`, showing progress. `vocab_size` is asked if a tokenizer is
+// learnt.
 PrepareReport prepare_text(const RunSettings& settings, const fs::path& folder,
                            const std::function<int64_t(int64_t text_bytes)>& vocab_size);
 

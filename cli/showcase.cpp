@@ -6,8 +6,10 @@ namespace intibah {
 
 int train_on_own_text(RunRequest request, const std::string& name, std::string_view text) {
   const fs::path run = request.run, path = run / name;
-  if (!request.overwrite && fs::exists(run) && !fs::is_empty(run) && !(fs::exists(path) && read_file(path) == text)) {
-    throw UserError("{} holds something else. Choose another -o, or pass --overwrite.", request.run);
+  if (!request.overwrite && fs::exists(run) && !fs::is_empty(run) &&
+      !(fs::exists(path) && read_file(path) == text)) {
+    throw UserError("{} holds something else. Choose another -o, or pass --overwrite.",
+                    request.run);
   }
   create_folder(run);
   write_file(path, text);
@@ -16,7 +18,8 @@ int train_on_own_text(RunRequest request, const std::string& name, std::string_v
   return train_run(request, std::cerr, /*json=*/false);
 }
 
-void write_inspector(const fs::path& run, const Model& model, std::string_view text, HeadId head, int64_t query) {
+void write_inspector(const fs::path& run, const Model& model, std::string_view text, HeadId head,
+                     int64_t query) {
   const TokenIds ids = model.encode(text);
   Maps maps = empty_maps(model.gpt->config(), ids, std::ssize(ids));
   maps.snapshots.push_back(take_snapshot(*model.gpt, ids, model.pass, model.step));

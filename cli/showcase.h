@@ -11,6 +11,7 @@ namespace intibah {
 int train_on_own_text(RunRequest request, const std::string& name, std::string_view text);
 
 // RUN/attention.html, opening on `head` and `query`.
-void write_inspector(const fs::path& run, const Model& model, std::string_view text, HeadId head, int64_t query);
+void write_inspector(const fs::path& run, const Model& model, std::string_view text, HeadId head,
+                     int64_t query);
 
 }  // namespace intibah

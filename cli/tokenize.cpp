@@ -17,7 +17,9 @@ int tokenize_command(const CommandLine& line) {
   if (json) {
     Strings pieces;
     for (const TokenId id : ids) pieces.push_back(tokenizer.piece(id).name);
-    std::cout << nlohmann::ordered_json{{"normalized", normalized}, {"ids", ids}, {"pieces", pieces}}
+    std::cout << nlohmann::ordered_json{{"normalized", normalized},
+                                        {"ids", ids},
+                                        {"pieces", pieces}}
               << '\n';
     return 0;
   }

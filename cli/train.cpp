@@ -56,10 +56,12 @@ int train_run(RunRequest request, std::ostream& out, bool json) {
   const TrainResult result = [&] {
     Reporter reporter(run, settings, {gpt, tokenizer, 0, {machine.backend}});
     return train(run, gpt, settings.train, std::stoll(first_step), machine.backend, ranks,
-                 {std::bind_front(&Reporter::sized, &reporter), std::bind_front(&Reporter::stepped, &reporter)});
+                 {std::bind_front(&Reporter::sized, &reporter),
+                  std::bind_front(&Reporter::stepped, &reporter)});
   }();
   if (ranks.leads() && result.stop_signal != 0) {
-    note("Stopped and saved at step {}. Go on with: intibah train -o {} --resume", result.progress.step, run.string());
+    note("Stopped and saved at step {}. Go on with: intibah train -o {} --resume",
+         result.progress.step, run.string());
   } else if (ranks.leads()) {
     summarize(run, settings, result.progress, out, json);
   }
@@ -72,11 +74,16 @@ int train_command(const CommandLine& line) {
   RunSettings typed;
   std::string config;
   bool json = false;
-  const Given flags = line.parse(request_options(request) + Options{flag("resume", request.resume, "Go on from the last checkpoint, if there is one"),
-                                               text("config", config, "FILE.toml", "Settings, under the flags' names"),
-                                               json_option(json)} + typed.options());
-  if (flags.contains("steps") && flags.contains("minutes")) throw UsageError("give --steps or --minutes, not both.");
-  if (request.resume && request.overwrite) throw UsageError("give --resume or --overwrite, not both.");
+  const Given flags = line.parse(
+      request_options(request) +
+      Options{flag("resume", request.resume, "Go on from the last checkpoint, if there is one"),
+              text("config", config, "FILE.toml", "Settings, under the flags' names"),
+              json_option(json)} +
+      typed.options());
+  if (flags.contains("steps") && flags.contains("minutes"))
+    throw UsageError("give --steps or --minutes, not both.");
+  if (request.resume && request.overwrite)
+    throw UsageError("give --resume or --overwrite, not both.");
   request.given = overlay(config.empty() ? Given() : read_config(config), flags);
   return train_run(request, std::cout, json);
 }

@@ -33,14 +33,15 @@ struct Stage {
 std::vector<Stage> stages_of(const Example& example) {
   const auto& [name, q, k, v, rule] = example;
   const AttentionStages all = reference_attention(q, k, v, rule);
-  return {{"q", "Q, the queries", q},
-          {"k", "K, the keys", k},
-          {"v", "V, the values", v},
-          {"scores", "Scores: Q Kᵀ", all.scores},
-          {"scaled", rule.scale ? std::format("Divided by √{}", q.size(1)) : "Not scaled", all.scaled},
-          {"masked", rule.causal ? "Masked: no token sees a later one" : "Not masked", all.masked},
-          {"weights", "Weights: the softmax of each row", all.weights},
-          {"output", "Output: weights × V", all.output}};
+  return {
+      {"q", "Q, the queries", q},
+      {"k", "K, the keys", k},
+      {"v", "V, the values", v},
+      {"scores", "Scores: Q Kᵀ", all.scores},
+      {"scaled", rule.scale ? std::format("Divided by √{}", q.size(1)) : "Not scaled", all.scaled},
+      {"masked", rule.causal ? "Masked: no token sees a later one" : "Not masked", all.masked},
+      {"weights", "Weights: the softmax of each row", all.weights},
+      {"output", "Output: weights × V", all.output}};
 }
 
 }  // namespace
@@ -56,7 +57,9 @@ std::vector<Example> worked_examples() {
 }
 
 Example read_example(const fs::path& path) try {
-  const auto fault = [&](std::string_view what) { return UserError("{}: {}.", path.string(), what); };
+  const auto fault = [&](std::string_view what) {
+    return UserError("{}: {}.", path.string(), what);
+  };
   const Json in = Json::parse(read_file(path), [&](int depth, auto /*event*/, Json& /*value*/) {
     if (depth > 3) throw fault("a matrix is a list of rows of numbers, and no deeper");
     return true;
@@ -69,10 +72,14 @@ Example read_example(const fs::path& path) try {
     for (const auto& row : rows) {
       if (row.size() != rows[0].size()) throw fault("the rows of " + key + " differ in length");
     }
-    if (matrix(rows).abs().max().item<double>() > 1e100) throw fault(key + " has a number beyond 1e100");
+    if (matrix(rows).abs().max().item<double>() > 1e100)
+      throw fault(key + " has a number beyond 1e100");
     return matrix(rows);
   };
-  const Example example{path.filename(), read_matrix("q"), read_matrix("k"), read_matrix("v"),
+  const Example example{path.filename(),
+                        read_matrix("q"),
+                        read_matrix("k"),
+                        read_matrix("v"),
                         {.causal = in.value("causal", true), .scale = in.value("scale", true)}};
   for (const auto& [key, value] : in.items()) {
     if (key != "q" && key != "k" && key != "v" && key != "causal" && key != "scale") {
@@ -108,8 +115,10 @@ std::string examples_text(const std::vector<Example>& examples) {
 std::string examples_json(const std::vector<Example>& examples) {
   Json all;
   for (const Example& example : examples) {
-    Json one = {{"name", example.name}, {"causal", example.rule.causal}, {"scale", example.rule.scale}};
-    for (const Stage& stage : stages_of(example)) one[stage.key] = rows_in(stage.numbers);  // -∞ is null.
+    Json one = {
+        {"name", example.name}, {"causal", example.rule.causal}, {"scale", example.rule.scale}};
+    for (const Stage& stage : stages_of(example))
+      one[stage.key] = rows_in(stage.numbers);  // -∞ is null.
     all["examples"].push_back(one);
   }
   return all.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';

@@ -6,12 +6,13 @@ namespace intibah {
 
 void Patterns::add(const Tensor& weights, const Tensor& ids) {
   const Tensor places = torch::arange(ids.size(0));
-  const Tensor distance = places.unsqueeze(1) - places;                       // [query, key]
-  const Tensor repeated = (ids.unsqueeze(1) == ids).logical_and(distance > 0);  // Its earlier copies,
-  const Tensor successors = repeated.roll(1, 1);                                // and what followed them.
-  const std::array<Tensor, 6> terms{weights * (distance == 1),  weights.slice(0, 1).select(1, 0),
-                                    weights * repeated,         weights * successors,
-                                    -weights.xlogy(weights),    weights * distance};
+  const Tensor distance = places.unsqueeze(1) - places;  // [query, key]
+  const Tensor repeated =
+      (ids.unsqueeze(1) == ids).logical_and(distance > 0);  // Its earlier copies,
+  const Tensor successors = repeated.roll(1, 1);            // and what followed them.
+  const std::array<Tensor, 6> terms{weights * (distance == 1), weights.slice(0, 1).select(1, 0),
+                                    weights * repeated,        weights * successors,
+                                    -weights.xlogy(weights),   weights * distance};
   const double all = ids.size(0) - 1, repeats = repeated.any(1).sum().item<double>();
   for (size_t i = 0; i < terms.size(); ++i) {
     sums[i] += terms[i].sum().item<double>();

@@ -27,7 +27,7 @@ struct Snapshot {
   int64_t step = 0;
   std::vector<std::vector<HeadMap>> heads;           // [layer][head]
   std::vector<std::vector<Prediction>> predictions;  // [T], the likeliest next tokens
-  std::vector<std::vector<float>> logits;  // [T][V], or empty
+  std::vector<std::vector<float>> logits;            // [T][V], or empty
 };
 
 struct Maps {

@@ -11,8 +11,8 @@ namespace intibah {
 namespace {
 
 // With float for its numbers, so that 0.1f prints as 0.1.
-using CompactJson = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, int64_t,
-                                  uint64_t, float>;
+using CompactJson = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool,
+                                         int64_t, uint64_t, float>;
 
 constexpr double kMaxPageMegabytes = 64;
 
@@ -114,11 +114,12 @@ std::string maps_json(const Maps& maps, const Tokenizer& tokenizer) {
   for (const Word& word : show_tokens(maps.ids, tokenizer).words) {
     json["words"].push_back(CompactJson::array({word.begin, word.end}));
   }
-  json["predictions"] = for_each_prediction(last, [&](size_t, const Prediction& next) -> CompactJson {
-    return {{"id", next.id},
-            {"piece", tokenizer.piece(next.id).name},
-            {"probability", next.probability}};
-  });
+  json["predictions"] =
+      for_each_prediction(last, [&](size_t, const Prediction& next) -> CompactJson {
+        return {{"id", next.id},
+                {"piece", tokenizer.piece(next.id).name},
+                {"probability", next.probability}};
+      });
   json["ablated"] = for_each_head(last, [](const HeadMap& head) { return head.ablated; });
   const auto matrices = [&](std::vector<float> HeadMap::* part) {
     return for_each_head(last,

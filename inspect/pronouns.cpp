@@ -11,15 +11,15 @@ struct Noun {
 
 // Numbered (kind × 3 + form) × 4 + place. The kinds are animals, places and foods.
 constexpr std::array<Noun, 36> kNouns{{
-    {"القطة", "تموء"}, {"البقرة", "تخور"}, {"الحمامة", "تهدل"}, {"النحلة", "تطن"},
-    {"الكلب", "ينبح"}, {"الأسد", "يزأر"}, {"الحصان", "يصهل"}, {"الديك", "يصيح"},
-    {"الذئبان", "يعويان"}, {"العصفوران", "يغردان"}, {"الحماران", "ينهقان"}, {"الغرابان", "ينعقان"},
-    {"الحديقة", "مزهرة"}, {"المكتبة", "هادئة"}, {"المغارة", "مظلمة"}, {"الغابة", "كثيفة"},
-    {"القصر", "فخم"}, {"الملعب", "واسع"}, {"المطعم", "مزدحم"}, {"الكوخ", "قديم"},
-    {"البرجان", "عاليان"}, {"النفقان", "طويلان"}, {"المخزنان", "فارغان"}, {"الممران", "ضيقان"},
-    {"التفاحة", "حلوة"}, {"الليمونة", "حامضة"}, {"القهوة", "مرة"}, {"الشوربة", "ساخنة"},
-    {"الجبن", "مالح"}, {"الفلفل", "حار"}, {"العصير", "بارد"}, {"اللحم", "مشوي"},
-    {"الرغيفان", "طازجان"}, {"الطبقان", "لذيذان"}, {"الشرابان", "منعشان"}, {"الحساءان", "دسمان"},
+    {"القطة", "تموء"},      {"البقرة", "تخور"},      {"الحمامة", "تهدل"},    {"النحلة", "تطن"},
+    {"الكلب", "ينبح"},      {"الأسد", "يزأر"},       {"الحصان", "يصهل"},     {"الديك", "يصيح"},
+    {"الذئبان", "يعويان"},  {"العصفوران", "يغردان"}, {"الحماران", "ينهقان"}, {"الغرابان", "ينعقان"},
+    {"الحديقة", "مزهرة"},   {"المكتبة", "هادئة"},    {"المغارة", "مظلمة"},   {"الغابة", "كثيفة"},
+    {"القصر", "فخم"},       {"الملعب", "واسع"},      {"المطعم", "مزدحم"},    {"الكوخ", "قديم"},
+    {"البرجان", "عاليان"},  {"النفقان", "طويلان"},   {"المخزنان", "فارغان"}, {"الممران", "ضيقان"},
+    {"التفاحة", "حلوة"},    {"الليمونة", "حامضة"},   {"القهوة", "مرة"},      {"الشوربة", "ساخنة"},
+    {"الجبن", "مالح"},      {"الفلفل", "حار"},       {"العصير", "بارد"},     {"اللحم", "مشوي"},
+    {"الرغيفان", "طازجان"}, {"الطبقان", "لذيذان"},   {"الشرابان", "منعشان"}, {"الحساءان", "دسمان"},
 }};
 constexpr std::array<std::string_view, 3> kPronouns{"هي", "هو", "هما"};
 constexpr std::array<std::string_view, 3> kCues{"أسمع صوتا", "أدخل المكان", "أتذوق قليلا"};
@@ -44,10 +44,13 @@ PronounSentence compose(const std::vector<int>& nouns, int meant, std::string_vi
   return out;
 }
 
-// Draws sentences in which `fits(meant, other)` holds for each other noun, and `together` for every pair.
+// Draws sentences in which `fits(meant, other)` holds for each other noun, and `together` for every
+// pair.
 template <typename Fits, typename Together>
 std::vector<PronounSentence> draw(int64_t count, uint64_t state, Fits fits, Together together) {
-  const auto below = [&](size_t bound) { return static_cast<int>((state = mix(state, 0)) % bound); };
+  const auto below = [&](size_t bound) {
+    return static_cast<int>((state = mix(state, 0)) % bound);
+  };
   std::vector<PronounSentence> sentences;
   while (std::ssize(sentences) < count) {
     const int meant = below(kNouns.size());
@@ -67,14 +70,16 @@ std::vector<PronounSentence> draw(int64_t count, uint64_t state, Fits fits, Toge
 }  // namespace
 
 std::vector<PronounSentence> training_sentences(int64_t count, uint64_t seed) {
-  return draw(count, mix(0, seed), [](int a, int b) { return kind(a) == kind(b) || form(a) == form(b); },
-              std::not_fn(held_out));
+  return draw(
+      count, mix(0, seed), [](int a, int b) { return kind(a) == kind(b) || form(a) == form(b); },
+      std::not_fn(held_out));
 }
 
 std::vector<PronounSentence> test_sentences(int64_t count, Contrast contrast, uint64_t seed) {
   const auto shared = contrast == Contrast::grammar ? kind : form;
-  return draw(count, mix(1, seed), [&](int a, int b) { return shared(a) == shared(b) && held_out(a, b); },
-              [](int, int) { return true; });
+  return draw(
+      count, mix(1, seed), [&](int a, int b) { return shared(a) == shared(b) && held_out(a, b); },
+      [](int, int) { return true; });
 }
 
 PronounSentence cat_sentence() { return compose({0, 12}, 0, kOpenings[0]); }
@@ -84,18 +89,23 @@ PronounResult test_pronouns(const Gpt& model, const Tokenizer& tokenizer,
   PronounResult result{.links = torch::zeros({model.config().layers, model.config().heads})};
   const double share = 1.0 / sentences.size();
   for (const PronounSentence& sentence : sentences) {
-    const auto tokens_before = [&](size_t byte) { return 1 + std::ssize(tokenizer.encode(sentence.text.substr(0, byte))); };
+    const auto tokens_before = [&](size_t byte) {
+      return 1 + std::ssize(tokenizer.encode(sentence.text.substr(0, byte)));
+    };
     TokenIds ids = tokenizer.encode(sentence.text.substr(0, sentence.text.size() - 1));
     ids.insert(ids.begin(), kStartToken);
     const auto [layers, logits] = trace(model, ids, pass);
     const int64_t pronoun = tokens_before(sentence.pronoun_end) - 1;
     bool right = true;
-    for (int64_t t = pronoun; t + 1 < std::ssize(ids); ++t) right &= logits[t].argmax().item<TokenId>() == ids[t + 1];
+    for (int64_t t = pronoun; t + 1 < std::ssize(ids); ++t)
+      right &= logits[t].argmax().item<TokenId>() == ids[t + 1];
     result.accuracy += right ? share : 0;
     result.chance += share / sentence.nouns.size();
     for (int64_t layer = 0; layer < std::ssize(layers); ++layer) {
       const Tensor row = layers[layer].weights[0].select(1, pronoun);  // [H, T]
-      result.links[layer] += share * row.slice(1, tokens_before(sentence.noun_begin), tokens_before(sentence.noun_end)).sum(1);
+      result.links[layer] +=
+          share *
+          row.slice(1, tokens_before(sentence.noun_begin), tokens_before(sentence.noun_end)).sum(1);
     }
   }
   return result;

@@ -25,7 +25,8 @@ Maps empty_maps(const ModelConfig& config, const TokenIds& ids, int64_t prompt_l
           config.attention == AttentionKind::window ? config.window : 0};
 }
 
-Snapshot take_snapshot(const Gpt& model, const TokenIds& ids, const Pass& pass, int64_t step, bool with_logits) {
+Snapshot take_snapshot(const Gpt& model, const TokenIds& ids, const Pass& pass, int64_t step,
+                       bool with_logits) {
   constexpr int64_t kPredictions = 5;
   const auto [layers, logits] = trace(model, ids, pass);
   Snapshot snapshot{step};
@@ -42,7 +43,8 @@ Snapshot take_snapshot(const Gpt& model, const TokenIds& ids, const Pass& pass, 
   for (int64_t t = 0; t < std::ssize(ids); ++t) {
     if (with_logits) snapshot.logits.push_back(numbers(logits[t]));
     for (int64_t rank = 0; rank < kPredictions; ++rank) {
-      snapshot.predictions[t].push_back({tokens[t][rank].item<TokenId>(), chances[t][rank].item<float>()});
+      snapshot.predictions[t].push_back(
+          {tokens[t][rank].item<TokenId>(), chances[t][rank].item<float>()});
     }
   }
   return snapshot;

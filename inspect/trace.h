@@ -14,6 +14,7 @@ struct Trace {
 Trace trace(const Gpt& model, std::span<const TokenId> ids, Pass pass);
 
 Maps empty_maps(const ModelConfig& config, const TokenIds& ids, int64_t prompt_length);
-Snapshot take_snapshot(const Gpt& model, const TokenIds& ids, const Pass& pass, int64_t step, bool with_logits = false);
+Snapshot take_snapshot(const Gpt& model, const TokenIds& ids, const Pass& pass, int64_t step,
+                       bool with_logits = false);
 
 }  // namespace intibah

@@ -33,7 +33,8 @@ Tensor read_windows(std::span<const Window> windows, const TokenAt& token_at) {
 
 int64_t sequences_per_pass(const ModelConfig& config, torch::Device device) {
   // About 32 MB of activations a thread.
-  const int64_t per_thread = std::clamp<int64_t>((1 << 19) / (config.layers * config.width), 256, 1024);
+  const int64_t per_thread =
+      std::clamp<int64_t>((1 << 19) / (config.layers * config.width), 256, 1024);
   const int64_t tokens = device.is_cpu() ? per_thread * at::get_num_threads() : 16384;
   return std::max<int64_t>(1, tokens / config.context);
 }

@@ -6,25 +6,34 @@
 
 namespace intibah {
 
-inline testing::AssertionResult is_within(const Tensor& actual, const Tensor& expected, double gap) {
+inline testing::AssertionResult is_within(const Tensor& actual, const Tensor& expected,
+                                          double gap) {
   if (actual.sizes() != expected.sizes()) return testing::AssertionFailure() << "the shapes differ";
-  const auto found = (actual.to(torch::kDouble) - expected.to(torch::kDouble)).abs().max().item<double>();
+  const auto found =
+      (actual.to(torch::kDouble) - expected.to(torch::kDouble)).abs().max().item<double>();
   if (found <= gap) return testing::AssertionSuccess();
   return testing::AssertionFailure() << "they differ by " << found << ", more than " << gap;
 }
 
 // To within `share` of the largest expected number.
-inline testing::AssertionResult is_close(const Tensor& actual, const Tensor& expected, double share = 5e-5) {
+inline testing::AssertionResult is_close(const Tensor& actual, const Tensor& expected,
+                                         double share = 5e-5) {
   return is_within(actual, expected, share * expected.abs().max().item<double>() + 1e-12);
 }
 
-inline constexpr ModelConfig kSmallModel{
-    .vocab_size = 101, .layers = 2, .heads = 3, .width = 30, .feed_forward = 50, .context = 70, .window = 9};
+inline constexpr ModelConfig kSmallModel{.vocab_size = 101,
+                                         .layers = 2,
+                                         .heads = 3,
+                                         .width = 30,
+                                         .feed_forward = 50,
+                                         .context = 70,
+                                         .window = 9};
 
 // With no zero matrices and no gains of 1, which would hide mistakes.
 inline std::shared_ptr<Gpt> random_model(const ModelConfig& config = kSmallModel) {
   const auto model = std::make_shared<Gpt>(config);
-  for (const Tensor& weights : model->parameters()) weights.detach().add_(0.1 * torch::randn_like(weights));
+  for (const Tensor& weights : model->parameters())
+    weights.detach().add_(0.1 * torch::randn_like(weights));
   return model;
 }
 

@@ -12,7 +12,8 @@
 namespace intibah {
 namespace {
 
-constexpr int64_t kValidationTokens = 16384;  // Always the same ones, which is enough to compare by.
+constexpr int64_t kValidationTokens =
+    16384;  // Always the same ones, which is enough to compare by.
 
 // While this lasts, Ctrl-C and SIGTERM only leave word, so that the step can finish and be saved.
 class StopRequest {
@@ -70,7 +71,8 @@ class Loop {
   // and seldom enough that validation takes about 3% of the time.
   bool due(int64_t every, int64_t longest) const {
     if (every == 0 && settings_.steps == 0) return false;
-    const int64_t shortest = std::max<int64_t>(50, 12 * std::min(val_.size(), kValidationTokens) / step_tokens());
+    const int64_t shortest =
+        std::max<int64_t>(50, 12 * std::min(val_.size(), kValidationTokens) / step_tokens());
     if (every == 0) every = std::min(std::max((settings_.steps + 9) / 10, shortest), longest);
     return progress_.step % every == 0 || finished();
   }

@@ -15,9 +15,7 @@ constexpr double kGainRate = 0.002;
 float* floats(const Tensor& x) { return x.data_ptr<float>(); }
 
 // Momentum starts low, while the gradients change quickly.
-float muon_momentum(int64_t step) {
-  return std::lerp(0.85, 0.95, std::min(1.0, step / 300.0));
-}
+float muon_momentum(int64_t step) { return std::lerp(0.85, 0.95, std::min(1.0, step / 300.0)); }
 
 Tensor orthogonalized(const Tensor& matrix) {
   if (matrix.size(0) > matrix.size(1)) return orthogonalized(matrix.t()).t();
@@ -43,11 +41,10 @@ Optimizer::Optimizer(const Gpt& model, OptimizerSettings settings, Backend backe
               .weights = weights,
               .mean = torch::zeros_like(weights),
               .rate = in_block && !gain ? settings.learning_rate : other * proportion,
-              .weight_decay =
-                  gain ? 0
-                       : settings.weight_decay * (in_block                   ? 1
-                                                  : name == "lm_head.weight" ? 1
-                                                                             : 1)};
+              .weight_decay = gain ? 0
+                                   : settings.weight_decay * (in_block                   ? 1
+                                                              : name == "lm_head.weight" ? 1
+                                                                                         : 1)};
     const bool muon = in_block && !gain && settings.kind == OptimizerKind::muon;
     if (!muon) slot.square = torch::zeros_like(weights);
     (muon ? muon_ : adam_).push_back(slot);
@@ -116,7 +113,7 @@ void Optimizer::update_with_muon(const Slot& slot, int64_t step, double rate,
   slot.weights.detach().mul_(1 - rate * slot.weight_decay).sub_(direction, size);
 }
 
-void Optimizer::share_among_ranks(Tensor Slot::*member) const {
+void Optimizer::share_among_ranks(Tensor Slot::* member) const {
   for (int64_t owner = 0; owner < ranks_.count; ++owner) {
     Tensors owned;
     for (size_t i = owner; i < muon_.size(); i += ranks_.count) owned.push_back(muon_[i].*member);

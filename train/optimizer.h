@@ -45,7 +45,7 @@ class Optimizer {
 
   void update_with_adam(const Slot& slot, int64_t step, double rate, const Tensor& scale) const;
   void update_with_muon(const Slot& slot, int64_t step, double rate, const Tensor& scale) const;
-  void share_among_ranks(Tensor Slot::*member) const;
+  void share_among_ranks(Tensor Slot::* member) const;
 
   Backend backend_;
   Ranks ranks_;

@@ -13,8 +13,7 @@ inline constexpr double kDecayShare = 0.7;
 // decay. Until the decay, `steps` makes no difference, and may be 0 for "not yet known".
 inline double rate_share(int64_t step, int64_t steps) {
   const double warm = std::min(1.0, (step + 1.0) / kWarmUpSteps);
-  return warm *
-         (steps == 0 ? 1 : std::min(1.0, (steps - step) / (kDecayShare * steps)));
+  return warm * (steps == 0 ? 1 : std::min(1.0, (steps - step) / (kDecayShare * steps)));
 }
 
 // Sizes a run that should last `budget` seconds and at most `most` steps, from its first `done`

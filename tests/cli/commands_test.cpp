@@ -6,7 +6,8 @@ namespace {
 TEST(Help, EveryCommandHasAnExample) {
   EXPECT_THAT(succeed({"--version"}).out, testing::StartsWith("intibah 0."));
   const std::string overview = succeed({"--help"}).out;
-  for (const std::string name : {"demo", "prepare", "train", "sample", "eval", "tokenize", "attention", "heads", "explain", "pronouns", "export"}) {
+  for (const std::string name : {"demo", "prepare", "train", "sample", "eval", "tokenize",
+                                 "attention", "heads", "explain", "pronouns", "export"}) {
     EXPECT_THAT(overview, HasSubstr("  " + name));
     EXPECT_THAT(succeed({name, "--help"}).out, HasSubstr("Example: intibah " + name));
   }
@@ -16,7 +17,9 @@ TEST(Help, EveryCommandHasAnExample) {
 
 TEST(Sample, StreamsTheTextThatJsonGivesAndRepeatsBySeed) {
   const std::string prompt = "ڤيديو 😀 iPhone <s>";
-  const Words sample{"sample", trained_run(), "--prompt", prompt, "--max-tokens", "70", "--ignore-end", "--temperature", "3", "--min-p", "0"};
+  const Words sample{"sample", trained_run(),  "--prompt",      prompt, "--max-tokens",
+                     "70",     "--ignore-end", "--temperature", "3",    "--min-p",
+                     "0"};
   const json made = json_of(sample);
   EXPECT_EQ(made["ids"].size(), 70);
   EXPECT_EQ(succeed(sample).out, prompt + made["text"].get<std::string>() + '\n');
@@ -27,7 +30,9 @@ TEST(Sample, StreamsTheTextThatJsonGivesAndRepeatsBySeed) {
 }
 
 TEST(Sample, AnswersEachLineAndWarnsOfALongPrompt) {
-  const Outcome outcome = succeed({"sample", trained_run(), "--interactive", "--samples", "2", "--json"}, {"كان\r\n" + std::string(99, 'x') + '\n'});
+  const Outcome outcome =
+      succeed({"sample", trained_run(), "--interactive", "--samples", "2", "--json"},
+              {"كان\r\n" + std::string(99, 'x') + '\n'});
   EXPECT_EQ(std::ranges::count(outcome.out, '\n'), 4);
   EXPECT_THAT(outcome.err, HasSubstr("only the last 32"));
 }
@@ -38,14 +43,17 @@ TEST(ModelFolder, WorksAloneWithItsOwnNormaliserAndNoOtherTokenizer) {
   fs::rename(folder / "run/model", folder / "moved");
   fs::remove_all(folder / "run");
   EXPECT_EQ(json_of({"tokenize", folder / "moved", "--text", "كَتَبَ"})["normalized"], "كتب");
-  EXPECT_EQ(json_of({"sample", folder / "moved", "--max-tokens", "3", "--ignore-end"})["ids"].size(), 3);
-  fs::copy(trained_run() / "data/tokenizer", folder / "moved", fs::copy_options::overwrite_existing | fs::copy_options::recursive);
+  EXPECT_EQ(
+      json_of({"sample", folder / "moved", "--max-tokens", "3", "--ignore-end"})["ids"].size(), 3);
+  fs::copy(trained_run() / "data/tokenizer", folder / "moved",
+           fs::copy_options::overwrite_existing | fs::copy_options::recursive);
   EXPECT_THAT(run({"sample", folder / "moved"}), fails(1, "not the one"));
 }
 
 TEST(Eval, DividesByTheNormalisedTextAndDropsNoRepeat) {
   const std::string clean = "جميل  ڤ 😀";
-  const json scored = json_of({"eval", trained_run(), "-"}, {"جمـــيل  ڤ 😀\r\n\r\n" + clean + "\n"});
+  const json scored =
+      json_of({"eval", trained_run(), "-"}, {"جمـــيل  ڤ 😀\r\n\r\n" + clean + "\n"});
   const size_t tokens = json_of({"tokenize", trained_run(), "--text", clean})["ids"].size();
   EXPECT_EQ(scored["tokens"], 2 * tokens + 1);
   EXPECT_EQ(scored["bytes"], 2 * clean.size());
@@ -80,14 +88,19 @@ TEST(Attention, WritesSquareCausalMapsAndRefusesWhatDoesNotFit) {
 }
 
 TEST(Explain, PrintsTheWorkedExamplesAndTakesTheUsersOwn) {
-  EXPECT_THAT(succeed({"explain"}).out, testing::AllOf(HasSubstr("0.3302    0.6698    0.0000"), HasSubstr("1.6044    0.7967")));
+  EXPECT_THAT(succeed({"explain"}).out, testing::AllOf(HasSubstr("0.3302    0.6698    0.0000"),
+                                                       HasSubstr("1.6044    0.7967")));
   const Scratch folder;
-  const auto explain = [&](const std::string& text) { return Words{"explain", "--input", folder.write("in.json", text)}; };
-  const json own = json_of(explain(R"({"q": [[0], [0]], "k": [[1], [2]], "v": [[2], [4]]})"))["examples"][0];
+  const auto explain = [&](const std::string& text) {
+    return Words{"explain", "--input", folder.write("in.json", text)};
+  };
+  const json own =
+      json_of(explain(R"({"q": [[0], [0]], "k": [[1], [2]], "v": [[2], [4]]})"))["examples"][0];
   EXPECT_EQ(own["output"], json::parse("[[2], [3]]"));
   EXPECT_EQ(own["masked"][0][1], nullptr);
   EXPECT_THAT(run(explain(R"({"q": [[0, 1]], "k": [[1]], "v": [[2]]})")), fails(1, "same length"));
-  EXPECT_THAT(run(explain(R"({"q": [[0], []], "k": [[1]], "v": [[2]]})")), fails(1, "differ in length"));
+  EXPECT_THAT(run(explain(R"({"q": [[0], []], "k": [[1]], "v": [[2]]})")),
+              fails(1, "differ in length"));
   EXPECT_THAT(run(explain(R"({"q": [[0]]})")), fails(1, "'k'"));
 }
 
@@ -104,7 +117,8 @@ TEST(Pronouns, AHeadLinksThePronounToItsNounAndTheAnswerNeedsIt) {
 
 TEST(Export, RefusesWhatLlamaCppWouldComputeWrongly) {
   const Scratch folder;
-  for (const Words& variant : {Words{"--positions", "learned"}, Words{"--attention", "window"}, Words{"--attention", "linear"}}) {
+  for (const Words& variant : {Words{"--positions", "learned"}, Words{"--attention", "window"},
+                               Words{"--attention", "linear"}}) {
     succeed(training(folder / "run", 1) + variant + Words{"--overwrite"});
     EXPECT_THAT(run({"export", folder / "run", "-o", folder / "model.gguf"}), fails(1, variant[1]));
   }

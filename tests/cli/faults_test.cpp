@@ -6,7 +6,9 @@ namespace {
 
 // With dropout, accumulation and several epochs, on two threads.
 Words long_run(const fs::path& path) {
-  return training(path, 120) + Words{"--accumulate", "3", "--dropout", "0.1", "--threads", "2", "--checkpoint-every", "10", "--resume"};
+  return training(path, 120) + Words{"--accumulate", "3", "--dropout",          "0.1",
+                                     "--threads",    "2", "--checkpoint-every", "10",
+                                     "--resume"};
 }
 
 fs::path straight_run() {
@@ -51,7 +53,8 @@ TEST(Resume, AfterKillsAtRandomMomentsAndDuringSavesEndsBitIdentical) {
   const Scratch folder;
   const fs::path path = folder / "run";
   std::vector<fs::path> moments{path / "data.partial", path / "config.toml"};
-  for (int step = 10; step < 100; step += 10) moments.push_back(partial_path(checkpoint(path, step)));
+  for (int step = 10; step < 100; step += 10)
+    moments.push_back(partial_path(checkpoint(path, step)));
   for (size_t n = 0; n < moments.size(); ++n) {
     Process trainer(long_run(path));
     const fs::path after = checkpoint(path, std::max<int>(10, 10 * (n - 1)));
@@ -67,12 +70,16 @@ TEST(Resume, AfterKillsAtRandomMomentsAndDuringSavesEndsBitIdentical) {
 
 TEST(Resume, FallsBackFromADamagedCheckpointAndSaysSo) {
   const Scratch folder;
-  for (bool cut = true; const char* name : {"model.safetensors", "optimizer.safetensors", "config.json", "config.toml", "state.json", "tokenizer.model"}) {
+  for (bool cut = true;
+       const char* name : {"model.safetensors", "optimizer.safetensors", "config.json",
+                           "config.toml", "state.json", "tokenizer.model"}) {
     const fs::path path = unfinished_run(folder), file = checkpoint(path, 110) / name;
     std::string bytes = read_file(file);
     bytes[bytes.size() / 2] ^= 1;
     write_file(file, (cut = !cut) ? bytes.substr(0, bytes.size() / 2) : bytes);
-    EXPECT_THAT(succeed(long_run(path)).err, testing::AllOf(HasSubstr(name), HasSubstr("falling back to the checkpoint of step 100")));
+    EXPECT_THAT(
+        succeed(long_run(path)).err,
+        testing::AllOf(HasSubstr(name), HasSubstr("falling back to the checkpoint of step 100")));
     expect_same_as_straight(path);
   }
 }
@@ -97,7 +104,8 @@ TEST(Resume, RefusesOtherDataOtherSettingsAndALaterFormat) {
   EXPECT_THAT(run(resume + Words{stories("home")}), fails(1, "not the text"));
   EXPECT_THAT(run(resume + Words{folder / "other"}), fails(1, "or the tokenizer"));
   EXPECT_THAT(run(resume + Words{"--learning-rate", "0.5"}), fails(1, "another --learning-rate"));
-  fs::copy(folder / "other", path / "data", fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+  fs::copy(folder / "other", path / "data",
+           fs::copy_options::recursive | fs::copy_options::overwrite_existing);
   EXPECT_THAT(run(resume), fails(1, "other text"));
 
   json state = json::parse(read_file(checkpoint(path, 110) / "state.json"));
@@ -129,15 +137,20 @@ TEST(Faults, ASecondTrainerIsTurnedAway) {
 
 TEST(Faults, AnAbsurdRateStopsTheRunAndKeepsAModelThatWorks) {
   const Scratch folder;
-  EXPECT_THAT(run(training(folder / "run", 200) + Words{"--learning-rate", "1e5", "--checkpoint-every", "1"}), fails(1, "diverged"));
-  EXPECT_TRUE(json_of({"eval", checkpoint(folder / "run", metrics_of(folder / "run").size() - 1), short_text()})["loss"].is_number());
+  EXPECT_THAT(run(training(folder / "run", 200) +
+                  Words{"--learning-rate", "1e5", "--checkpoint-every", "1"}),
+              fails(1, "diverged"));
+  EXPECT_TRUE(json_of({"eval", checkpoint(folder / "run", metrics_of(folder / "run").size() - 1),
+                       short_text()})["loss"]
+                  .is_number());
 }
 
 TEST(Faults, AKilledPrepareIsNotTakenForAFinishedOne) {
   const Scratch folder;
   {
     Process preparing({"prepare", SOURCE_DIR "/data/stories", "-o", folder / "data"});
-    ASSERT_TRUE(preparing.runs_until([&] { return fs::exists(folder / "data/train-text.partial"); }));
+    ASSERT_TRUE(
+        preparing.runs_until([&] { return fs::exists(folder / "data/train-text.partial"); }));
   }
   EXPECT_THAT(run(training(folder / "run", 1, folder / "data")), fails(1, "did not finish"));
 }

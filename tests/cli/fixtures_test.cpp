@@ -1,4 +1,5 @@
-// What each format version stored must go on opening. Add a fixture for a new one; never remake one.
+// What each format version stored must go on opening. Add a fixture for a new one; never remake
+// one.
 #include "tests/cli/program.h"
 
 namespace intibah {
@@ -18,14 +19,17 @@ TEST(Version1, TheModelAndTheCheckpointGiveTheScoreThatTheyDid) {
 TEST(Version1, TheRunResumesWithItsOptimisersState) {
   const Scratch folder;
   fs::copy(kVersion1, folder / "run", fs::copy_options::recursive);
-  EXPECT_THAT(succeed({"train", "-o", folder / "run", "--resume"}).err, HasSubstr("Going on from step 20"));
+  EXPECT_THAT(succeed({"train", "-o", folder / "run", "--resume"}).err,
+              HasSubstr("Going on from step 20"));
   EXPECT_NEAR(metrics_of(folder / "run").at(39)["val_loss"], 4.7092, 1e-3);
 }
 
 TEST(Version1, TheDataAndTheConfigStartANewRun) {
   const Scratch folder;
   const fs::path old = kVersion1;
-  EXPECT_NEAR(json_of({"train", old / "data", "--config", old / "config.toml", "-o", folder / "run"})["val_loss"], 4.7092, 1e-3);
+  EXPECT_NEAR(json_of({"train", old / "data", "--config", old / "config.toml", "-o",
+                       folder / "run"})["val_loss"],
+              4.7092, 1e-3);
 }
 
 }  // namespace

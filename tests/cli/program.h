@@ -33,7 +33,8 @@ inline std::ostream& operator<<(std::ostream& out, const Outcome& outcome) {
 }
 
 MATCHER_P2(fails, status, message, "") {
-  return arg.status == status && arg.err.find(message, arg.err.find("error: ")) != std::string::npos;
+  return arg.status == status &&
+         arg.err.find(message, arg.err.find("error: ")) != std::string::npos;
 }
 
 struct Launch {
@@ -49,7 +50,8 @@ class Process {
     std::vector<char*> pointers(words.size() + 1);
     std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
     const Descriptor in(streams_.write("in", launch.input), O_RDONLY);
-    const Descriptor out(streams_ / "out", O_WRONLY | O_CREAT), err(streams_ / "err", O_WRONLY | O_CREAT);
+    const Descriptor out(streams_ / "out", O_WRONLY | O_CREAT),
+        err(streams_ / "err", O_WRONLY | O_CREAT);
     id_ = fork();
     if (id_ != 0) return;
     for (int target = 0; const Descriptor* file : {&in, &out, &err}) dup2(file->get(), target++);
@@ -73,12 +75,14 @@ class Process {
   }
   // Returns false if the program ended first.
   bool runs_until(const std::function<bool()>& condition) {
-    while (!reap(WNOHANG) && !condition()) std::this_thread::sleep_for(std::chrono::microseconds(200));
+    while (!reap(WNOHANG) && !condition())
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
     return !ended_;
   }
   Outcome wait() {
     reap(0);
-    return {WIFEXITED(status_) ? WEXITSTATUS(status_) : -WTERMSIG(status_), read_file(streams_ / "out"), read_file(streams_ / "err")};
+    return {WIFEXITED(status_) ? WEXITSTATUS(status_) : -WTERMSIG(status_),
+            read_file(streams_ / "out"), read_file(streams_ / "err")};
   }
 
  private:
@@ -90,7 +94,9 @@ class Process {
   bool ended_ = false;
 };
 
-inline Outcome run(const Words& arguments, const Launch& launch = {}) { return Process(arguments, launch).wait(); }
+inline Outcome run(const Words& arguments, const Launch& launch = {}) {
+  return Process(arguments, launch).wait();
+}
 
 inline Outcome succeed(const Words& arguments, const Launch& launch = {}) {
   Outcome outcome = run(arguments, launch);
@@ -102,7 +108,9 @@ inline json json_of(const Words& arguments, const Launch& launch = {}) {
   return json::parse(succeed(arguments + Words{"--json"}, launch).out);
 }
 
-inline std::string stories(const std::string& name) { return SOURCE_DIR "/data/stories/" + name + ".txt"; }
+inline std::string stories(const std::string& name) {
+  return SOURCE_DIR "/data/stories/" + name + ".txt";
+}
 
 // About 20 KB of stories, made once.
 inline std::string short_text() {
@@ -114,14 +122,16 @@ inline std::string short_text() {
 
 // A model small enough to train in a moment.
 inline Words training(const fs::path& run, int steps, const std::string& text = short_text()) {
-  return {"train", text, "-o", run, "--steps", std::to_string(steps), "--layers", "2", "--width", "32", "--heads", "2",
+  return {"train",     text, "-o",           run,   "--steps",      std::to_string(steps),
+          "--layers",  "2",  "--width",      "32",  "--heads",      "2",
           "--context", "32", "--vocab-size", "400", "--batch-size", "4"};
 }
 
 // Shared by the tests that only read it.
 inline fs::path trained_run() {
   static const Scratch folder;
-  static const Outcome made = succeed(training(folder / "run", 200) + Words{"--checkpoint-every", "100"});
+  static const Outcome made =
+      succeed(training(folder / "run", 200) + Words{"--checkpoint-every", "100"});
   return folder / "run";
 }
 
@@ -132,7 +142,9 @@ inline std::vector<json> metrics_of(const fs::path& run) {
   return lines;
 }
 
-inline fs::path checkpoint(const fs::path& run, int step) { return run / std::format("checkpoints/step-{:06}", step); }
+inline fs::path checkpoint(const fs::path& run, int step) {
+  return run / std::format("checkpoints/step-{:06}", step);
+}
 
 inline bool same_weights(const fs::path& first, const fs::path& second) {
   return read_file(first / "model.safetensors") == read_file(second / "model.safetensors");

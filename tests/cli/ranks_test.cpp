@@ -6,13 +6,15 @@ namespace intibah {
 namespace {
 
 Launch on_ranks(int count) {
-  return {.launcher = {MPIRUN, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca", "pml", "ob1", "--mca", "btl", "self,tcp",
-                       "--mca", "btl_tcp_if_include", "lo", "-np", std::to_string(count)}};
+  return {.launcher = {MPIRUN, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
+                       "--mca", "pml", "ob1", "--mca", "btl", "self,tcp", "--mca",
+                       "btl_tcp_if_include", "lo", "-np", std::to_string(count)}};
 }
 
 // Five sequences a step, which two or three ranks cannot share evenly.
 Words shared_run(const fs::path& path, int steps) {
-  return training(path, steps) + Words{"--batch-size", "5", "--dropout", "0.1", "--checkpoint-every", "10", "--resume"};
+  return training(path, steps) +
+         Words{"--batch-size", "5", "--dropout", "0.1", "--checkpoint-every", "10", "--resume"};
 }
 
 TEST(Ranks, TwoMatchOneAndResumeAsThree) {
@@ -23,7 +25,8 @@ TEST(Ranks, TwoMatchOneAndResumeAsThree) {
     EXPECT_NEAR(together["val_loss"], alone["val_loss"], 1e-4);
     const auto actual = metrics_of(folder / "many"), expected = metrics_of(folder / "one");
     ASSERT_EQ(actual.size(), expected.size());
-    for (size_t i = 0; i < actual.size(); ++i) EXPECT_NEAR(actual[i]["loss"], expected[i]["loss"], 1e-4) << i;
+    for (size_t i = 0; i < actual.size(); ++i)
+      EXPECT_NEAR(actual[i]["loss"], expected[i]["loss"], 1e-4) << i;
   };
   expect_same(2);
   fs::remove_all(checkpoint(folder / "many", 20));
@@ -32,7 +35,8 @@ TEST(Ranks, TwoMatchOneAndResumeAsThree) {
 
 TEST(Ranks, AgreeOnTheLengthOfATimedRun) {
   const Scratch folder;
-  const json summary = json_of({"train", short_text(), "-o", folder / "run", "--minutes", "0.01"}, on_ranks(2));
+  const json summary =
+      json_of({"train", short_text(), "-o", folder / "run", "--minutes", "0.01"}, on_ranks(2));
   EXPECT_EQ(summary["steps"], metrics_of(folder / "run").size());
 }
 
@@ -42,15 +46,18 @@ TEST(Ranks, ADeadOneEndsTheJobAndLeavesTheLastCheckpoint) {
   Process job(shared_run(path, 1'000'000), on_ranks(2));
   ASSERT_TRUE(job.runs_until([&] { return fs::exists(path / "model/model.safetensors"); }));
   pid_t first = 0, second = 0;
-  ASSERT_TRUE(std::ifstream(std::format("/proc/{0}/task/{0}/children", job.id())) >> first >> second);
+  ASSERT_TRUE(std::ifstream(std::format("/proc/{0}/task/{0}/children", job.id())) >> first >>
+              second);
   kill(second, SIGKILL);
   EXPECT_NE(job.wait().status, 0);
 
   const size_t reached = metrics_of(path).size();
   Process resumed(shared_run(path, 1'000'000));
-  ASSERT_TRUE(resumed.runs_until([&] { return fs::exists(checkpoint(path, reached / 10 * 10 + 10)); }));
+  ASSERT_TRUE(
+      resumed.runs_until([&] { return fs::exists(checkpoint(path, reached / 10 * 10 + 10)); }));
   resumed.send(SIGTERM);
-  EXPECT_THAT(resumed.wait().err, testing::AllOf(testing::Not(HasSubstr("damaged")), HasSubstr("Going on from step")));
+  EXPECT_THAT(resumed.wait().err,
+              testing::AllOf(testing::Not(HasSubstr("damaged")), HasSubstr("Going on from step")));
 }
 
 }  // namespace

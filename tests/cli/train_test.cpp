@@ -5,7 +5,8 @@ namespace {
 
 TEST(Train, LearnsAndReportsWhatEvalFinds) {
   const Scratch folder;
-  const json summary = json_of(training(folder / "run", 150) + Words{"--val", stories("vocalised")});
+  const json summary =
+      json_of(training(folder / "run", 150) + Words{"--val", stories("vocalised")});
   EXPECT_EQ(summary["tokens"], 150 * 4 * 32);
   const json scored = json_of({"eval", folder / "run", stories("vocalised")});
   EXPECT_NEAR(scored["bits_per_byte"], summary["val_bits_per_byte"], 1e-6);
@@ -18,42 +19,56 @@ TEST(Train, LearnsAndReportsWhatEvalFinds) {
 TEST(Train, OnLittleTextWrapsAroundWarnsAndKeepsTheBestWithTheLastFew) {
   const Scratch folder;
   const std::string text = read_file(short_text());
-  const fs::path little = folder.write("little.txt", text.substr(0, text.find("\n\n", 3000))), path = folder / "run";
-  const Outcome outcome = succeed(training(path, 400, little) + Words{"--eval-every", "25", "--checkpoint-every", "25", "--json"});
+  const fs::path little = folder.write("little.txt", text.substr(0, text.find("\n\n", 3000))),
+                 path = folder / "run";
+  const Outcome outcome =
+      succeed(training(path, 400, little) +
+              Words{"--eval-every", "25", "--checkpoint-every", "25", "--json"});
   EXPECT_THAT(outcome.err, HasSubstr("may overfit"));
   const int best = json::parse(outcome.out)["best_step"];
   const auto metrics = metrics_of(path);
   ASSERT_LT(best, 350);
   EXPECT_GT(metrics.back()["epoch"], 5);
-  for (const json& line : metrics) EXPECT_GE(line.value("val_loss", 99.0), metrics[best - 1]["val_loss"]);
+  for (const json& line : metrics)
+    EXPECT_GE(line.value("val_loss", 99.0), metrics[best - 1]["val_loss"]);
   EXPECT_TRUE(same_weights(path / "model", checkpoint(path, best)));
   EXPECT_EQ(std::distance(fs::directory_iterator(path / "checkpoints"), {}), 4);
 }
 
 TEST(Train, ATimedRunChoosesItsModelAndRepeatsFromItsConfig) {
   const Scratch folder;
-  const Outcome outcome = succeed({"train", short_text(), "-o", folder / "timed", "--minutes", "0.02", "--json"});
+  const Outcome outcome =
+      succeed({"train", short_text(), "-o", folder / "timed", "--minutes", "0.02", "--json"});
   EXPECT_THAT(outcome.err, HasSubstr("Chose"));
   const int steps = json::parse(outcome.out)["steps"];
   succeed({"train", "--config", folder / "timed/config.toml", "-o", folder / "again"});
-  EXPECT_TRUE(same_weights(checkpoint(folder / "timed", steps), checkpoint(folder / "again", steps)));
+  EXPECT_TRUE(
+      same_weights(checkpoint(folder / "timed", steps), checkpoint(folder / "again", steps)));
 }
 
 TEST(Train, TakesPreparedDataAndStandardInputAsItTakesAFile) {
   const Scratch folder;
-  EXPECT_EQ(json_of({"prepare", short_text(), "-o", folder / "data", "--vocab-size", "400"})["vocab_size"], 400);
+  EXPECT_EQ(json_of({"prepare", short_text(), "-o", folder / "data", "--vocab-size",
+                     "400"})["vocab_size"],
+            400);
   succeed(training(folder / "prepared", 200, folder / "data"));
   succeed(training(folder / "piped", 200, "-"), {read_file(short_text())});
-  for (const char* name : {"prepared", "piped"}) EXPECT_TRUE(same_weights(checkpoint(folder / name, 200), checkpoint(trained_run(), 200)));
-  EXPECT_THAT(run(training(folder / "no", 1, folder / "data") + Words{"--strip-diacritics"}), fails(2, "already prepared"));
+  for (const char* name : {"prepared", "piped"})
+    EXPECT_TRUE(same_weights(checkpoint(folder / name, 200), checkpoint(trained_run(), 200)));
+  EXPECT_THAT(run(training(folder / "no", 1, folder / "data") + Words{"--strip-diacritics"}),
+              fails(2, "already prepared"));
 }
 
 TEST(Train, FlagsBeatTheFileWhichBeatsThePreset) {
   const Scratch folder;
-  const fs::path file = folder.write("mine.toml", "\xEF\xBB\xBFpreset = 'small'\r\nlayers = 1\r\nbatch_size = 9\r\nwidth = 64\r\nminutes = 9\r\n");
+  const fs::path file = folder.write("mine.toml",
+                                     "\xEF\xBB\xBFpreset = 'small'\r\nlayers = 1\r\nbatch_size = "
+                                     "9\r\nwidth = 64\r\nminutes = 9\r\n");
   fs::copy(short_text(), folder / "[كتب]");
-  succeed({"train", folder / "[كتب]", "-o", folder / "run", "--config", file, "--batch-size", "010", "--steps", "1"});
-  for (const char* line : {"\nlayers = 1\n", "\nheads = 1\n", "\nbatch-size = 10\n", "\ncontext = 256\n", "\nsteps = 1\n", "[كتب]\"]"}) {
+  succeed({"train", folder / "[كتب]", "-o", folder / "run", "--config", file, "--batch-size", "010",
+           "--steps", "1"});
+  for (const char* line : {"\nlayers = 1\n", "\nheads = 1\n", "\nbatch-size = 10\n",
+                           "\ncontext = 256\n", "\nsteps = 1\n", "[كتب]\"]"}) {
     EXPECT_THAT(read_file(folder / "run/config.toml"), HasSubstr(line));
   }
 }
@@ -78,7 +93,9 @@ TEST(Train, RefusesSettingsThatCannotWork) {
            {{"--context", "20000"}, 1, "at least 20001"}}) {
     EXPECT_THAT(run(training(folder / "run", 5) + flags), fails(status, message)) << flags[0];
   }
-  EXPECT_THAT(run(training(folder / "run", 5) + Words{"--device", "cuda"}, {.launcher = {"/usr/bin/env", "CUDA_VISIBLE_DEVICES="}}), fails(1, "no GPU"));
+  EXPECT_THAT(run(training(folder / "run", 5) + Words{"--device", "cuda"},
+                  {.launcher = {"/usr/bin/env", "CUDA_VISIBLE_DEVICES="}}),
+              fails(1, "no GPU"));
   succeed(training(folder / "run", 1));  // None of them left a run behind.
 }
 
@@ -86,9 +103,12 @@ TEST(Train, OverwritesNothingUnasked) {
   const Scratch folder;
   const fs::path path = folder / "run";
   succeed(training(path, 2));
-  EXPECT_THAT(run(training(path, 2)), testing::AllOf(fails(1, "--resume"), fails(1, "--overwrite")));
-  EXPECT_THAT(run(training(path, 3, folder / "typo.txt") + Words{"--overwrite"}), fails(1, "typo.txt"));
-  EXPECT_THAT(run(training(path, 3) + Words{"--overwrite", "--init", path}), fails(1, "would be replaced"));
+  EXPECT_THAT(run(training(path, 2)),
+              testing::AllOf(fails(1, "--resume"), fails(1, "--overwrite")));
+  EXPECT_THAT(run(training(path, 3, folder / "typo.txt") + Words{"--overwrite"}),
+              fails(1, "typo.txt"));
+  EXPECT_THAT(run(training(path, 3) + Words{"--overwrite", "--init", path}),
+              fails(1, "would be replaced"));
   EXPECT_TRUE(fs::exists(checkpoint(path, 2)));
   folder.write("run/data/notes.txt", "mine");
   succeed(training(path, 3) + Words{"--overwrite"});
@@ -102,15 +122,18 @@ TEST(Train, OverwritesNothingUnasked) {
 
 TEST(Train, InitGoesOnFromAModelWithItsTokenizer) {
   const Scratch folder;
-  const Words tuning{"train", stories("home"), "-o", folder / "run", "--init", trained_run(), "--steps", "3"};
+  const Words tuning{"train",  stories("home"), "-o",      folder / "run",
+                     "--init", trained_run(),   "--steps", "3"};
   EXPECT_THAT(run(tuning + Words{"--width", "64"}), fails(2, "cannot change"));
   succeed(tuning + Words{"--context", "48"});
   EXPECT_LT(metrics_of(folder / "run")[0]["loss"], std::log(400) - 1);
   EXPECT_THAT(read_file(folder / "run/config.toml"), HasSubstr("learning-rate = 0.005\n"));
-  EXPECT_EQ(read_file(folder / "run/model/tokenizer.json"), read_file(trained_run() / "model/tokenizer.json"));
+  EXPECT_EQ(read_file(folder / "run/model/tokenizer.json"),
+            read_file(trained_run() / "model/tokenizer.json"));
 
   succeed({"prepare", stories("home"), "-o", folder / "data", "--vocab-size", "400"});
-  EXPECT_THAT(run({"train", folder / "data", "-o", folder / "other", "--init", trained_run()}), fails(1, "another tokenizer"));
+  EXPECT_THAT(run({"train", folder / "data", "-o", folder / "other", "--init", trained_run()}),
+              fails(1, "another tokenizer"));
 }
 
 TEST(Demo, WritesSamplesAndAPageAndCanBeRunAgain) {

@@ -11,7 +11,8 @@ namespace {
 // The scores of a head that puts all of each query's weight on one key, in the text a b c a b c.
 std::array<double, 6> scores_of(const std::vector<int64_t>& keys) {
   Patterns patterns;
-  patterns.add(torch::one_hot(torch::tensor(keys), 6).to(torch::kFloat), torch::tensor({4, 5, 6, 4, 5, 6}));
+  patterns.add(torch::one_hot(torch::tensor(keys), 6).to(torch::kFloat),
+               torch::tensor({4, 5, 6, 4, 5, 6}));
   return patterns.means();
 }
 
@@ -31,9 +32,11 @@ TEST(Heads, OnlyAHeadThatWritesNothingCostsNothing) {
   model->named_parameters()["layers.0.self_attn.o_proj"].detach().slice(1, 10, 20).zero_();
   TokenIds ids;
   for (int i = 0; i < 100; ++i) ids.push_back(i * i % 101);
-  const auto report = examine_heads(*model, ids, scoring_windows(100, 70, 70), Backend::simd, [](double) {});
+  const auto report =
+      examine_heads(*model, ids, scoring_windows(100, 70, 70), Backend::simd, [](double) {});
   ASSERT_EQ(report.heads.size(), 6);
-  for (const HeadReport& head : report.heads) EXPECT_EQ(head.loss_increase == 0, head.id.layer == 0 && head.id.head == 1);
+  for (const HeadReport& head : report.heads)
+    EXPECT_EQ(head.loss_increase == 0, head.id.layer == 0 && head.id.head == 1);
 }
 
 TEST(Pronouns, TestPairsAreUnseenAndTheNounMeantStandsAnywhere) {

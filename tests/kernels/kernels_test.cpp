@@ -42,12 +42,14 @@ TEST(Product, IsRightForEveryLayoutAndAtEveryEdge) {
         const bool turn_a = (layout & 1) != 0, turn_b = (layout & 2) != 0, add = (layout & 4) != 0;
         const Matrix a(turn_a ? depth : rows, turn_a ? rows : depth), before(rows, columns);
         const Matrix b(turn_b ? columns : depth, turn_b ? depth : columns);
-        const Input left = turn_a ? a.in().transposed() : a.in(), right = turn_b ? b.in().transposed() : b.in();
+        const Input left = turn_a ? a.in().transposed() : a.in(),
+                    right = turn_b ? b.in().transposed() : b.in();
         Matrix c = before;
         multiply({rows, columns, depth}, left, right, c.out(), add ? Write::add : Write::assign);
         for (int64_t n = 0; n < rows * columns; ++n) {
           const int64_t i = n / columns, j = n % columns;
-          ASSERT_NEAR(c(i, j), dot(left, i, right.transposed(), j, depth) + (add ? before(i, j) : 0), 1e-4)
+          ASSERT_NEAR(c(i, j),
+                      dot(left, i, right.transposed(), j, depth) + (add ? before(i, j) : 0), 1e-4)
               << rows << " × " << columns << " × " << depth << ", layout " << layout;
         }
       }
@@ -57,16 +59,19 @@ TEST(Product, IsRightForEveryLayoutAndAtEveryEdge) {
 
 TEST(AttentionKernel, MatchesTheFormulaWithAPastAndAWindow) {
   on_each_instruction_set([] {
-    for (const Head head : std::vector<Head>{{1, 0, 1, 99}, {1, 70, 8, 999}, {65, 0, 7, 999}, {33, 50, 18, 20}, {130, 0, 5, 1}}) {
+    for (const Head head : std::vector<Head>{
+             {1, 0, 1, 99}, {1, 70, 8, 999}, {65, 0, 7, 999}, {33, 50, 18, 20}, {130, 0, 5, 1}}) {
       const int64_t keys = head.past + head.queries, size = head.size;
       const Matrix q(head.queries, size), k(keys, size), v(keys, size), dout(head.queries, size);
       Matrix out(head.queries, size), statistics(head.queries, 2), dq = out, dk = k, dv = v;
       attend(head, q.in(), k.in(), v.in(), out.out(), statistics.out());
-      attend_backward(head, q.in(), k.in(), v.in(), out.in(), statistics.in(), dout.in(), dq.out(), dk.out(), dv.out());
+      attend_backward(head, q.in(), k.in(), v.in(), out.in(), statistics.in(), dout.in(), dq.out(),
+                      dk.out(), dv.out());
       std::vector<double> expected_dv(keys);
       for (int64_t i = 0; i < head.queries; ++i) {
         std::vector<double> weights(keys);
-        for (int64_t j = std::max<int64_t>(0, head.past + i - head.window + 1); j <= head.past + i; ++j) {
+        for (int64_t j = std::max<int64_t>(0, head.past + i - head.window + 1); j <= head.past + i;
+             ++j) {
           weights[j] = std::exp(dot(q.in(), i, k.in(), j, size) / std::sqrt(size));
         }
         const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
@@ -87,7 +92,8 @@ TEST(AttentionKernel, DropsTheStatedShareAndKeepsTheMean) {
     Matrix factors(203, 203);
     dropout_factors({203, 0, 1, 203, 0.25F, 7}, factors.out());
     EXPECT_NEAR(std::ranges::count(factors.numbers, 0.0F) / (203.0 * 203), 0.25, 0.01);
-    EXPECT_NEAR(std::accumulate(factors.numbers.begin(), factors.numbers.end(), 0.0) / (203 * 203), 1, 0.015);
+    EXPECT_NEAR(std::accumulate(factors.numbers.begin(), factors.numbers.end(), 0.0) / (203 * 203),
+                1, 0.015);
   });
 }
 
@@ -95,18 +101,21 @@ TEST(RowKernels, KeepTheirPropertiesAtWidthsAroundAVector) {
   on_each_instruction_set([] {
     for (const int64_t width : {2, 14, 16, 18, 34}) {
       const Rows rows{3, width};
-      Matrix x(3, width), gain(1, width), out = x, dx = x, gate_up(3, 2 * width), dgate_up = gate_up;
+      Matrix x(3, width), gain(1, width), out = x, dx = x, gate_up(3, 2 * width),
+                                          dgate_up = gate_up;
       Matrix dgain = gain, turns = x;
       std::ranges::fill(gain.numbers, 1);
       rms_norm(rows, x.in(), gain.data(), out.out());
       EXPECT_NEAR(dot(out.in(), 2, out.in(), 2, width) / width, 1, 1e-3);
       rms_norm_backward(rows, x.in(), gain.data(), turns.in(), dx.out(), dgain.data());
-      EXPECT_NEAR(dot(dx.in(), 2, x.in(), 2, width), 0, 1e-3) << "a change of scale changes nothing";
+      EXPECT_NEAR(dot(dx.in(), 2, x.in(), 2, width), 0, 1e-3)
+          << "a change of scale changes nothing";
 
       const int64_t last = width - 1, half = width / 2;
       copy_rows(rows, x.in(), out.out());
       rotate(rows, turns.in(), 1, out.out());
-      EXPECT_NEAR(out(2, last), x(2, half - 1) * turns(2, last) + x(2, last) * turns(2, half - 1), 1e-5);
+      EXPECT_NEAR(out(2, last), x(2, half - 1) * turns(2, last) + x(2, last) * turns(2, half - 1),
+                  1e-5);
 
       swiglu(rows, gate_up.in(), out.out());
       swiglu_backward(rows, gate_up.in(), x.in(), dgate_up.out());
@@ -135,8 +144,10 @@ TEST(UpdateKernels, MuonEvensOutItsDirectionAndAdamStartsByTheSign) {
     }
     Matrix gradient(1, 19);
     std::vector<float> mean(19), square(19), weights(19, 2);
-    adam_update(19, {0.8F, 0.9F, 0, 0.2F, 0.1F, 0.25F, 0.5F, 3}, gradient.data(), mean.data(), square.data(), weights.data());
-    for (int i = 0; i < 19; ++i) EXPECT_NEAR(weights[i], 1 - std::copysign(0.25, gradient(0, i)), 1e-5);
+    adam_update(19, {0.8F, 0.9F, 0, 0.2F, 0.1F, 0.25F, 0.5F, 3}, gradient.data(), mean.data(),
+                square.data(), weights.data());
+    for (int i = 0; i < 19; ++i)
+      EXPECT_NEAR(weights[i], 1 - std::copysign(0.25, gradient(0, i)), 1e-5);
   });
 }
 

@@ -29,13 +29,15 @@ TEST(Sampling, EachSettingShapesTheDistributionAsDefined) {
   EXPECT_TRUE(in_proportion(frequencies({.temperature = 1, .top_p = 0.8}), {0, 50, 15, 25}));
   EXPECT_TRUE(in_proportion(frequencies({.temperature = 1, .top_p = 0}), {0, 1, 0, 0}));
   EXPECT_TRUE(in_proportion(frequencies({.temperature = 1, .min_p = 0.4}), {0, 50, 0, 25}));
-  EXPECT_TRUE(in_proportion(frequencies({.repeat_penalty = 2, .temperature = 1}, {1, 1}), {10, 25, 15, 25}));
+  EXPECT_TRUE(in_proportion(frequencies({.repeat_penalty = 2, .temperature = 1}, {1, 1}),
+                            {10, 25, 15, 25}));
 }
 
 TEST(Generate, GreedyTextIsThatOfFullPasses) {
   const auto model = random_model();
   TokenIds ids{kStartToken, 7, 9};
-  const TokenIds made = generate(*model, ids, {.max_tokens = 60, .temperature = 0, .ignore_end = true}, {Backend::simd});
+  const TokenIds made = generate(
+      *model, ids, {.max_tokens = 60, .temperature = 0, .ignore_end = true}, {Backend::simd});
   ASSERT_EQ(made.size(), 60);
   for (const TokenId id : made) {
     ASSERT_EQ(id, model->last_logits(as_batch(ids, *model), {}).argmax().item<TokenId>());
@@ -47,7 +49,8 @@ TEST(Generate, RepeatsBySeedAndGoesPastTheContext) {
   for (const ModelConfig& config : all_variants()) {
     const auto model = random_model(config);
     const auto with_seed = [&](int64_t seed) {
-      return generate(*model, TokenIds(90, 5), {.max_tokens = 150, .seed = seed, .ignore_end = true}, {Backend::simd});
+      return generate(*model, TokenIds(90, 5),
+                      {.max_tokens = 150, .seed = seed, .ignore_end = true}, {Backend::simd});
     };
     EXPECT_EQ(with_seed(1).size(), 150);
     EXPECT_EQ(with_seed(1), with_seed(1));
@@ -57,7 +60,8 @@ TEST(Generate, RepeatsBySeedAndGoesPastTheContext) {
 
 TEST(Generate, EndsAtTheStartTokenAndDrawsOnlyRealIds) {
   const Gpt uniform(kSmallModel);
-  const TokenIds all = generate(uniform, {kStartToken}, {.max_tokens = 2000, .ignore_end = true}, {Backend::simd});
+  const TokenIds all =
+      generate(uniform, {kStartToken}, {.max_tokens = 2000, .ignore_end = true}, {Backend::simd});
   EXPECT_EQ(std::ranges::max(all), 100);
   EXPECT_EQ(generate(uniform, {kStartToken}, {.max_tokens = 2000}, {Backend::simd}),
             TokenIds(all.begin(), std::ranges::find(all, kStartToken)));

@@ -1,3 +1,5 @@
+#include <torch/library.h>
+
 #include "model/positions.h"
 #include "model/score.h"
 #include "tests/instruction_sets.h"
@@ -32,13 +34,25 @@ TEST(Gpt, TheGpusPathAgreesToBfloat16sPrecisionAndKeepsFloatGradients) {
   for (const ModelConfig& config : all_variants()) {
     const auto model = random_model(config);
     const Tensor ids = torch::randint(101, {3, 71});
-    const Tensors expected = results(*model, ids, {}), actual = results(*model, ids, {Backend::bfloat16});
+    const Tensors expected = results(*model, ids, {}),
+                  actual = results(*model, ids, {Backend::bfloat16});
     EXPECT_FALSE(actual.back().equal(expected.back()));
     for (size_t i = 0; i < actual.size(); ++i) {
       EXPECT_EQ(actual[i].dtype(), torch::kFloat);
       EXPECT_TRUE(is_close(actual[i], expected[i], 0.06)) << i;
     }
   }
+}
+
+// PyTorch gives the meta device these two in Python only.
+TORCH_LIBRARY_IMPL(aten, Meta, library) {
+  library.impl("embedding", [](const Tensor& table, const Tensor& ids, int64_t, bool, bool) {
+    return table[0] + ids.unsqueeze(-1);
+  });
+  library.impl("embedding_dense_backward",
+               [](const Tensor& gradient, const Tensor&, int64_t rows, int64_t, bool) {
+                 return gradient.new_empty({rows, gradient.size(-1)});
+               });
 }
 
 // A meta tensor has no numbers to read, and mixes with no CPU tensor. So this fails on any wait for
@@ -64,7 +78,8 @@ TEST(Gpt, ALaterTokenNeverChangesAnEarlierOutput) {
       for (const int64_t changed : {1, 16, 40, 64, 69}) {
         const Tensor other = ids.clone();
         other[0][changed] = 100;
-        const Tensor before = model->logits(ids, {backend})[0], after = model->logits(other, {backend})[0];
+        const Tensor before = model->logits(ids, {backend})[0],
+                     after = model->logits(other, {backend})[0];
         EXPECT_TRUE(before.slice(0, 0, changed).equal(after.slice(0, 0, changed)));
         EXPECT_FALSE(before[changed].equal(after[changed]));
       }
@@ -83,7 +98,8 @@ TEST(Gpt, CachedDecodingEqualsTheFullPass) {
       for (const Tensor& some : ids.split_with_sizes({5, 1, 1, 57, 1, 4, 1}, 1)) {
         parts.push_back(model->logits(some, {.backend = backend, .cache = &cache}));
       }
-      EXPECT_TRUE(is_close(torch::cat(parts, 1), expected, backend == Backend::bfloat16 ? 0.05 : 5e-5));
+      EXPECT_TRUE(
+          is_close(torch::cat(parts, 1), expected, backend == Backend::bfloat16 ? 0.05 : 5e-5));
     }
   }
 }
@@ -106,7 +122,8 @@ TEST(Gpt, CountsItsParameters) {
 }
 
 TEST(Positions, WavesFollowThePaperAndRotationSeesOnlyDistance) {
-  EXPECT_TRUE(is_close(sinusoidal_positions(3, 4)[2], torch::tensor({std::sin(2), std::cos(2), std::sin(0.02), std::cos(0.02)})));
+  EXPECT_TRUE(is_close(sinusoidal_positions(3, 4)[2],
+                       torch::tensor({std::sin(2), std::cos(2), std::sin(0.02), std::cos(0.02)})));
   const Tensor turns = rotary_turns(20, 8), pair = torch::randn({2, 1, 8}).expand({2, 20, 8});
   const Tensor scores = rotate(pair[0], turns).mm(rotate(pair[1], turns).t());
   EXPECT_TRUE(is_close(scores.slice(0, 1).slice(1, 1), scores.slice(0, 0, -1).slice(1, 0, -1)));
@@ -126,7 +143,8 @@ TEST(Score, CountsEveryTokenButTheFirstOnceAtAnyStride) {
       EXPECT_NEAR(together.nats, apart, 1e-5 * apart) << "the batch must not matter";
     }
   }
-  EXPECT_NEAR(score(Gpt(kSmallModel), scoring_windows(99, 70, 70), token_at, {}).loss(), std::log(101), 1e-5);
+  EXPECT_NEAR(score(Gpt(kSmallModel), scoring_windows(99, 70, 70), token_at, {}).loss(),
+              std::log(101), 1e-5);
 }
 
 }  // namespace

@@ -61,8 +61,10 @@ TEST(Safetensors, NoCutAndNoFlippedBitYieldsOtherNumbers) {
 }
 
 TEST(Safetensors, ChecksSizesBeforeItTrustsThem) {
-  for (const std::string entry : {R"("shape":[4611686018427387905],"data_offsets":[0,4])", R"("shape":[-1],"data_offsets":[0,4])",
-                                  R"("shape":[1],"data_offsets":[4,0])", R"("shape":[1000000000],"data_offsets":[0,4000000000])"}) {
+  for (const std::string entry :
+       {R"("shape":[4611686018427387905],"data_offsets":[0,4])",
+        R"("shape":[-1],"data_offsets":[0,4])", R"("shape":[1],"data_offsets":[4,0])",
+        R"("shape":[1000000000],"data_offsets":[0,4000000000])"}) {
     const std::string header = R"({"a":{"dtype":"F32",)" + entry + "}}";
     const std::string file = static_cast<char>(header.size()) + std::string(7, 0) + header + "1234";
     EXPECT_THAT([&] { parse_safetensors(file, "file"); }, refuses("damaged")) << entry;

@@ -6,19 +6,28 @@
 namespace intibah {
 namespace {
 
-Tensor three_rows(const std::vector<double>& numbers) { return torch::tensor(numbers, torch::kDouble).view({3, -1}); }
+Tensor three_rows(const std::vector<double>& numbers) {
+  return torch::tensor(numbers, torch::kDouble).view({3, -1});
+}
 
 Tensor queries_a() { return three_rows({1, 0, 0, 1, 1, 1}); }
 Tensor values_a() { return three_rows({1, 0, 0, 2, 3, 1}); }
-Tensor causal_weights_a() { return three_rows({1, 0, 0, 0.3302, 0.6698, 0, 0.2483, 0.2483, 0.5035}); }
+Tensor causal_weights_a() {
+  return three_rows({1, 0, 0, 0.3302, 0.6698, 0, 0.2483, 0.2483, 0.5035});
+}
 Tensor causal_output_a() { return three_rows({1, 0, 0.3302, 1.3395, 1.7587, 1}); }
 
 TEST(ExampleA, EveryStageWithoutTheMask) {
   const auto stages = reference_attention(queries_a(), queries_a(), values_a(), {.causal = false});
   EXPECT_TRUE(is_within(stages.scores, three_rows({1, 0, 1, 0, 1, 1, 1, 1, 2}), 0));
-  EXPECT_TRUE(is_within(stages.scaled, three_rows({0.7071, 0, 0.7071, 0, 0.7071, 0.7071, 0.7071, 0.7071, 1.4142}), 5e-5));
-  EXPECT_TRUE(is_within(stages.weights, three_rows({0.4011, 0.1978, 0.4011, 0.1978, 0.4011, 0.4011, 0.2483, 0.2483, 0.5035}), 5e-5));
-  EXPECT_TRUE(is_within(stages.output, three_rows({1.6044, 0.7967, 1.4011, 1.2033, 1.7587, 1}), 5e-5));
+  EXPECT_TRUE(is_within(stages.scaled,
+                        three_rows({0.7071, 0, 0.7071, 0, 0.7071, 0.7071, 0.7071, 0.7071, 1.4142}),
+                        5e-5));
+  EXPECT_TRUE(is_within(
+      stages.weights,
+      three_rows({0.4011, 0.1978, 0.4011, 0.1978, 0.4011, 0.4011, 0.2483, 0.2483, 0.5035}), 5e-5));
+  EXPECT_TRUE(
+      is_within(stages.output, three_rows({1.6044, 0.7967, 1.4011, 1.2033, 1.7587, 1}), 5e-5));
 }
 
 TEST(ExampleA, WithTheMask) {
@@ -33,7 +42,8 @@ TEST(ExampleA, ComesOutOfTheLayerOnEveryPath) {
   const Attention layer(config, 0);
   const torch::NoGradGuard no_autograd;
   auto weights = layer.named_parameters();
-  for (const auto& [name, rows] : {std::pair{"q_proj", queries_a()}, {"k_proj", queries_a()}, {"v_proj", values_a()}}) {
+  for (const auto& [name, rows] :
+       {std::pair{"q_proj", queries_a()}, {"k_proj", queries_a()}, {"v_proj", values_a()}}) {
     weights[name].slice(0, 0, 2).slice(1, 0, 3).copy_(rows.t());
   }
   weights["o_proj"].copy_(torch::eye(4));
@@ -41,9 +51,11 @@ TEST(ExampleA, ComesOutOfTheLayerOnEveryPath) {
 
   on_each_instruction_set([&] {
     for (const Backend backend : {Backend::reference, Backend::simd}) {
-      EXPECT_TRUE(is_within(layer.forward(x, {}, {backend})[0].slice(1, 0, 2), causal_output_a(), 5e-5));
+      EXPECT_TRUE(
+          is_within(layer.forward(x, {}, {backend})[0].slice(1, 0, 2), causal_output_a(), 5e-5));
       for (KvCache cache(config, torch::kCPU); cache.length < 3; ++cache.length) {
-        const Tensor row = layer.forward(x.narrow(1, cache.length, 1), {}, {.backend = backend, .cache = &cache});
+        const Tensor row =
+            layer.forward(x.narrow(1, cache.length, 1), {}, {.backend = backend, .cache = &cache});
         EXPECT_TRUE(is_within(row[0][0].slice(0, 0, 2), causal_output_a()[cache.length], 5e-5));
       }
     }
@@ -72,15 +84,19 @@ TEST(AttentionProperty, RowsSumToOneAndMaskedWeightsAreExactlyZero) {
 
 TEST(AttentionProperty, TurningTheThirdQueryChangesOnlyItsRow) {
   const Tensor turned = three_rows({1, 0, 0, 1, -1, 1});
-  const Tensor before = reference_attention(queries_a(), queries_a(), values_a(), {.causal = false}).weights;
-  const Tensor after = reference_attention(turned, queries_a(), values_a(), {.causal = false}).weights;
+  const Tensor before =
+      reference_attention(queries_a(), queries_a(), values_a(), {.causal = false}).weights;
+  const Tensor after =
+      reference_attention(turned, queries_a(), values_a(), {.causal = false}).weights;
   EXPECT_TRUE(after.slice(0, 0, 2).equal(before.slice(0, 0, 2)));
   EXPECT_FALSE(is_within(after[2], before[2], 0.1));
 }
 
 TEST(AttentionProperty, WithoutTheDivisionWideHeadsCollapse) {
-  for (const auto& [size, low, high] : {std::tuple{2, 0.2119, 0.5761}, {64, 0.0035, 0.9931}, {512, 0.0, 1.0}}) {
-    const Tensor q = (queries_a().repeat({1, size / 2}) * std::pow(2.0 / size, 0.25)).requires_grad_();
+  for (const auto& [size, low, high] :
+       {std::tuple{2, 0.2119, 0.5761}, {64, 0.0035, 0.9931}, {512, 0.0, 1.0}}) {
+    const Tensor q =
+        (queries_a().repeat({1, size / 2}) * std::pow(2.0 / size, 0.25)).requires_grad_();
     EXPECT_TRUE(is_within(reference_attention(q, q, values_a()).weights, causal_weights_a(), 5e-5));
     const auto unscaled = reference_attention(q, q, values_a(), {.scale = false});
     EXPECT_TRUE(is_within(unscaled.weights[2], torch::tensor({low, low, high}), 5e-5));
@@ -116,11 +132,15 @@ TEST(AttentionProperty, EightHeadsAreEightSingleHeadsSideBySide) {
   const Tensor x = torch::randn({1, 9, 512});
   Tensors heads;
   for (int head = 0; head < 8; ++head) {
-    const auto project = [&](const char* name) { return x.matmul(weights[name].narrow(0, 64 * head, 64).t()); };
-    heads.push_back(reference_attention(project("q_proj"), project("k_proj"), project("v_proj")).output);
+    const auto project = [&](const char* name) {
+      return x.matmul(weights[name].narrow(0, 64 * head, 64).t());
+    };
+    heads.push_back(
+        reference_attention(project("q_proj"), project("k_proj"), project("v_proj")).output);
   }
   for (const Backend backend : {Backend::reference, Backend::simd}) {
-    EXPECT_TRUE(is_close(layer.forward(x, {}, {backend}), torch::cat(heads, 2).matmul(weights["o_proj"].t())));
+    EXPECT_TRUE(is_close(layer.forward(x, {}, {backend}),
+                         torch::cat(heads, 2).matmul(weights["o_proj"].t())));
   }
 }
 

@@ -21,7 +21,8 @@ TEST(Schedule, ATimedRunFitsItsTimeAndRepeatsFromItsStepCount) {
       int64_t done = 0, steps = 0;
       for (; steps == 0; steps = steps_for_time(120, most, done, done * pace)) ++done;
       EXPECT_NEAR(steps, std::min<double>(most, 120 / pace), 1 + 0.05 * steps);
-      for (int64_t step = 0; step < done; ++step) ASSERT_EQ(rate_share(step, steps), rate_share(step, 0));
+      for (int64_t step = 0; step < done; ++step)
+        ASSERT_EQ(rate_share(step, steps), rate_share(step, 0));
     }
   }
 }
@@ -34,7 +35,8 @@ TEST(Batches, AnEpochPredictsEveryTokenOnceAndTheNextHasAnotherOrder) {
   writer.append(ids, 1);
   writer.commit();
   const TokenFile tokens(folder / "tokens");
-  const Tensor first = training_sequences(tokens, 8, 1, 0, 120), second = training_sequences(tokens, 8, 1, 120, 240);
+  const Tensor first = training_sequences(tokens, 8, 1, 0, 120),
+               second = training_sequences(tokens, 8, 1, 120, 240);
   for (const Tensor& epoch : {first, second}) {
     EXPECT_TRUE(std::get<0>(epoch.slice(1, 1).flatten().sort()).equal(torch::arange(960)));
     EXPECT_TRUE((epoch.diff().remainder(960) == 1).all().item<bool>());

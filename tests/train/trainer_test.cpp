@@ -22,25 +22,32 @@ Tensor change(const StepSettings& settings, Backend backend) {
   return flat(*model) - before;
 }
 
-double relative_gap(const Tensor& a, const Tensor& b) { return ((a - b).norm() / b.norm()).item<double>(); }
+double relative_gap(const Tensor& a, const Tensor& b) {
+  return ((a - b).norm() / b.norm()).item<double>();
+}
 
 TEST(Trainer, TheFusedOptimisersMatchTheirFormulas) {
   for (const OptimizerKind kind : {OptimizerKind::muon, OptimizerKind::adamw}) {
-    const StepSettings settings{.batch_size = 6, .clip = 0.1, .optimizer = {kind, usual_learning_rate(kind), 0.5}};
+    const StepSettings settings{
+        .batch_size = 6, .clip = 0.1, .optimizer = {kind, usual_learning_rate(kind), 0.5}};
     const Tensor expected = change(settings, Backend::reference);
-    on_each_instruction_set([&] { EXPECT_LT(relative_gap(change(settings, Backend::simd), expected), 1e-3); });
+    on_each_instruction_set(
+        [&] { EXPECT_LT(relative_gap(change(settings, Backend::simd), expected), 1e-3); });
   }
 }
 
 TEST(Trainer, AccumulatingIsOneLargerBatchWithTheSameDropout) {
   const Tensor whole = change({.batch_size = 6, .dropout = 0.2}, Backend::simd);
-  EXPECT_LT(relative_gap(change({.batch_size = 2, .accumulate = 3, .dropout = 0.2}, Backend::simd), whole), 1e-3);
+  EXPECT_LT(relative_gap(change({.batch_size = 2, .accumulate = 3, .dropout = 0.2}, Backend::simd),
+                         whole),
+            1e-3);
   EXPECT_GT(relative_gap(change({.batch_size = 6}, Backend::simd), whole), 0.1);
 }
 
 TEST(Trainer, ClipsTheNormOfAllGradientsTogether) {
   const auto model = random_model();
-  Trainer trainer(*model, {.batch_size = 2, .clip = 0.01, .optimizer = {OptimizerKind::adamw}}, Backend::simd);
+  Trainer trainer(*model, {.batch_size = 2, .clip = 0.01, .optimizer = {OptimizerKind::adamw}},
+                  Backend::simd);
   trainer.step(torch::randint(101, {2, 71}), 0, 1);
   double squares = 0;
   for (const auto& [name, moment] : trainer.optimizer().state()) {
