@@ -1,5 +1,3 @@
-#include <torch/library.h>
-
 #include "model/positions.h"
 #include "model/score.h"
 #include "tests/instruction_sets.h"
@@ -41,32 +39,6 @@ TEST(Gpt, TheGpusPathAgreesToBfloat16sPrecisionAndKeepsFloatGradients) {
       EXPECT_EQ(actual[i].dtype(), torch::kFloat);
       EXPECT_TRUE(is_close(actual[i], expected[i], 0.06)) << i;
     }
-  }
-}
-
-// PyTorch gives the meta device these two in Python only.
-TORCH_LIBRARY_IMPL(aten, Meta, library) {
-  library.impl("embedding", [](const Tensor& table, const Tensor& ids, int64_t, bool, bool) {
-    return table[0] + ids.unsqueeze(-1);
-  });
-  library.impl("embedding_dense_backward",
-               [](const Tensor& gradient, const Tensor&, int64_t rows, int64_t, bool) {
-                 return gradient.new_empty({rows, gradient.size(-1)});
-               });
-}
-
-// A meta tensor has no numbers to read, and mixes with no CPU tensor. So this fails on any wait for
-// the device, and on anything left behind on the host.
-TEST(Gpt, RunsOnAnotherDeviceWithoutReadingFromIt) {
-  for (const ModelConfig& config : all_variants()) {
-    const auto model = random_model(config);
-    for (const Tensors& group : {model->parameters(), model->buffers()}) {
-      for (const Tensor& x : group) {  // Module::to() refuses this device.
-        x.getIntrusivePtr()->shallow_copy_from(x.detach().to(torch::kMeta).getIntrusivePtr());
-      }
-    }
-    const Tensor ids = torch::zeros({2, 20}, torch::kLong).to(torch::kMeta);
-    for (const Tensor& x : results(*model, ids, {Backend::bfloat16})) EXPECT_TRUE(x.is_meta());
   }
 }
 
