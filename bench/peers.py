@@ -23,7 +23,8 @@ def bits_per_byte(model: torch.nn.Module, data: Path, context: int) -> float:
     """As `intibah eval` scores: every token but the first, in windows that don't overlap."""
     tokens = read_tokens(data / "val.tokens")
     nats = 0.0
-    for inputs, targets in zip(tokens[:-1].split(context), tokens[1:].split(context), strict=True):
+    for at in range(0, len(tokens) - 1, context):
+        inputs, targets = tokens[:-1][at : at + context], tokens[1:][at : at + context]
         result = model(inputs[None], targets[None])
         nats += float(result[1] if isinstance(result, tuple) else result) * len(targets)
     return nats / math.log(2) / int(json.loads((data / "data.json").read_text())["val_bytes"])
@@ -63,7 +64,7 @@ def train_nanogpt(
 
 
 def score_nanogpt(data: Path) -> dict[str, float]:
-    from model import GPT, GPTConfig
+    from model import GPT, GPTConfig  # type: ignore[attr-defined]  # nanoGPT's, not our folder.
 
     saved = torch.load(data / "ckpt.pt")
     model = GPT(GPTConfig(**saved["model_args"])).eval()
