@@ -7,6 +7,7 @@
 #define INTIBAH_SIMD_INL_H
 #endif
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 #include <cstdint>
@@ -68,10 +69,17 @@ HWY_INLINE Vector exponential(Vector x, float scale = 1) {
   return series * two_to_whole;
 }
 
+// Asks for the same place in a later row: the processor does not foresee such long strides.
+// That row need not exist, because a prefetch never faults.
+HWY_INLINE void look_ahead(const float* at, int64_t row_step) { hwy::Prefetch(at + 12 * row_step); }
+
 HWY_INLINE void copy(int64_t rows, int64_t columns, const float* from, int64_t from_step, float* to,
                      int64_t to_step) {
   for (int64_t row = 0; row < rows; ++row, from += from_step, to += to_step) {
-    sweep(columns, [&](auto at) HWY_ATTR { at.store(at.load(from), to); });
+    sweep(columns, [&](auto at) HWY_ATTR {
+      look_ahead(from + at.start, from_step);
+      at.store(at.load(from), to);
+    });
   }
 }
 
@@ -83,6 +91,7 @@ inline void transpose(int64_t rows, int64_t columns, const float* from, int64_t 
   for (int64_t row = 0; row < block_rows; row += 4) {
     for (int64_t column = 0; column < block_columns; column += 4) {
       const float* in = from + row * from_step + column;
+      look_ahead(in + column / 4 % 4 * from_step, from_step);  // The four rows take turns.
       const auto a = hn::LoadU(four, in), b = hn::LoadU(four, in + from_step);
       const auto c = hn::LoadU(four, in + 2 * from_step), d = hn::LoadU(four, in + 3 * from_step);
       const auto ac0 = hn::InterleaveLower(four, a, c), ac1 = hn::InterleaveUpper(four, a, c);
