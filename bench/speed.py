@@ -63,7 +63,7 @@ def step(bench: Bench) -> None:
         "nanoGPT's",
     )
     for name, (layers, width, context, batch, vocabulary) in SHAPES.items():
-        data, steps = bench.data(vocabulary), 60 if name == "tiny" else 15
+        data, steps = bench.data(vocabulary), 40 if name == "tiny" else 10
         shape = {
             "n_layer": layers,
             "n_embd": width,
@@ -71,18 +71,22 @@ def step(bench: Bench) -> None:
             "block_size": context,
             "batch_size": batch,
         }
-        peers = [
-            train_nanogpt(bench.nanogpt, data, steps, compile=compiled, **shape)
-            for compiled in (True, False)
-        ]
         flags = f"--layers {layers} --width {width} --context {context} --batch-size {batch} --steps {2 * steps}"
-        ours = bench.train(data, "--optimizer", "adamw", *flags.split())
-        lines = [
-            json.loads(line) for line in (bench.run / "metrics.jsonl").read_text().splitlines()
-        ]
-        require(lines[-1]["loss"] < lines[0]["loss"], "our loss did not fall")
-        seconds = statistics.median(b["seconds"] - a["seconds"] for a, b in pairwise(lines))
-        compiled, eager = (statistics.median(times) for _, times in peers)
+        times: list[list[float]] = [[], [], []]
+        for _ in range(3):  # In turns, so that a slow spell of the machine falls on all.
+            peers = [
+                train_nanogpt(bench.nanogpt, data, steps, compile=compiled, **shape)
+                for compiled in (True, False)
+            ]
+            ours = bench.train(data, "--optimizer", "adamw", *flags.split())
+            lines = [
+                json.loads(line) for line in (bench.run / "metrics.jsonl").read_text().splitlines()
+            ]
+            require(lines[-1]["loss"] < lines[0]["loss"], "our loss did not fall")
+            times[0] += peers[0][1]
+            times[1] += peers[1][1]
+            times[2] += [b["seconds"] - a["seconds"] for a, b in pairwise(lines)]
+        compiled, eager, seconds = map(statistics.median, times)
         work = (
             6
             * (ours.json["parameters"] + (layers * context - vocabulary) * width)
