@@ -107,6 +107,7 @@ Given CommandLine::parse(const Options& options) const {
 
 }  // namespace intibah
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the formats below are checked when compiled.
 int main(int count, char** arguments) {
   using intibah::note;
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then an error like a full disk.

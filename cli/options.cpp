@@ -51,11 +51,12 @@ Option flag(std::string name, bool& value, std::string help) {
   return {std::move(name), std::move(help), Option::Kind::flag, set, get};
 }
 
-Option number(std::string name, int64_t& value, int64_t least, int64_t most, std::string help) {
+Option number(const std::string& name, int64_t& value, int64_t least, int64_t most,
+              std::string help) {
   return bounded(name, value, least, most, std::move(help));
 }
 
-Option number(std::string name, double& value, double least, double most, std::string help) {
+Option number(const std::string& name, double& value, double least, double most, std::string help) {
   return bounded(name, value, least, most, std::move(help));
 }
 

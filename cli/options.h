@@ -38,14 +38,15 @@ using Options = std::vector<Option>;
 Options operator+(Options first, const Options& second);
 
 Option flag(std::string name, bool& value, std::string help);
-Option number(std::string name, int64_t& value, int64_t least, int64_t most, std::string help);
-Option number(std::string name, double& value, double least, double most, std::string help);
+Option number(const std::string& name, int64_t& value, int64_t least, int64_t most,
+              std::string help);
+Option number(const std::string& name, double& value, double least, double most, std::string help);
 Option text(std::string name, std::string& value, std::string shown_as, std::string help);
 Option list(std::string name, Strings& values, std::string shown_as, std::string help);
 
 // `names` are in the enum's order.
 template <typename Enum>
-Option choice(std::string name, Enum& value, std::span<const std::string_view> names,
+Option choice(const std::string& name, Enum& value, std::span<const std::string_view> names,
               std::string help) {
   std::string all;
   for (const std::string_view one : names) all.append(all.empty() ? "" : "|").append(one);

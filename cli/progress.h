@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "base/error.h"
 #include "base/stopwatch.h"
 
@@ -7,7 +9,7 @@ namespace intibah {
 
 // "42s", "3m 07s" or "2h 05m".
 inline std::string duration_text(double seconds) {
-  const auto whole = static_cast<int64_t>(seconds + 0.5);
+  const int64_t whole = std::llround(seconds);
   if (whole < 60) return std::format("{}s", whole);
   if (whole < 3600) return std::format("{}m {:02}s", whole / 60, whole % 60);
   return std::format("{}h {:02}m", whole / 3600, whole / 60 % 60);

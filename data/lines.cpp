@@ -113,8 +113,8 @@ void LineReader::choose_encoding(std::string_view& first_block) {
   UErrorCode status = U_ZERO_ERROR;
   int32_t mark_bytes = 0;
   const auto size = static_cast<int32_t>(first_block.size());
-  if (const char* marked =
-          ucnv_detectUnicodeSignature(first_block.data(), size, &mark_bytes, &status)) {
+  const char* bytes = first_block.data();
+  if (const char* marked = ucnv_detectUnicodeSignature(bytes, size, &mark_bytes, &status)) {
     from_ = open_converter(encoding_ = marked);
     first_block.remove_prefix(mark_bytes);
     bytes_decoded_ = mark_bytes;

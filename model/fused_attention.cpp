@@ -95,7 +95,7 @@ Tensor fused_attention(const Tensor& qkv, const FusedAttention& how, const Pass&
   const int64_t batch = qkv.size(0), length = qkv.size(1), heads = qkv.size(3), size = qkv.size(4);
   const int64_t past = pass.past();
   TORCH_CHECK(qkv.is_contiguous());
-  const Tensor out = at::empty({batch, length, heads, size});
+  Tensor out = at::empty({batch, length, heads, size});
   const Tensor statistics = at::empty({batch, heads, length, 2});
   for_each_head(batch, heads, [&](Task task) {
     thread_local kernels::Workspace space;

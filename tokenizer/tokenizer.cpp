@@ -29,7 +29,7 @@ Piece describe(const sentencepiece::SentencePieceProcessor& processor, TokenId i
     piece.type = PieceType::byte;
     piece.text = static_cast<char>(std::stoi(piece.name.substr(1), nullptr, 16));
   } else {
-    piece.type = piece.name == "\n" ? PieceType::user_defined : PieceType::normal;
+    if (piece.name == "\n") piece.type = PieceType::user_defined;
     piece.text = piece.name;
     if (piece.text.starts_with(kSpaceSign)) piece.text.replace(0, kSpaceSign.size(), " ");
   }

@@ -19,7 +19,7 @@ struct Piece {
   std::string name;  // As the vocabulary spells it: "▁في", "<0x0A>", "<s>".
   std::string text;  // The bytes that it stands for: " في", "\n", "".
   float score;
-  PieceType type;
+  PieceType type = PieceType::normal;
 };
 
 // A sentencepiece BPE model with its normaliser's settings. Copies share the model, and any number

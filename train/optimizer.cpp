@@ -41,10 +41,7 @@ Optimizer::Optimizer(const Gpt& model, OptimizerSettings settings, Backend backe
               .weights = weights,
               .mean = torch::zeros_like(weights),
               .rate = in_block && !gain ? settings.learning_rate : other * proportion,
-              .weight_decay = gain ? 0
-                                   : settings.weight_decay * (in_block                   ? 1
-                                                              : name == "lm_head.weight" ? 1
-                                                                                         : 1)};
+              .weight_decay = gain ? 0 : settings.weight_decay * (output ? 2 : 1)};
     const bool muon = in_block && !gain && settings.kind == OptimizerKind::muon;
     if (!muon) slot.square = torch::zeros_like(weights);
     (muon ? muon_ : adam_).push_back(slot);

@@ -36,6 +36,22 @@ TEST(Trainer, TheFusedOptimisersMatchTheirFormulas) {
   }
 }
 
+TEST(Optimizer, DecaysEachGroupAtItsOwnRate) {
+  const auto model = random_model();
+  for (Tensor& weights : model->parameters()) {
+    weights.detach().fill_(1);
+    weights.mutable_grad() = torch::zeros_like(weights);
+  }
+  Optimizer optimizer(*model, {.weight_decay = 0.5}, Backend::simd);
+  optimizer.update(0, 1, torch::ones({}));
+  const NamedTensors weights = named_weights(*model);
+  const auto lost = [&](const char* name) { return 1 - weights.at(name).mean().item<double>(); };
+  EXPECT_NEAR(lost("model.layers.0.mlp.down_proj.weight"), 0.02 * 0.5, 1e-6);
+  EXPECT_NEAR(lost("model.embed_tokens.weight"), 0.05 * 0.5, 1e-6);
+  EXPECT_NEAR(lost("lm_head.weight"), 0.006 * 0.5 * 2, 1e-6);
+  EXPECT_EQ(lost("model.norm.weight"), 0);
+}
+
 TEST(Trainer, AccumulatingIsOneLargerBatchWithTheSameDropout) {
   const Tensor whole = change({.batch_size = 6, .dropout = 0.2}, Backend::simd);
   EXPECT_LT(relative_gap(change({.batch_size = 2, .accumulate = 3, .dropout = 0.2}, Backend::simd),
