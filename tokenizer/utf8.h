@@ -12,8 +12,8 @@ namespace intibah {
 inline UChar32 next_character(std::string_view text, size_t& at) {
   const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
   UChar32 character = 0;
-  U8_NEXT(bytes, at, text.size(),
-          character);  // NOLINT(bugprone-inc-dec-in-conditions): ICU's macro.
+  // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): ICU's macro.
+  U8_NEXT(bytes, at, text.size(), character);
   return character;
 }
 
