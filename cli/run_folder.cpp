@@ -151,9 +151,10 @@ void start_run(const RunRequest& request, const Given& given, int64_t ranks) {
         tokens.count, settings.model.context, settings.model.context + 1);
   }
   check_resources(settings, machine, ranks);
-  if (!plan.empty())
-    note("Chose the settings for {} minutes and {:.1f} MB of text.", settings.train.minutes,
+  if (!plan.empty()) {
+    note("Chose the settings for a {}-minute run on {:.1f} MB of text.", settings.train.minutes,
          tokens.text_bytes / 1e6);
+  }
 
   for (const char* name : kRunFiles) remove_at_once(fs::path(request.run) / name);
   write_config(request.run, settings);

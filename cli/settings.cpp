@@ -32,8 +32,7 @@ Options training_options(TrainSettings& train) {
           number("batch-size", step.batch_size, 1, 1 << 20, "Sequences in a batch"),
           number("accumulate", step.accumulate, 1, 1 << 16, "Batches in a step"),
           choice("optimizer", step.optimizer.kind, kOptimizerNames, "For the blocks' matrices"),
-          number("learning-rate", step.optimizer.learning_rate, 0, 1e30,
-                 "Their peak rate; a quarter with --init"),
+          number("learning-rate", step.optimizer.learning_rate, 0, 1e30, "Their peak rate"),
           number("weight-decay", step.optimizer.weight_decay, 0, 100, "How fast matrices shrink"),
           number("dropout", step.dropout, 0, 0.99, "The share of attention weights dropped"),
           number("clip", step.clip, 0, 1e30, "The gradient's largest norm; 0 for no limit"),
@@ -117,8 +116,7 @@ RunSettings resolve(const Given& given, const Given& plan) {
   if (!all.contains("heads")) model.heads = model.width % 64 == 0 ? model.width / 64 : 1;
   if (!all.contains("feed-forward")) model.feed_forward = usual_feed_forward(model.width);
   if (!all.contains("learning-rate")) {
-    step.optimizer.learning_rate =
-        usual_learning_rate(step.optimizer.kind) / (settings.init.empty() ? 1 : 4);
+    step.optimizer.learning_rate = usual_learning_rate(step.optimizer.kind);
   }
   model.check();
   if (settings.train.steps == 0 && settings.train.minutes == 0) {
