@@ -17,7 +17,7 @@ requirements:
     - cmake 4.*
     - ninja
   host:
-    - libtorch 2.14.1 cpu_mkl*
+    - libtorch ==2.14.1 cpu_mkl*
     - libsentencepiece 0.2.1.*
     - libabseil
     - libprotobuf
