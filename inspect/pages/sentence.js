@@ -120,7 +120,9 @@ export function drawSentence(units, weights) {
     const [box] = boxes;
     if (!box || !from || weight < 0.04) return drawn;
     if (at !== chosen && Math.abs(box.y - from.y) < em / 2) drawn.push(arc(from, box, weight, em));
-    if (weight < 0.2 && (box.width < 20 || box.height < em)) return drawn;
+    // Under a letter and its mark, one number could be read as either's.
+    const shared = !ownsLetters(units[at]) || places[units[at].end]?.sharers;
+    if (shared || (weight < 0.2 && box.width < 20)) return drawn;
     const under = { x: box.x + box.width / 2, y: box.y + box.height + 0.2 * em + 11 };
     return [...drawn, svg("text", under, percent(weight))];
   });

@@ -171,6 +171,14 @@ for (const text of ["كَتَبَ الطَّالِبُ الدَّرْسَ", "ا�
   });
 }
 
+test("a letter and its mark, as two pieces, have no number under them until they are one word", async () => {
+  const page = await inspect("ڤٰ");
+  await page.check("#hide-first");
+  assert.deepEqual(await page.locator("#highlights text").allTextContents(), []);
+  await page.check("#unit-words");
+  assert.deepEqual(await page.locator("#highlights text").allTextContents(), ["100%"]);
+});
+
 for (const text of [HOSTILE, "\u0670", "\n\n  أ\t\n", " "]) {
   test(`${JSON.stringify(text)} stays text, and every token can be chosen`, async () => {
     const { ids } = readMaps([run], text);
