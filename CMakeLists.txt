@@ -30,8 +30,9 @@ if(INTIBAH_SANITIZE)
 endif()
 
 # A folder is a target, linked to the folders that it may include and to its outside libraries.
-function(add_folder name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+function(add_folder name folders)
+  list(TRANSFORM folders APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${folders})
   list(FILTER sources EXCLUDE REGEX "/main.cpp$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
@@ -49,7 +50,7 @@ add_custom_command(OUTPUT embedded.cpp
 target_sources(base PRIVATE ${PROJECT_BINARY_DIR}/embedded.cpp)
 
 find_package(hwy REQUIRED)
-add_folder(kernels model/kernels hwy::hwy)
+add_folder(kernels model/fast/kernels hwy::hwy)
 set_target_properties(kernels PROPERTIES UNITY_BUILD OFF)  # Each source includes itself.
 target_compile_options(kernels PRIVATE -O3 -fno-math-errno)
 target_compile_definitions(kernels PUBLIC
@@ -62,7 +63,7 @@ find_library(TORCH_CPU torch_cpu REQUIRED)
 find_library(TORCH_C10 c10 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 # No symbol of libtorch itself is used, but loading it is what brings in CUDA.
-add_folder(model model base kernels OpenMP::OpenMP_CXX ${TORCH_CPU} ${TORCH_C10}
+add_folder(model "model;model/fast" base kernels OpenMP::OpenMP_CXX ${TORCH_CPU} ${TORCH_C10}
   -Wl,--push-state,--no-as-needed,${TORCH},--pop-state)
 target_include_directories(model SYSTEM PUBLIC
   ${TORCH_INCLUDE} ${TORCH_INCLUDE}/torch/csrc/api/include)

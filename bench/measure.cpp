@@ -9,8 +9,7 @@
 #include "base/stopwatch.h"
 #include "bench/peak.h"
 #include "model/attention.h"
-#include "model/fused_attention.h"
-#include "model/linear_attention.h"
+#include "model/fast/attention.h"
 #include "model/machine.h"
 #include "model/operations.h"
 
@@ -66,7 +65,7 @@ json product(int64_t rows, int64_t inputs, int64_t outputs) {
   const Tensor x = torch::randn({rows, inputs}).requires_grad_(),
                upstream = torch::randn({rows, outputs});
   const Tensor w = torch::randn({outputs, inputs}).requires_grad_();
-  const Work ours = [&] { return gradients(linear(x, {w}, Backend::simd), {x, w}, upstream); };
+  const Work ours = [&] { return gradients(linear(x, {w}, kFused), {x, w}, upstream); };
   const Work theirs = [&] { return gradients(torch::linear(x, w), {x, w}, upstream); };
   for (const int i : {0, 1}) require_equal(ours()[i], theirs()[i]);
   const auto seconds = race({ours, theirs});
@@ -80,7 +79,7 @@ json attention(int64_t length) {
   const Tensor upstream = torch::randn({batch, length, heads, size});
   Tensors parts = unpacked(qkv.detach());
   for (Tensor& part : parts) part = part.contiguous().requires_grad_();
-  const Work ours = [&] { return gradients(fused_attention(qkv), {qkv}, upstream); };
+  const Work ours = [&] { return gradients(fast::flash_attention(qkv), {qkv}, upstream); };
   const Work theirs = [&] {
     const Tensor out =
         torch::scaled_dot_product_attention(parts[0], parts[1], parts[2], {}, 0, true);
@@ -103,12 +102,12 @@ json cost(const std::string& kind, int64_t length) {
   const int64_t window = kind == "window" ? 64 : INT32_MAX;
   const auto run = [&](const Tensor& qkv, bool plain) {
     if (!plain && kind != "linear")
-      return gradients(fused_attention(qkv, {.window = window}), {qkv}, qkv.select(2, 0));
+      return gradients(fast::flash_attention(qkv, {.window = window}), {qkv}, qkv.select(2, 0));
     const Tensors x = unpacked(qkv);
     const Tensor out = kind != "linear"
                            ? reference_attention(x[0], x[1], x[2], {.window = window}).output
                        : plain ? reference_linear_attention(x[0], x[1], x[2]).output
-                               : linear_attention(x[0], x[1], x[2]);
+                               : fast::chunked_linear_attention(x[0], x[1], x[2]);
     return gradients(out, {qkv}, x[0]);
   };
   const Tensor few = torch::randn({1, 100, 3, 4, 64}).requires_grad_();

@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "bench/peak.cpp"
 #include <hwy/foreach_target.h>
 
-#include "model/kernels/simd-inl.h"
+#include "model/fast/kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace intibah::kernels::HWY_NAMESPACE {

@@ -1,12 +1,12 @@
 // GGUF, version 3: settings by name, a table of tensors, and their numbers. All is little-endian.
 #include "cli/commands.h"
 #include "cli/model.h"
-#include "model/kernels/rows.h"
+#include "model/fast/kernels/rows.h"
 
 namespace intibah {
 namespace {
 
-enum class Precision : uint8_t { f32, f16 };
+enum class GgufType : uint8_t { f32, f16 };
 constexpr std::array<std::string_view, 2> kPrecisionNames{"f32", "f16"};
 
 template <typename Value>
@@ -46,7 +46,7 @@ struct Section {
   uint64_t entries = 0;
 };
 
-Section describe(const Model& model, Precision precision) {
+Section describe(const Model& model, GgufType precision) {
   const ModelConfig& config = model.gpt->config();
   Section out;
   out.setting("general.architecture", "qwen3");
@@ -104,10 +104,10 @@ std::string gguf_name(std::string name) {
   return name;
 }
 
-void write_gguf(const fs::path& path, const Model& model, Precision precision) {
+void write_gguf(const fs::path& path, const Model& model, GgufType precision) {
   Section table, data;
   for (const auto& [name, weights] : named_weights(*model.gpt)) {
-    const bool half = precision == Precision::f16 && weights.dim() == 2;  // Gains must stay F32.
+    const bool half = precision == GgufType::f16 && weights.dim() == 2;  // Gains must stay F32.
     const Tensor numbers = weights.detach().to(half ? torch::kHalf : torch::kFloat);
     if (!numbers.isfinite().all().item<bool>())
       throw UserError("{} does not fit in 16 bits. Use --dtype f32.", name);
@@ -131,7 +131,7 @@ void write_gguf(const fs::path& path, const Model& model, Precision precision) {
 
 int export_command(const CommandLine& line) {
   std::string path, output;
-  Precision precision = Precision::f32;
+  GgufType precision = GgufType::f32;
   line.parse({model_option(path),
               text("output", output, "FILE.gguf", "The file to write").required(),
               choice("dtype", precision, kPrecisionNames, "The matrices' precision")});
@@ -142,8 +142,7 @@ int export_command(const CommandLine& line) {
     throw UserError(
         "llama.cpp would compute this model wrongly: it has {} positions and {} "
         "attention. Only rotary positions with full attention can be exported.",
-        kPositionsNames[static_cast<int>(config.positions)],
-        kAttentionNames[static_cast<int>(config.attention)]);
+        name_of(config.positions), name_of(config.attention));
   }
   write_gguf(output, model, precision);
   note("Wrote {}", output);

@@ -111,10 +111,10 @@ Options reading_options(ReadSettings& settings) {
 }
 
 Options machine_options(MachineSettings& settings) {
-  return {
-      number("threads", settings.threads, 0, 1024, "CPU threads [one a core]"),
-      choice("device", settings.device, kDeviceNames, "Where to compute"),
-      choice("kernels", settings.kernels, kKernelsNames, "The fast code or the plain formulas")};
+  return {number("threads", settings.threads, 0, 1024, "CPU threads [one a core]"),
+          choice("device", settings.device, names_of(settings.device), "Where to compute"),
+          choice("kernels", settings.kernels, names_of(settings.kernels),
+                 "The fast code or the plain formulas")};
 }
 
 Options sampling_options(SamplingSettings& settings) {

@@ -46,8 +46,7 @@ Option list(std::string name, Strings& values, std::string shown_as, std::string
 
 // `names` are in the enum's order.
 template <typename Enum>
-Option choice(const std::string& name, Enum& value, std::span<const std::string_view> names,
-              std::string help) {
+Option choice(const std::string& name, Enum& value, const auto& names, std::string help) {
   std::string all;
   for (const std::string_view one : names) all.append(all.empty() ? "" : "|").append(one);
   const auto set = [=, &value](const Strings& given) {

@@ -12,7 +12,7 @@ struct Size {
   int64_t layers, width, context, vocab_size, batch_size;
 
   ModelConfig config() const {
-    return {vocab_size, layers, width / 64, width, usual_feed_forward(width), context};
+    return {vocab_size, layers, width / 64, width, default_feed_forward(width), context};
   }
 };
 
@@ -59,7 +59,7 @@ Given plan_run(double work, int64_t text_bytes) {
   // the smaller the part of an epoch that this should be.
   const double epoch_steps = tokens_for(size) / (size.batch_size * size.context);
   const double decay =
-      std::sqrt(epochs) / (3 * usual_learning_rate(OptimizerKind::muon) * epoch_steps);
+      std::sqrt(epochs) / (3 * default_learning_rate(OptimizerKind::muon) * epoch_steps);
   const auto value = [](auto number) { return Strings{std::format("{}", number)}; };
   return {{"layers", value(size.layers)},
           {"width", value(size.width)},

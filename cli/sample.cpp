@@ -18,9 +18,9 @@ void print_sample(const Model& model, const TokenIds& prompt, const SamplingSett
   StreamDecoder decoder(model.tokenizer);
   const Stopwatch watch;
   const TokenIds ids = generate(*model.gpt, prompt, settings, model.pass, [&](TokenId id) {
-    write(id == kStartToken ? decoder.finish() + "\n\n" : decoder.push(id));
+    write(id == kStartToken ? decoder.flush() + "\n\n" : decoder.push(id));
   });
-  write(decoder.finish());
+  write(decoder.flush());
   const double speed = ids.size() / watch.seconds();
   if (json)
     std::cout << nlohmann::ordered_json{{"text", text}, {"ids", ids}, {"tokens_per_second", speed}};

@@ -17,8 +17,9 @@ Options shape_options(ModelConfig& model) {
       number("feed-forward", model.feed_forward, 1, kLargestSize,
              "The hidden width, 8/3 of --width"),
       number("context", model.context, 1, kLargestSize, "Tokens that the model reads at once"),
-      choice("positions", model.positions, kPositionsNames, "How tokens learn their place"),
-      choice("attention", model.attention, kAttentionNames, "The kind of attention"),
+      choice("positions", model.positions, names_of(model.positions),
+             "How tokens learn their place"),
+      choice("attention", model.attention, names_of(model.attention), "The kind of attention"),
       number("window", model.window, 1, kLargestSize,
              "Keys that a query sees in window attention")};
 }
@@ -31,7 +32,8 @@ Options training_options(TrainSettings& train) {
                  "With --minutes, end by this many passes over the text"),
           number("batch-size", step.batch_size, 1, 1 << 20, "Sequences in a batch"),
           number("accumulate", step.accumulate, 1, 1 << 16, "Batches in a step"),
-          choice("optimizer", step.optimizer.kind, kOptimizerNames, "For the blocks' matrices"),
+          choice("optimizer", step.optimizer.kind, names_of(step.optimizer.kind),
+                 "For the blocks' matrices"),
           number("learning-rate", step.optimizer.learning_rate, 0, 1e30, "Their peak rate"),
           number("weight-decay", step.optimizer.weight_decay, 0, 100, "How fast matrices shrink"),
           number("dropout", step.dropout, 0, 0.99, "The share of attention weights dropped"),
@@ -114,9 +116,9 @@ RunSettings resolve(const Given& given, const Given& plan) {
   ModelConfig& model = settings.model;
   StepSettings& step = settings.train.step;
   if (!all.contains("heads")) model.heads = model.width % 64 == 0 ? model.width / 64 : 1;
-  if (!all.contains("feed-forward")) model.feed_forward = usual_feed_forward(model.width);
+  if (!all.contains("feed-forward")) model.feed_forward = default_feed_forward(model.width);
   if (!all.contains("learning-rate")) {
-    step.optimizer.learning_rate = usual_learning_rate(step.optimizer.kind);
+    step.optimizer.learning_rate = default_learning_rate(step.optimizer.kind);
   }
   model.check();
   if (settings.train.steps == 0 && settings.train.minutes == 0) {

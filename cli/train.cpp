@@ -30,7 +30,7 @@ int train_run(RunRequest request, std::ostream& out, bool json) {
   const Ranks ranks = Ranks::join();
   std::optional<FolderLock> lock;
   std::string first_step, config;
-  if (ranks.leads()) {
+  if (ranks.is_root()) {
     make_paths_absolute(request.given);
     lock.emplace(run);
     first_step = std::to_string(open_run(request, ranks.count));
@@ -51,7 +51,7 @@ int train_run(RunRequest request, std::ostream& out, bool json) {
   }
   gpt->to(machine.device);
   ranks.broadcast(gpt->parameters(), 0);  // Other processors may draw other last bits.
-  if (ranks.leads()) announce(settings, *gpt, ranks.count, std::stoll(first_step));
+  if (ranks.is_root()) announce(settings, *gpt, ranks.count, std::stoll(first_step));
 
   const TrainResult result = [&] {
     Reporter reporter(run, settings, {gpt, tokenizer, 0, {machine.backend}});
@@ -59,10 +59,10 @@ int train_run(RunRequest request, std::ostream& out, bool json) {
                  {std::bind_front(&Reporter::sized, &reporter),
                   std::bind_front(&Reporter::stepped, &reporter)});
   }();
-  if (ranks.leads() && result.stop_signal != 0) {
+  if (ranks.is_root() && result.stop_signal != 0) {
     note("Stopped and saved at step {}. Go on with: intibah train -o {} --resume",
          result.progress.step, run.string());
-  } else if (ranks.leads()) {
+  } else if (ranks.is_root()) {
     summarize(run, settings, result.progress, out, json);
   }
   ranks.leave();

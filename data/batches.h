@@ -9,15 +9,15 @@
 
 namespace intibah {
 
-// Works on a stream of items in parallel, a bounded batch at a time, and then finishes each in its
+// Works on a stream of items in parallel, a bounded batch at a time, and then consumes each in its
 // original order on the calling thread. So the result doesn't depend on the number of threads.
 template <typename Item>
 class Batches {
  public:
   // `thread` is below `threads`, and no two calls with the same one overlap.
   Batches(int64_t threads, std::function<void(Item&, int64_t thread)> work,
-          std::function<void(Item&)> finish)
-      : threads_(threads), work_(std::move(work)), finish_(std::move(finish)) {}
+          std::function<void(Item&)> consume)
+      : threads_(threads), work_(std::move(work)), consume_(std::move(consume)) {}
 
   void add(Item item, size_t bytes) {
     items_.push_back(std::move(item));
@@ -38,7 +38,7 @@ class Batches {
       workers.push_back(std::async(std::launch::async, work_through, thread));
     }
     for (auto& worker : workers) worker.get();
-    for (Item& item : items_) finish_(item);
+    for (Item& item : items_) consume_(item);
     items_.clear();
     bytes_ = 0;
   }
@@ -48,7 +48,7 @@ class Batches {
 
   int64_t threads_;
   std::function<void(Item&, int64_t)> work_;
-  std::function<void(Item&)> finish_;
+  std::function<void(Item&)> consume_;
   std::vector<Item> items_;
   size_t bytes_ = 0;
 };

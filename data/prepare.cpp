@@ -75,14 +75,14 @@ void check_settings(const PrepareSettings& settings, const fs::path& folder) {
 // Learns from training text only, and from a seeded sample of its passages if there is much.
 Tokenizer train_tokenizer(const PrepareSettings& settings, Corpus& corpus) {
   const int64_t text_bytes = corpus.train.text_bytes();
-  const double chance = kTokenizerSampleBytes / static_cast<double>(text_bytes);
+  const double probability = kTokenizerSampleBytes / static_cast<double>(text_bytes);
   std::vector<std::string> sample(1);
   uint64_t index = 0;
   const auto draw = [&](const Part& part, bool validation) {
     for (std::string_view rest = part.text; !validation && !rest.empty();) {
       const std::string_view passage = first_passage(rest, 4096);
       rest.remove_prefix(passage.size());
-      if (to_unit_interval(mix(settings.seed, index++)) < chance) {
+      if (to_unit_interval(mix(settings.seed, index++)) < probability) {
         sample[0].append(passage) += '\n';
       }
     }

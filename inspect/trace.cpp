@@ -21,7 +21,7 @@ Trace trace(const Gpt& model, std::span<const TokenId> ids, Pass pass) {
 }
 
 Maps empty_maps(const ModelConfig& config, const TokenIds& ids, int64_t prompt_length) {
-  return {ids, prompt_length, std::string(kAttentionNames[static_cast<int>(config.attention)]),
+  return {ids, prompt_length, name_of(config.attention),
           config.attention == AttentionKind::window ? config.window : 0};
 }
 
@@ -38,13 +38,13 @@ Snapshot take_snapshot(const Gpt& model, const TokenIds& ids, const Pass& pass, 
     }
   }
   for (const auto [layer, head] : pass.ablated) snapshot.heads[layer][head].ablated = true;
-  const auto [chances, tokens] = logits.softmax(-1).topk(kPredictions);
+  const auto [probabilities, tokens] = logits.softmax(-1).topk(kPredictions);
   snapshot.predictions.resize(ids.size());
   for (int64_t t = 0; t < std::ssize(ids); ++t) {
     if (with_logits) snapshot.logits.push_back(numbers(logits[t]));
     for (int64_t rank = 0; rank < kPredictions; ++rank) {
       snapshot.predictions[t].push_back(
-          {tokens[t][rank].item<TokenId>(), chances[t][rank].item<float>()});
+          {tokens[t][rank].item<TokenId>(), probabilities[t][rank].item<float>()});
     }
   }
   return snapshot;

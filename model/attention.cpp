@@ -1,17 +1,10 @@
 #include "model/attention.h"
 
-#include "model/fused_attention.h"
-#include "model/linear_attention.h"
+#include "model/fast/attention.h"
 #include "model/operations.h"
 #include "model/positions.h"
 
 namespace intibah {
-
-Tensor causal_mask(const Tensor& q, const Tensor& k, int64_t window) {
-  const int64_t queries = q.size(-2), keys = k.size(-2), past = keys - queries;
-  const Tensor all = torch::ones({queries, keys}, q.options().dtype(torch::kBool));
-  return all.tril(past).triu(past - window + 1);
-}
 
 AttentionStages reference_attention(const Tensor& q, const Tensor& k, const Tensor& v,
                                     const AttentionRule& rule) {
@@ -24,14 +17,21 @@ AttentionStages reference_attention(const Tensor& q, const Tensor& k, const Tens
   return {q, k, v, scores, scaled, masked, weights, weights.matmul(v)};
 }
 
+AttentionStages reference_linear_attention(const Tensor& q, const Tensor& k, const Tensor& v) {
+  const Tensor scores = (torch::elu(q) + 1).matmul((torch::elu(k) + 1).mT());
+  const Tensor masked = scores * causal_mask(q, k);
+  const Tensor weights = masked / masked.sum(-1, /*keepdim=*/true);
+  return {q, k, v, scores, scores, masked, weights, weights.matmul(v)};
+}
+
 // The parameters' names are those of the Hugging Face folder.
-Attention::Attention(const ModelConfig& config, int64_t layer)
+Attention::Attention(const ModelConfig& config, int64_t layer, const at::Generator& generator)
     : config_(config),
       layer_(layer),
       window_(config.attention == AttentionKind::window ? config.window : INT32_MAX) {
-  to_q_ = register_parameter("q_proj", random_matrix(config.width, config.width));
-  to_k_ = register_parameter("k_proj", random_matrix(config.width, config.width));
-  to_v_ = register_parameter("v_proj", random_matrix(config.width, config.width));
+  to_q_ = register_parameter("q_proj", random_matrix(config.width, config.width, generator));
+  to_k_ = register_parameter("k_proj", random_matrix(config.width, config.width, generator));
+  to_v_ = register_parameter("v_proj", random_matrix(config.width, config.width, generator));
   // Zero, so that a new layer passes its input on unchanged.
   to_output_ = register_parameter("o_proj", torch::zeros({config.width, config.width}));
   if (config.qk_norm) {
@@ -40,58 +40,43 @@ Attention::Attention(const ModelConfig& config, int64_t layer)
   }
 }
 
-Tensor Attention::forward(const Tensor& x, const Tensor& turns, const Pass& pass) const {
+Tensor Attention::forward(const Tensor& x, const Tensor& cos_sin, const Pass& pass) const {
+  // Project each token to a query, a key and a value for every head.
   const Tensor qkv = linear(x, {to_q_, to_k_, to_v_}, pass.backend)
                          .view({x.size(0), x.size(1), 3, config_.heads, -1});  // [B, T, 3, H, D]
-  const bool fused = pass.backend == Backend::simd && pass.trace == nullptr &&
-                     config_.attention != AttentionKind::linear;
-  Tensor mixed = fused ? fused_attention(qkv, {q_gain_, k_gain_, turns, window_, layer_}, pass)
-                       : attend_with_tensors(qkv, turns, pass);  // [B, T, H, D]
-  for (const auto [layer, head] : pass.ablated) {
-    if (layer == layer_)
-      mixed = mixed.select_scatter(torch::zeros_like(mixed.select(2, 0)), 2, head);
-  }
-  return linear(mixed.flatten(2), {to_output_}, pass.backend);  // [B, T, C]
-}
 
-Tensor Attention::attend_with_tensors(const Tensor& qkv, const Tensor& turns,
-                                      const Pass& pass) const {
-  const Tensors parts = qkv.permute({2, 0, 3, 1, 4}).unbind();
+  // The fast path computes what the rest of this function does.
+  const bool is_linear = config_.attention == AttentionKind::linear;
+  const fast::AttentionLayer layer{q_gain_, k_gain_, cos_sin, window_, layer_, is_linear};
+  if (fast::can_attend(qkv, layer, pass))
+    return merge_heads(fast::attention(qkv, layer, pass), pass);
+
+  // Split the heads, so that each attends by itself.
+  const Tensors parts = qkv.to(x.dtype()).permute({2, 0, 3, 1, 4}).unbind();
   Tensor q = parts[0], k = parts[1], v = parts[2];  // [B, H, T, D]
   if (config_.qk_norm) {
     q = rms_norm(q, q_gain_, pass.backend);
     k = rms_norm(k, k_gain_, pass.backend);
   }
-  if (turns.defined()) {
-    q = rotate(q, turns);
-    k = rotate(k, turns);
-  }
-  v = v.to(q.dtype());
-  if (pass.cache != nullptr) {
-    const auto extended = [&](const Tensor& cached, const Tensor& fresh) {
-      cached.narrow(2, pass.past(), fresh.size(2)).copy_(fresh);
-      return cached.narrow(2, 0, pass.past() + fresh.size(2));  // [1, H, S, D]
-    };
-    k = extended(pass.cache->keys[layer_], k);
-    v = extended(pass.cache->values[layer_], v);
-  }
+  q = apply_rotary(q, cos_sin);
+  k = apply_rotary(k, cos_sin);
+  if (pass.cache != nullptr) std::tie(k, v) = pass.cache->extend(layer_, k, v);  // [1, H, S, D]
 
-  const bool linear = config_.attention == AttentionKind::linear;
-  if (pass.backend != Backend::reference && pass.trace == nullptr && pass.cache == nullptr) {
-    if (linear) return linear_attention(q, k, v).transpose(1, 2);
-    const bool full = window_ >= k.size(2);
-    return torch::scaled_dot_product_attention(
-               q.to(torch::kBFloat16), k.to(torch::kBFloat16), v.to(torch::kBFloat16),
-               full ? std::nullopt : std::optional(causal_mask(q, k, window_)), pass.dropout.rate,
-               /*is_causal=*/full)
-        .transpose(1, 2);
-  }
+  // Attend, and merge the heads again.
   const AttentionRule rule{.window = window_,
-                           .dropout_factors = dropout_factors(q, pass.dropout, layer_)};
+                           .dropout_factors = fast::dropout_factors(q, pass.dropout, layer_)};
   const AttentionStages stages =
-      linear ? reference_linear_attention(q, k, v) : reference_attention(q, k, v, rule);
+      is_linear ? reference_linear_attention(q, k, v) : reference_attention(q, k, v, rule);
   if (pass.trace != nullptr) pass.trace->push_back(stages);
-  return stages.output.transpose(1, 2);
+  return merge_heads(stages.output.transpose(1, 2), pass);
+}
+
+Tensor Attention::merge_heads(Tensor heads, const Pass& pass) const {
+  for (const auto [layer, head] : pass.ablated) {
+    if (layer == layer_)
+      heads = heads.select_scatter(torch::zeros_like(heads.select(2, 0)), 2, head);
+  }
+  return linear(heads.flatten(2), {to_output_}, pass.backend);
 }
 
 }  // namespace intibah

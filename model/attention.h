@@ -11,22 +11,24 @@ struct AttentionRule {
   Tensor dropout_factors;      // [T, S], each 0 or 1 / (1 - rate). Undefined for no dropout.
 };
 
-// [T, S], true where a query may see a key. The queries are the last T of the S positions.
-Tensor causal_mask(const Tensor& q, const Tensor& k, int64_t window = INT32_MAX);
-
 // softmax(Q Kᵀ / √D) V
 AttentionStages reference_attention(const Tensor& q, const Tensor& k, const Tensor& v,
                                     const AttentionRule& rule = {});
 
+// Linear attention (Katharopoulos et al., 2020) replaces exp(q · k / √D) by φ(q) · φ(k), with
+// φ(x) = elu(x) + 1.
+AttentionStages reference_linear_attention(const Tensor& q, const Tensor& k, const Tensor& v);
+
 // Causal multi-head self-attention.
 class Attention : public torch::nn::Module {
  public:
-  Attention(const ModelConfig& config, int64_t layer);
-  // x is [B, T, C], and so is the result. `turns` is [T, D], or undefined for no rotation.
-  Tensor forward(const Tensor& x, const Tensor& turns, const Pass& pass) const;
+  Attention(const ModelConfig& config, int64_t layer, const at::Generator& generator);
+  // x is [B, T, C], and so is the result. `cos_sin` is [T, D], or undefined for no rotation.
+  Tensor forward(const Tensor& x, const Tensor& cos_sin, const Pass& pass) const;
 
  private:
-  Tensor attend_with_tensors(const Tensor& qkv, const Tensor& turns, const Pass& pass) const;
+  // From the heads' outputs, [B, T, H, D], to the layer's, [B, T, C].
+  Tensor merge_heads(Tensor heads, const Pass& pass) const;
 
   ModelConfig config_;
   int64_t layer_;

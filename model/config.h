@@ -1,16 +1,16 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <string_view>
+
+#include "base/names.h"
 
 namespace intibah {
 
 enum class Positions : uint8_t { rotary, sinusoidal, learned };
-inline constexpr std::array<std::string_view, 3> kPositionsNames{"rotary", "sinusoidal", "learned"};
+inline Names names_of(Positions) { return {"rotary", "sinusoidal", "learned"}; }
 
 enum class AttentionKind : uint8_t { full, window, linear };
-inline constexpr std::array<std::string_view, 3> kAttentionNames{"full", "window", "linear"};
+inline Names names_of(AttentionKind) { return {"full", "window", "linear"}; }
 
 inline constexpr double kRotaryBase = 10000;
 
@@ -30,6 +30,8 @@ struct ModelConfig {
   int64_t window = 64;  // How many keys a query sees, itself included, under `window` attention.
   bool qk_norm = true;  // Off only for the hand-computed examples.
 
+  bool operator==(const ModelConfig&) const = default;
+
   int64_t head_size() const { return width / heads; }
   int64_t block_parameters() const { return layers * width * (4 * width + 3 * feed_forward); }
   int64_t parameters() const;
@@ -43,7 +45,7 @@ struct ModelConfig {
 
 // 8/3 of the width, which costs what a 4× layer without a gate does, rounded up to the multiple of
 // 32 that llama.cpp's quantiser needs.
-constexpr int64_t usual_feed_forward(int64_t width) { return (width * 8 / 3 + 31) / 32 * 32; }
+constexpr int64_t default_feed_forward(int64_t width) { return (width * 8 / 3 + 31) / 32 * 32; }
 
 struct HeadId {
   int64_t layer = 0;

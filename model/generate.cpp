@@ -20,7 +20,7 @@ double total_weight(const std::vector<Candidate>& candidates) {
 }
 
 // The first candidate at which the running weight passes `share` of the total, or else the last.
-size_t reach(const std::vector<Candidate>& candidates, double share) {
+size_t quantile(const std::vector<Candidate>& candidates, double share) {
   double left = share * total_weight(candidates);
   size_t index = 0;
   for (; index + 1 < candidates.size() && left >= candidates[index].weight; ++index) {
@@ -57,11 +57,11 @@ TokenId choose_token(std::span<float> logits, std::span<const TokenId> recent,
     std::ranges::partial_sort(candidates, candidates.begin() + kept, std::greater(),
                               &Candidate::weight);
     candidates.resize(kept);
-    candidates.resize(reach(candidates, settings.top_p) + 1);
+    candidates.resize(quantile(candidates, settings.top_p) + 1);
     std::erase_if(candidates,
                   [&](Candidate candidate) { return candidate.weight < settings.min_p; });
   }
-  return candidates[reach(candidates, draw)].id;
+  return candidates[quantile(candidates, draw)].id;
 }
 
 TokenIds generate(const Gpt& model, TokenIds prompt, const SamplingSettings& settings, Pass pass,

@@ -4,9 +4,11 @@
 
 namespace intibah {
 
-FeedForward::FeedForward(const ModelConfig& config) {
-  to_gate_ = register_parameter("gate_proj", random_matrix(config.feed_forward, config.width));
-  to_up_ = register_parameter("up_proj", random_matrix(config.feed_forward, config.width));
+FeedForward::FeedForward(const ModelConfig& config, const at::Generator& generator) {
+  to_gate_ =
+      register_parameter("gate_proj", random_matrix(config.feed_forward, config.width, generator));
+  to_up_ =
+      register_parameter("up_proj", random_matrix(config.feed_forward, config.width, generator));
   to_output_ = register_parameter("down_proj", torch::zeros({config.width, config.feed_forward}));
 }
 
@@ -14,33 +16,35 @@ Tensor FeedForward::forward(const Tensor& x, Backend backend) const {
   return linear(swiglu(linear(x, {to_gate_, to_up_}, backend), backend), {to_output_}, backend);
 }
 
-Block::Block(const ModelConfig& config, int64_t layer) {
+Block::Block(const ModelConfig& config, int64_t layer, const at::Generator& generator) {
   attention_gain_ = register_parameter("input_layernorm", torch::ones(config.width));
-  attention_ = register_module("self_attn", std::make_shared<Attention>(config, layer));
+  attention_ = register_module("self_attn", std::make_shared<Attention>(config, layer, generator));
   feed_forward_gain_ = register_parameter("post_attention_layernorm", torch::ones(config.width));
-  feed_forward_ = register_module("mlp", std::make_shared<FeedForward>(config));
+  feed_forward_ = register_module("mlp", std::make_shared<FeedForward>(config, generator));
 }
 
-Tensor Block::forward(Tensor x, const Tensor& turns, const Pass& pass) const {
-  x = x + attention_->forward(rms_norm(x, attention_gain_, pass.backend), turns, pass);
+Tensor Block::forward(Tensor x, const Tensor& cos_sin, const Pass& pass) const {
+  x = x + attention_->forward(rms_norm(x, attention_gain_, pass.backend), cos_sin, pass);
   return x + feed_forward_->forward(rms_norm(x, feed_forward_gain_, pass.backend), pass.backend);
 }
 
 Gpt::Gpt(const ModelConfig& config, uint64_t seed) : config_(config) {
   config.check();
-  torch::manual_seed(seed);
-  const auto table = [&](int64_t rows) { return 0.3 * torch::randn({rows, config.width}); };
+  const at::Generator generator = at::detail::createCPUGenerator(seed);
+  const auto table = [&](int64_t rows) {
+    return 0.3 * torch::randn({rows, config.width}, generator);
+  };
   embeddings_ = register_parameter("embed_tokens", table(config.vocab_size));
   if (config.positions == Positions::learned) {
     positions_ = register_parameter("embed_positions", table(config.context));
   } else if (config.positions == Positions::sinusoidal) {
-    positions_ = register_buffer("waves", sinusoidal_positions(config.context, config.width));
+    positions_ = register_buffer("sinusoids", sinusoidal_positions(config.context, config.width));
   } else {
-    positions_ = register_buffer("turns", rotary_turns(config.context, config.head_size()));
+    positions_ = register_buffer("cos_sin", rotary_cos_sin(config.context, config.head_size()));
   }
   const auto layers = register_module("layers", std::make_shared<torch::nn::Module>());
   for (int64_t layer = 0; layer < config.layers; ++layer) {
-    blocks_.push_back(std::make_shared<Block>(config, layer));
+    blocks_.push_back(std::make_shared<Block>(config, layer, generator));
     layers->register_module(std::to_string(layer), blocks_.back());
   }
   final_gain_ = register_parameter("norm", torch::ones(config.width));
@@ -48,7 +52,7 @@ Gpt::Gpt(const ModelConfig& config, uint64_t seed) : config_(config) {
   to_logits_ = register_parameter("lm_head", torch::zeros({config.vocab_size, config.width}));
 }
 
-Tensor Gpt::read(const Tensor& ids, const Pass& pass) const {
+Tensor Gpt::hidden_states(const Tensor& ids, const Pass& pass) const {
   const bool rotary = config_.positions == Positions::rotary;
   const Tensor positions = positions_.narrow(0, pass.past(), ids.size(1));
   Tensor x = torch::embedding(embeddings_, ids);  // [B, T, C]
@@ -59,15 +63,15 @@ Tensor Gpt::read(const Tensor& ids, const Pass& pass) const {
 }
 
 Tensor Gpt::logits(const Tensor& ids, const Pass& pass) const {
-  return linear(read(ids, pass), {to_logits_}, pass.backend);
+  return linear(hidden_states(ids, pass), {to_logits_}, pass.backend);
 }
 
 Tensor Gpt::last_logits(const Tensor& ids, const Pass& pass) const {
-  return linear(read(ids, pass).select(1, -1), {to_logits_}, pass.backend);
+  return linear(hidden_states(ids, pass).select(1, -1), {to_logits_}, pass.backend);
 }
 
 Loss Gpt::loss(const Tensor& ids, const Tensor& targets, const Pass& pass) const {
-  return prediction_loss(read(ids, pass), to_logits_, targets, pass.backend);
+  return cross_entropy(hidden_states(ids, pass), to_logits_, targets, pass.backend);
 }
 
 }  // namespace intibah

@@ -8,7 +8,7 @@ namespace intibah {
 // Widens each token's vector, gates it and narrows it again.
 class FeedForward : public torch::nn::Module {
  public:
-  explicit FeedForward(const ModelConfig& config);
+  FeedForward(const ModelConfig& config, const at::Generator& generator);
   Tensor forward(const Tensor& x, Backend backend) const;
 
  private:
@@ -18,8 +18,8 @@ class FeedForward : public torch::nn::Module {
 // Tokens exchange information in attention, and each then works on it alone.
 class Block : public torch::nn::Module {
  public:
-  Block(const ModelConfig& config, int64_t layer);
-  Tensor forward(Tensor x, const Tensor& turns, const Pass& pass) const;
+  Block(const ModelConfig& config, int64_t layer, const at::Generator& generator);
+  Tensor forward(Tensor x, const Tensor& cos_sin, const Pass& pass) const;
 
  private:
   Tensor attention_gain_, feed_forward_gain_;
@@ -40,11 +40,11 @@ class Gpt : public torch::nn::Module {
   torch::Device device() const { return embeddings_.device(); }
 
  private:
-  Tensor read(const Tensor& ids, const Pass& pass) const;  // [B, T, C]
+  Tensor hidden_states(const Tensor& ids, const Pass& pass) const;  // [B, T, C]
 
   ModelConfig config_;
   Tensor embeddings_, to_logits_;  // [V, C]
-  Tensor positions_;               // [context, D] of turns, or [context, C] to add.
+  Tensor positions_;               // [context, D] of cosines and sines, or [context, C] to add.
   std::vector<std::shared_ptr<Block>> blocks_;
   Tensor final_gain_;
 };

@@ -21,9 +21,11 @@ Machine start_machine(const MachineSettings& settings, int64_t local_rank) {
         "cannot use --device cuda: LibTorch finds no GPU. It needs an NVIDIA driver and "
         "a CUDA build (INTIBAH_CUDA=1 ./run). Or use --device cpu.");
   }
-  const Backend fast = gpus > 0 ? Backend::bfloat16 : Backend::simd;
-  return {gpus > 0 ? torch::Device(torch::kCUDA, local_rank % gpus) : torch::kCPU,
-          settings.kernels == Kernels::fused ? fast : Backend::reference};
+  if (gpus == 0) return {torch::kCPU, {settings.kernels}};
+  // The reference defines the answer, so it does not round its products.
+  const bool rounds = settings.kernels == Kernels::fused;
+  return {torch::Device(torch::kCUDA, local_rank % gpus),
+          {settings.kernels, rounds ? Precision::bfloat16 : Precision::float32}};
 }
 
 void release_memory() { malloc_trim(0); }

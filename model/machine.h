@@ -5,10 +5,7 @@
 namespace intibah {
 
 enum class DeviceChoice : uint8_t { automatic, cpu, cuda };
-inline constexpr std::array<std::string_view, 3> kDeviceNames{"auto", "cpu", "cuda"};
-
-enum class Kernels : uint8_t { fused, reference };
-inline constexpr std::array<std::string_view, 2> kKernelsNames{"fused", "reference"};
+inline Names names_of(DeviceChoice) { return {"auto", "cpu", "cuda"}; }
 
 struct MachineSettings {
   int64_t threads = 0;  // 0 is one for each core that this process may use.
@@ -18,7 +15,7 @@ struct MachineSettings {
 
 struct Machine {
   torch::Device device = torch::kCPU;
-  Backend backend = Backend::simd;
+  Backend backend = kFused;
 };
 
 // Sets this process's threads and memory up for the model, and finds the device. Processes on one

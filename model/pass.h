@@ -6,11 +6,26 @@
 
 namespace intibah {
 
-// Three ways to compute the same model.
-enum class Backend : uint8_t {
-  reference,  // Plain tensor code, on any device and in any precision. It defines the answer.
-  simd,       // model/kernels: float32 on the CPU.
-  bfloat16,   // For GPUs: LibTorch's products and attention in bfloat16, on float32 weights.
+// `reference` is the plain tensor code in model/, which defines the answer on any device. `fused`
+// is model/fast/, which is tested against it.
+enum class Kernels : uint8_t { fused, reference };
+inline Names names_of(Kernels) { return {"fused", "reference"}; }
+
+// The type that matrix products are taken in. The weights themselves are never rounded.
+enum class Precision : uint8_t { float32, bfloat16 };
+
+// How to compute. Where to compute is a matter of the device that holds the tensors.
+struct Backend {
+  Kernels kernels = Kernels::reference;
+  Precision precision = Precision::float32;
+};
+
+inline constexpr Backend kReference{Kernels::reference}, kFused{Kernels::fused},
+    kFusedBfloat16{Kernels::fused, Precision::bfloat16};
+
+struct Loss {
+  Tensor mean;       // Differentiable.
+  Tensor per_token;  // [B, T], in nats.
 };
 
 // The formula, stage by stage, for T queries and S keys. Any leading dimensions are kept.
@@ -30,6 +45,14 @@ struct KvCache {
     }
   }
 
+  // Adds one layer's new keys and values, [1, H, T, D], and returns all that it has of them.
+  std::pair<Tensor, Tensor> extend(int64_t layer, const Tensor& k, const Tensor& v) {
+    const int64_t end = length + k.size(2);
+    keys[layer].slice(2, length, end).copy_(k);
+    values[layer].slice(2, length, end).copy_(v);
+    return {keys[layer].slice(2, 0, end), values[layer].slice(2, 0, end)};
+  }
+
   Tensors keys, values;  // [layer][1, H, context, D]
   int64_t length = 0;
 };
@@ -47,7 +70,7 @@ struct Dropout {
 
 // How to run the model once.
 struct Pass {
-  Backend backend = Backend::reference;
+  Backend backend;
   Dropout dropout;
   KvCache* cache = nullptr;                       // Read and extended. For one sequence, no grad.
   std::vector<AttentionStages>* trace = nullptr;  // Receives each layer's stages, as [B, H, ...].

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "model/kernels/rows.h"
+#include "model/fast/kernels/rows.h"
 #include "model/safetensors.h"
 
 namespace intibah {
@@ -35,26 +35,25 @@ json describe(const ModelConfig& config, uint64_t tokenizer_fingerprint) {
   static_assert(kernels::kNormEpsilon == 1e-6F);
   for (const auto& [key, size] : kSizes) out[key] = config.*size;
   out["intibah"] = {{"format_version", kFormatVersion},
-                    {"positions", kPositionsNames[static_cast<int>(config.positions)]},
-                    {"attention", kAttentionNames[static_cast<int>(config.attention)]},
+                    {"positions", name_of(config.positions)},
+                    {"attention", name_of(config.attention)},
                     {"window", config.window},
                     {"tokenizer_fingerprint", std::to_string(tokenizer_fingerprint)}};
   return out;
 }
 
 template <typename Enum>
-Enum choice(const json& name, const std::array<std::string_view, 3>& names) {
-  const auto found = std::ranges::find(names, name.get<std::string>());
-  if (found == names.end()) throw UsageError("{} is not a known setting.", name.dump());
-  return static_cast<Enum>(found - names.begin());
+Enum choice(const json& name) {
+  if (const auto value = value_named<Enum>(name.get<std::string>())) return *value;
+  throw UsageError("{} is not a known setting.", name.dump());
 }
 
 std::pair<ModelConfig, uint64_t> read_config(const fs::path& path) try {
   const json in = json::parse(read_file(path));
   const json& own = in.at("intibah");
   check_format_version(own.at("format_version"), path);
-  ModelConfig config{.positions = choice<Positions>(own.at("positions"), kPositionsNames),
-                     .attention = choice<AttentionKind>(own.at("attention"), kAttentionNames),
+  ModelConfig config{.positions = choice<Positions>(own.at("positions")),
+                     .attention = choice<AttentionKind>(own.at("attention")),
                      .window = own.at("window")};
   for (const auto& [key, size] : kSizes) config.*size = in.at(key);
   config.check();

@@ -1,6 +1,7 @@
 #pragma once
 
 // The parts of LibTorch that Intibah uses. The build precompiles this header.
+#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/Parallel.h>
 #include <torch/autograd.h>
 #include <torch/cuda.h>

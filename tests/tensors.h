@@ -31,6 +31,7 @@ inline constexpr ModelConfig kSmallModel{.vocab_size = 101,
 
 // With no zero matrices and no gains of 1, which would hide mistakes.
 inline std::shared_ptr<Gpt> random_model(const ModelConfig& config = kSmallModel) {
+  torch::manual_seed(1);  // Also for the ids that the test draws next.
   const auto model = std::make_shared<Gpt>(config);
   for (const Tensor& weights : model->parameters())
     weights.detach().add_(0.1 * torch::randn_like(weights));

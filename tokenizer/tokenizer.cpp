@@ -68,7 +68,7 @@ std::string Tokenizer::decode(std::span<const TokenId> ids) const {
   StreamDecoder decoder(*this);
   std::string text;
   for (const TokenId id : ids) text += decoder.push(id);
-  return text + decoder.finish();
+  return text + decoder.flush();
 }
 
 const Piece& Tokenizer::piece(TokenId id) const {
@@ -132,7 +132,7 @@ std::string StreamDecoder::push(TokenId id) {
   return text;
 }
 
-std::string StreamDecoder::finish() {
+std::string StreamDecoder::flush() {
   return std::string(std::exchange(pending_, {}).empty() ? "" : kReplacement);
 }
 

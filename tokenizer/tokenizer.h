@@ -82,7 +82,7 @@ class StreamDecoder {
  public:
   explicit StreamDecoder(Tokenizer tokenizer) : tokenizer_(std::move(tokenizer)) {}
   std::string push(TokenId id);
-  std::string finish();
+  std::string flush();  // What is held back, as U+FFFD.
 
  private:
   Tokenizer tokenizer_;

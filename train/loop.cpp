@@ -100,11 +100,11 @@ void Loop::resume(int64_t step) {
   progress_ = saved;
   load_tensors(folder / "model.safetensors", named_weights(*model_));
   load_tensors(folder / "optimizer.safetensors", trainer_.optimizer().state());
-  if (ranks_.leads()) publish_best(run_, progress_, settings_.keep_checkpoints);
+  if (ranks_.is_root()) publish_best(run_, progress_, settings_.keep_checkpoints);
 }
 
 TrainResult Loop::finish() {
-  if (ranks_.leads()) roll_back_metrics(run_, progress_.step);
+  if (ranks_.is_root()) roll_back_metrics(run_, progress_.step);
   const StopRequest stop;
   const Stopwatch watch(progress_.seconds);
   while (!finished()) {
@@ -112,11 +112,11 @@ TrainResult Loop::finish() {
     const int stop_signal = agree_on_the_end(stop.signal());
     if (due(settings_.eval_every, INT64_MAX)) metrics.validation = validate_and_rank();
     metrics.seconds = progress_.seconds = watch.seconds();
-    if (ranks_.leads()) append_metrics(run_, metrics);
+    if (ranks_.is_root()) append_metrics(run_, metrics);
     if (stop_signal != 0 || progress_.best_step == progress_.step ||
         due(settings_.checkpoint_every, 1000))
       save();
-    if (ranks_.leads()) events_.stepped(metrics);
+    if (ranks_.is_root()) events_.stepped(metrics);
     if (stop_signal != 0 && !finished()) return {progress_, stop_signal};
   }
   return {progress_};
@@ -125,10 +125,10 @@ TrainResult Loop::finish() {
 Metrics Loop::take_step() {
   const Stopwatch watch;
   const int64_t step = progress_.step++, taken = step * settings_.step.sequences();
-  const auto [first, end] = ranks_.share_of(settings_.step.sequences());
+  const auto [first, end] = ranks_.shard(settings_.step.sequences());
   const Tensor sequences =
       training_sequences(train_, context(), settings_.step.seed, taken + first, taken + end);
-  const double share = rate_share(step, settings_.steps);
+  const double share = lr_scale(step, settings_.steps);
   const double loss = trainer_.step(sequences, step, share);
   progress_.step_seconds += watch.seconds();
   return {.step = progress_.step,
@@ -142,7 +142,7 @@ Metrics Loop::take_step() {
 // Rank 0's clock sizes the run, and a signal to any rank stops all. Returns that signal, or 0.
 int Loop::agree_on_the_end(int stop_signal) {
   int64_t steps = 0;
-  if (settings_.steps == 0 && ranks_.leads()) {
+  if (settings_.steps == 0 && ranks_.is_root()) {
     const double most =
         settings_.max_epochs > 0 ? std::ceil(settings_.max_epochs * steps_per_epoch()) : 1e15;
     steps = steps_for_time(60 * settings_.minutes, static_cast<int64_t>(most), progress_.step,
@@ -176,7 +176,7 @@ void Loop::save() {
         progress_.step);
   }
   const NamedTensors optimizer = trainer_.optimizer().state();
-  if (!ranks_.leads()) return;
+  if (!ranks_.is_root()) return;
   model_->zero_grad();
   release_memory();  // Or the files that are mapped below would add to the run's peak.
   save_checkpoint(run_, {model_, train_.header().tokenizer_fingerprint, progress_.step}, optimizer,
@@ -196,7 +196,7 @@ TrainResult train(const fs::path& run, const std::shared_ptr<Gpt>& model, TrainS
 Validation validate(const Gpt& model, const TokenFile& tokens, int64_t most, Backend backend,
                     Ranks ranks) {
   const std::vector<Window> all = spread_windows(tokens.size(), model.config().context, most);
-  const auto [first, end] = ranks.share_of(std::ssize(all));
+  const auto [first, end] = ranks.shard(std::ssize(all));
   const auto mine = std::span(all).subspan(first, end - first);
   const Score part = score(model, mine, [&](int64_t index) { return tokens[index]; }, {backend});
   const Tensor total = torch::tensor({part.nats, 1.0 * part.tokens}, torch::kDouble);

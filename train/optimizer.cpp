@@ -2,7 +2,8 @@
 
 #include <atomic>
 
-#include "model/kernels/updates.h"
+#include "model/fast/kernels/updates.h"
+#include "model/fast/operations.h"
 
 namespace intibah {
 namespace {
@@ -31,19 +32,19 @@ Tensor orthogonalized(const Tensor& matrix) {
 }  // namespace
 
 Optimizer::Optimizer(const Gpt& model, OptimizerSettings settings, Backend backend, Ranks ranks)
-    : backend_(backend), ranks_(ranks) {
-  const double proportion = settings.learning_rate / usual_learning_rate(settings.kind);
+    : use_kernels_(fast::has_kernels(model.parameters()[0], backend)), ranks_(ranks) {
+  const double proportion = settings.learning_rate / default_learning_rate(settings.kind);
   for (const auto& [name, weights] : named_weights(model)) {
     const bool gain = weights.dim() == 1, in_block = name.starts_with("model.layers.");
     const bool output = name == "lm_head.weight";  // Its rate is low, so it needs more decay.
     const double other = gain ? kGainRate : output ? kOutputRate : kEmbeddingRate;
     Slot slot{.name = name,
               .weights = weights,
-              .mean = torch::zeros_like(weights),
+              .first_moment = torch::zeros_like(weights),
               .rate = in_block && !gain ? settings.learning_rate : other * proportion,
               .weight_decay = gain ? 0 : settings.weight_decay * (output ? 2 : 1)};
     const bool muon = in_block && !gain && settings.kind == OptimizerKind::muon;
-    if (!muon) slot.square = torch::zeros_like(weights);
+    if (!muon) slot.second_moment = torch::zeros_like(weights);
     (muon ? muon_ : adam_).push_back(slot);
   }
   // Largest first, which balances the ranks and the threads.
@@ -51,19 +52,18 @@ Optimizer::Optimizer(const Gpt& model, OptimizerSettings settings, Backend backe
                            [](const Slot& slot) { return slot.weights.numel(); });
 }
 
-void Optimizer::update(int64_t step, double rate_share, const Tensor& gradient_scale) {
+void Optimizer::update(int64_t step, double lr_scale, const Tensor& gradient_scale) {
   const torch::NoGradGuard no_autograd;
-  for (const Slot& slot : adam_)
-    update_with_adam(slot, step, slot.rate * rate_share, gradient_scale);
+  for (const Slot& slot : adam_) update_with_adam(slot, step, slot.rate * lr_scale, gradient_scale);
 
   std::atomic<size_t> next = ranks_.rank;
-  const auto work_through = [&](int64_t /*begin*/, int64_t /*end*/) {
+  const auto take_matrices = [&](int64_t /*begin*/, int64_t /*end*/) {
     for (size_t i = next.fetch_add(ranks_.count); i < muon_.size();
          i = next.fetch_add(ranks_.count)) {
-      update_with_muon(muon_[i], step, muon_[i].rate * rate_share, gradient_scale);
+      update_with_muon(muon_[i], step, muon_[i].rate * lr_scale, gradient_scale);
     }
   };
-  at::parallel_for(0, backend_ == Backend::simd ? at::get_num_threads() : 1, 1, work_through);
+  at::parallel_for(0, use_kernels_ ? at::get_num_threads() : 1, 1, take_matrices);
   share_among_ranks(&Slot::weights);
 }
 
@@ -73,22 +73,23 @@ void Optimizer::update_with_adam(const Slot& slot, int64_t step, double rate,
   const float correction1 = 1 - std::pow(kBeta1, step + 1),
               correction2 = 1 - std::pow(kBeta2, step + 1);
   const float keep = 1 - rate * slot.weight_decay;
-  if (backend_ == Backend::simd) {
+  if (use_kernels_) {
     const kernels::AdamStep how{kBeta1,      kBeta2,
                                 kEpsilon,    correction1,
                                 correction2, static_cast<float>(rate),
                                 keep,        scale.item<float>()};
     at::parallel_for(0, slot.weights.numel(), 4096, [&](int64_t i, int64_t end) {
-      kernels::adam_update(end - i, how, floats(slot.weights.grad()) + i, floats(slot.mean) + i,
-                           floats(slot.square) + i, floats(slot.weights) + i);
+      kernels::adam_update(end - i, how, floats(slot.weights.grad()) + i,
+                           floats(slot.first_moment) + i, floats(slot.second_moment) + i,
+                           floats(slot.weights) + i);
     });
     return;
   }
   const Tensor gradient = slot.weights.grad() * scale;
-  slot.mean.lerp_(gradient, 1 - kBeta1);
-  slot.square.lerp_(gradient.square(), 1 - kBeta2);
-  const Tensor spread = (slot.square / correction2).sqrt() + kEpsilon;
-  slot.weights.mul_(keep).addcdiv_(slot.mean, spread, -rate / correction1);
+  slot.first_moment.lerp_(gradient, 1 - kBeta1);
+  slot.second_moment.lerp_(gradient.square(), 1 - kBeta2);
+  const Tensor denominator = (slot.second_moment / correction2).sqrt() + kEpsilon;
+  slot.weights.mul_(keep).addcdiv_(slot.first_moment, denominator, -rate / correction1);
 }
 
 void Optimizer::update_with_muon(const Slot& slot, int64_t step, double rate,
@@ -96,14 +97,15 @@ void Optimizer::update_with_muon(const Slot& slot, int64_t step, double rate,
   const int64_t rows = slot.weights.size(0), columns = slot.weights.size(1);
   const float momentum = muon_momentum(step);
   Tensor direction;
-  if (backend_ == Backend::simd) {
+  if (use_kernels_) {
     direction = torch::empty({rows, columns});
     kernels::muon_direction(rows, columns, momentum, scale.item<float>(),
-                            floats(slot.weights.grad()), floats(slot.mean), floats(direction));
+                            floats(slot.weights.grad()), floats(slot.first_moment),
+                            floats(direction));
   } else {
     const Tensor gradient = slot.weights.grad() * scale;
-    slot.mean.lerp_(gradient, 1 - momentum);
-    direction = orthogonalized(gradient.lerp(slot.mean, momentum));
+    slot.first_moment.lerp_(gradient, 1 - momentum);
+    direction = orthogonalized(gradient.lerp(slot.first_moment, momentum));
   }
   // A tall matrix spreads the same update over more outputs.
   const double size = rate * std::sqrt(std::max(1.0, static_cast<double>(rows) / columns));
@@ -119,12 +121,12 @@ void Optimizer::share_among_ranks(Tensor Slot::* member) const {
 }
 
 NamedTensors Optimizer::state() {
-  share_among_ranks(&Slot::mean);
+  share_among_ranks(&Slot::first_moment);
   NamedTensors state;
-  for (const Slot& slot : muon_) state[slot.name + ".momentum"] = slot.mean;
+  for (const Slot& slot : muon_) state[slot.name + ".momentum"] = slot.first_moment;
   for (const Slot& slot : adam_) {
-    state[slot.name + ".mean"] = slot.mean;
-    state[slot.name + ".square"] = slot.square;
+    state[slot.name + ".mean"] = slot.first_moment;
+    state[slot.name + ".square"] = slot.second_moment;
   }
   return state;
 }

@@ -6,16 +6,16 @@
 namespace intibah {
 
 enum class OptimizerKind : uint8_t { muon, adamw };
-inline constexpr std::array<std::string_view, 2> kOptimizerNames{"muon", "adamw"};
+inline Names names_of(OptimizerKind) { return {"muon", "adamw"}; }
 
-constexpr double usual_learning_rate(OptimizerKind kind) {
+constexpr double default_learning_rate(OptimizerKind kind) {
   return kind == OptimizerKind::muon ? 0.02 : 0.003;
 }
 
 struct OptimizerSettings {
   OptimizerKind kind = OptimizerKind::muon;
   // The peak rate of the blocks' matrices. The other groups' rates move in proportion.
-  double learning_rate = usual_learning_rate(OptimizerKind::muon);
+  double learning_rate = default_learning_rate(OptimizerKind::muon);
   double weight_decay = 0.02;  // A step shrinks a matrix by this times its rate.
 };
 
@@ -29,7 +29,7 @@ class Optimizer {
   Optimizer(const Gpt& model, OptimizerSettings settings, Backend backend, Ranks ranks = {});
 
   // Applies the parameters' gradients, times the scalar `gradient_scale`. `step` counts from 0.
-  void update(int64_t step, double rate_share, const Tensor& gradient_scale);
+  void update(int64_t step, double lr_scale, const Tensor& gradient_scale);
 
   // The moments, by name, to save or to load into. All ranks must call it.
   NamedTensors state();
@@ -37,8 +37,8 @@ class Optimizer {
  private:
   struct Slot {
     std::string name;
-    Tensor weights, mean;
-    Tensor square;  // AdamW's only.
+    Tensor weights, first_moment;
+    Tensor second_moment;  // AdamW's only.
     double rate;
     double weight_decay;
   };
@@ -47,7 +47,7 @@ class Optimizer {
   void update_with_muon(const Slot& slot, int64_t step, double rate, const Tensor& scale) const;
   void share_among_ranks(Tensor Slot::* member) const;
 
-  Backend backend_;
+  bool use_kernels_;
   Ranks ranks_;
   std::vector<Slot> adam_, muon_;  // Rank r looks after muon_[r], muon_[r + count], ...
 };

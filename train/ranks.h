@@ -18,9 +18,9 @@ struct Ranks {
   // After success only. A rank that exits without it makes the launcher end the rest.
   void leave() const;
 
-  bool leads() const { return rank == 0; }
+  bool is_root() const { return rank == 0; }
   // This rank's part of [0, total).
-  std::pair<int64_t, int64_t> share_of(int64_t total) const {
+  std::pair<int64_t, int64_t> shard(int64_t total) const {
     return {total * rank / count, total * (rank + 1) / count};
   }
 

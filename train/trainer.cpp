@@ -26,21 +26,21 @@ Trainer::Trainer(const Gpt& model, const StepSettings& settings, Backend backend
       ranks_(ranks),
       optimizer_(model, settings.optimizer, backend, ranks) {}
 
-double Trainer::step(const Tensor& sequences, int64_t step, double rate_share) {
+double Trainer::step(const Tensor& sequences, int64_t step, double lr_scale) {
   const torch::Device device = model_.device();
   Pass pass{.backend = backend_,
             .dropout = {static_cast<float>(settings_.dropout), mix(mix(2, settings_.seed), step),
-                        ranks_.share_of(settings_.sequences()).first}};
-  // LibTorch's attention draws its own dropout masks.
-  if (backend_ == Backend::bfloat16) torch::manual_seed(mix(pass.dropout.seed, ranks_.rank));
+                        ranks_.shard(settings_.sequences()).first}};
+  // On a GPU, LibTorch's attention draws its own dropout masks.
+  if (!device.is_cpu()) torch::manual_seed(mix(pass.dropout.seed, ranks_.rank));
 
   Tensors parameters = model_.parameters(), gradients;
   for (Tensor& parameter : parameters) parameter.mutable_grad().reset();
   const Tensor loss = torch::zeros({}, device);
   for (const Tensor& ids :
        sequences.to(device).split(pass_size(model_.config(), settings_, device))) {
-    const double share = static_cast<double>(ids.size(0)) / settings_.sequences();
-    const Tensor part = model_.loss(ids.slice(1, 0, -1), ids.slice(1, 1), pass).mean * share;
+    const double fraction = static_cast<double>(ids.size(0)) / settings_.sequences();
+    const Tensor part = model_.loss(ids.slice(1, 0, -1), ids.slice(1, 1), pass).mean * fraction;
     part.backward();
     loss.add_(part.detach());
     pass.dropout.first_sequence += ids.size(0);
@@ -60,7 +60,7 @@ double Trainer::step(const Tensor& sequences, int64_t step, double rate_share) {
   if (device.is_cpu()) require_finite();
   const Tensor scale = settings_.clip > 0 ? (norm / settings_.clip).clamp_min(1).reciprocal()
                                           : torch::ones_like(norm);
-  optimizer_.update(step, rate_share, scale);
+  optimizer_.update(step, lr_scale, scale);
   if (!device.is_cpu()) require_finite();
   return loss.item<double>();
 }
@@ -69,7 +69,7 @@ double training_memory(const ModelConfig& config, const StepSettings& settings, 
   const double tokens = 1.0 * pass_size(config, settings, torch::kCPU) * config.context;
   double per_token =
       config.layers * (8.0 * config.width + 3.0 * config.feed_forward) + config.vocab_size / 2.0;
-  if (backend == Backend::reference) {
+  if (backend.kernels == Kernels::reference) {
     per_token = 3 * per_token + 2.0 * config.vocab_size +
                 (config.layers + 4.0) * config.heads * config.context;
   }

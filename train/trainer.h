@@ -23,7 +23,7 @@ class Trainer {
   // `sequences` is this rank's share of the step's, as [B, T + 1]. Returns the whole step's loss.
   // Throws UserError if that or a gradient is not finite: on the CPU before the update, and on a
   // GPU, where looking would stall the step, after it.
-  double step(const Tensor& sequences, int64_t step, double rate_share);
+  double step(const Tensor& sequences, int64_t step, double lr_scale);
 
   Optimizer& optimizer() { return optimizer_; }
 

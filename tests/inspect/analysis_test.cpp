@@ -33,7 +33,7 @@ TEST(Heads, OnlyAHeadThatWritesNothingCostsNothing) {
   TokenIds ids;
   for (int i = 0; i < 100; ++i) ids.push_back(i * i % 101);
   const auto report =
-      examine_heads(*model, ids, scoring_windows(100, 70, 70), Backend::simd, [](double) {});
+      examine_heads(*model, ids, scoring_windows(100, 70, 70), kFused, [](double) {});
   ASSERT_EQ(report.heads.size(), 6);
   for (const HeadReport& head : report.heads)
     EXPECT_EQ(head.loss_increase == 0, head.id.layer == 0 && head.id.head == 1);

@@ -5,10 +5,10 @@
 #include <numeric>
 #include <random>
 
-#include "model/kernels/attention.h"
-#include "model/kernels/product.h"
-#include "model/kernels/rows.h"
-#include "model/kernels/updates.h"
+#include "model/fast/kernels/attention.h"
+#include "model/fast/kernels/product.h"
+#include "model/fast/kernels/rows.h"
+#include "model/fast/kernels/updates.h"
 #include "tests/instruction_sets.h"
 
 namespace intibah::kernels {
@@ -103,19 +103,19 @@ TEST(RowKernels, KeepTheirPropertiesAtWidthsAroundAVector) {
       const Rows rows{3, width};
       Matrix x(3, width), gain(1, width), out = x, dx = x, gate_up(3, 2 * width),
                                           dgate_up = gate_up;
-      Matrix dgain = gain, turns = x;
+      Matrix dgain = gain, cos_sin = x;
       std::ranges::fill(gain.numbers, 1);
       rms_norm(rows, x.in(), gain.data(), out.out());
       EXPECT_NEAR(dot(out.in(), 2, out.in(), 2, width) / width, 1, 1e-3);
-      rms_norm_backward(rows, x.in(), gain.data(), turns.in(), dx.out(), dgain.data());
+      rms_norm_backward(rows, x.in(), gain.data(), cos_sin.in(), dx.out(), dgain.data());
       EXPECT_NEAR(dot(dx.in(), 2, x.in(), 2, width), 0, 1e-3)
           << "a change of scale changes nothing";
 
       const int64_t last = width - 1, half = width / 2;
       copy_rows(rows, x.in(), out.out());
-      rotate(rows, turns.in(), 1, out.out());
-      EXPECT_NEAR(out(2, last), x(2, half - 1) * turns(2, last) + x(2, last) * turns(2, half - 1),
-                  1e-5);
+      rotate(rows, cos_sin.in(), 1, out.out());
+      EXPECT_NEAR(out(2, last),
+                  x(2, half - 1) * cos_sin(2, last) + x(2, last) * cos_sin(2, half - 1), 1e-5);
 
       swiglu(rows, gate_up.in(), out.out());
       swiglu_backward(rows, gate_up.in(), x.in(), dgate_up.out());

@@ -1,5 +1,5 @@
-#include "model/fused_attention.h"
-#include "model/linear_attention.h"
+#include "model/fast/attention.h"
+
 #include "tests/instruction_sets.h"
 #include "tests/tensors.h"
 
@@ -26,43 +26,43 @@ void expect_fused_equals_reference(const Case& test) {
 
   const Tensors x = exact.permute({2, 0, 3, 1, 4}).unbind();
   const AttentionRule rule{.window = test.window,
-                           .dropout_factors = dropout_factors(x[0], dropout, 1)};
+                           .dropout_factors = fast::dropout_factors(x[0], dropout, 1)};
   const Tensor expected = reference_attention(x[0], x[1], x[2], rule).output.transpose(1, 2);
   const Tensor gradient =
       torch::autograd::grad({expected}, {exact}, {upstream.to(torch::kDouble)})[0];
   on_each_instruction_set([&] {
     const Tensor out =
-        fused_attention(qkv, {.window = test.window, .layer = 1}, {.dropout = dropout});
+        fast::flash_attention(qkv, {.window = test.window, .layer = 1}, {.dropout = dropout});
     EXPECT_TRUE(is_close(out, expected, test.tolerance));
     EXPECT_TRUE(
         is_close(torch::autograd::grad({out}, {qkv}, {upstream})[0], gradient, test.tolerance));
   });
 }
 
-TEST(FusedAttention, MatchesTheReferenceOnBothSidesOfATileEdge) {
+TEST(FlashAttention, MatchesTheReferenceOnBothSidesOfATileEdge) {
   for (const int64_t length : {1, 2, 15, 16, 17, 63, 64, 65, 127, 128, 129, 200})
     expect_fused_equals_reference({length, 64});
 }
 
-TEST(FusedAttention, MatchesAtOddHeadSizes) {
+TEST(FlashAttention, MatchesAtOddHeadSizes) {
   for (const int64_t size : {1, 2, 3, 7, 17, 33, 50, 81}) expect_fused_equals_reference({70, size});
 }
 
-TEST(FusedAttention, MatchesInAWindow) {
+TEST(FlashAttention, MatchesInAWindow) {
   for (const int64_t window : {1, 2, 15, 16, 17, 64, 65, 149, 150})
     expect_fused_equals_reference({150, 16, window});
 }
 
-TEST(FusedAttention, RebuildsItsDropoutMaskInTheBackwardPass) {
+TEST(FlashAttention, RebuildsItsDropoutMaskInTheBackwardPass) {
   expect_fused_equals_reference({.length = 131, .size = 20, .dropout = 0.3F});
   expect_fused_equals_reference({.length = 131, .size = 20, .window = 30, .dropout = 0.3F});
 }
 
-TEST(FusedAttention, SurvivesScoresWhoseExponentialWouldOverflow) {
+TEST(FlashAttention, SurvivesScoresWhoseExponentialWouldOverflow) {
   // Scores reach 1,000, where float32 itself is exact to only 1e-4.
   expect_fused_equals_reference({.length = 100, .size = 16, .spread = 16, .tolerance = 5e-4});
   const Tensor huge = (1e15 * torch::randn({1, 70, 3, 1, 8})).requires_grad_();
-  const Tensor out = fused_attention(huge);
+  const Tensor out = fast::flash_attention(huge);
   const Tensors x = huge.permute({2, 0, 3, 1, 4}).unbind();
   EXPECT_TRUE(is_close(out, reference_attention(x[0], x[1], x[2]).output.transpose(1, 2)));
 }
@@ -99,10 +99,10 @@ TEST(LinearAttention, InChunksMatchesItsReference) {
   for (const int64_t length : {1, 63, 64, 65, 200}) {
     const Tensor x = torch::randn({3, 2, 2, length, 6}).requires_grad_(),
                  upstream = torch::randn_like(x[0]);
-    const Tensor fast = linear_attention(x[0], x[1], x[2]),
+    const Tensor chunked = fast::chunked_linear_attention(x[0], x[1], x[2]),
                  plain = reference_linear_attention(x[0], x[1], x[2]).output;
-    EXPECT_TRUE(is_close(fast, plain));
-    EXPECT_TRUE(is_close(torch::autograd::grad({fast}, {x}, {upstream})[0],
+    EXPECT_TRUE(is_close(chunked, plain));
+    EXPECT_TRUE(is_close(torch::autograd::grad({chunked}, {x}, {upstream})[0],
                          torch::autograd::grad({plain}, {x}, {upstream})[0]));
   }
 }

@@ -20,9 +20,9 @@ TEST(Gpt, TheKernelsGiveTheReferencesLossAndEveryGradient) {
     exact->to(torch::kDouble);
     const Tensor ids = torch::randint(101, {5, 71});  // More rows than one chunk of the loss.
     const Dropout dropout{config.attention == AttentionKind::linear ? 0 : 0.2F, 4};
-    const Tensors expected = results(*exact, ids, {Backend::reference, dropout});
+    const Tensors expected = results(*exact, ids, {kReference, dropout});
     on_each_instruction_set([&] {
-      const Tensors actual = results(*model, ids, {Backend::simd, dropout});
+      const Tensors actual = results(*model, ids, {kFused, dropout});
       for (size_t i = 0; i < actual.size(); ++i) EXPECT_TRUE(is_close(actual[i], expected[i])) << i;
     });
   }
@@ -33,7 +33,7 @@ TEST(Gpt, TheGpusPathAgreesToBfloat16sPrecisionAndKeepsFloatGradients) {
     const auto model = random_model(config);
     const Tensor ids = torch::randint(101, {3, 71});
     const Tensors expected = results(*model, ids, {}),
-                  actual = results(*model, ids, {Backend::bfloat16});
+                  actual = results(*model, ids, {kFusedBfloat16});
     EXPECT_FALSE(actual.back().equal(expected.back()));
     for (size_t i = 0; i < actual.size(); ++i) {
       EXPECT_EQ(actual[i].dtype(), torch::kFloat);
@@ -46,7 +46,7 @@ TEST(Gpt, ALaterTokenNeverChangesAnEarlierOutput) {
   for (const ModelConfig& config : all_variants()) {
     const auto model = random_model(config);
     const Tensor ids = torch::randint(100, {1, 70});
-    for (const Backend backend : {Backend::reference, Backend::simd, Backend::bfloat16}) {
+    for (const Backend backend : {kReference, kFused, kFusedBfloat16}) {
       for (const int64_t changed : {1, 16, 40, 64, 69}) {
         const Tensor other = ids.clone();
         other[0][changed] = 100;
@@ -64,14 +64,14 @@ TEST(Gpt, CachedDecodingEqualsTheFullPass) {
   for (const ModelConfig& config : all_variants()) {
     const auto model = random_model(config);
     const Tensor ids = torch::randint(101, {1, 70}), expected = model->logits(ids, {});
-    for (const Backend backend : {Backend::reference, Backend::simd, Backend::bfloat16}) {
+    for (const Backend backend : {kReference, kFused, kFusedBfloat16}) {
       KvCache cache(config, torch::kCPU);
       Tensors parts;
       for (const Tensor& some : ids.split_with_sizes({5, 1, 1, 57, 1, 4, 1}, 1)) {
         parts.push_back(model->logits(some, {.backend = backend, .cache = &cache}));
       }
-      EXPECT_TRUE(
-          is_close(torch::cat(parts, 1), expected, backend == Backend::bfloat16 ? 0.05 : 5e-5));
+      EXPECT_TRUE(is_close(torch::cat(parts, 1), expected,
+                           backend.precision == Precision::bfloat16 ? 0.05 : 5e-5));
     }
   }
 }
@@ -79,7 +79,7 @@ TEST(Gpt, CachedDecodingEqualsTheFullPass) {
 TEST(Gpt, SwitchingAHeadOffIsZeroingItsOutputColumns) {
   const auto model = random_model();
   const Tensor ids = torch::randint(101, {1, 20}), whole = model->logits(ids, {});
-  const Tensor ablated = model->logits(ids, {.backend = Backend::simd, .ablated = {{1, 2}}});
+  const Tensor ablated = model->logits(ids, {.backend = kFused, .ablated = {{1, 2}}});
   model->named_parameters()["layers.1.self_attn.o_proj"].detach().slice(1, 20).zero_();
   EXPECT_TRUE(is_close(ablated, model->logits(ids, {})));
   EXPECT_FALSE(is_close(ablated, whole, 1e-2));
@@ -96,8 +96,8 @@ TEST(Gpt, CountsItsParameters) {
 TEST(Positions, WavesFollowThePaperAndRotationSeesOnlyDistance) {
   EXPECT_TRUE(is_close(sinusoidal_positions(3, 4)[2],
                        torch::tensor({std::sin(2), std::cos(2), std::sin(0.02), std::cos(0.02)})));
-  const Tensor turns = rotary_turns(20, 8), pair = torch::randn({2, 1, 8}).expand({2, 20, 8});
-  const Tensor scores = rotate(pair[0], turns).mm(rotate(pair[1], turns).t());
+  const Tensor cos_sin = rotary_cos_sin(20, 8), pair = torch::randn({2, 1, 8}).expand({2, 20, 8});
+  const Tensor scores = apply_rotary(pair[0], cos_sin).mm(apply_rotary(pair[1], cos_sin).t());
   EXPECT_TRUE(is_close(scores.slice(0, 1).slice(1, 1), scores.slice(0, 0, -1).slice(1, 0, -1)));
   EXPECT_FALSE(is_close(scores[5][0], scores[5][4], 1e-3));
 }
@@ -108,7 +108,7 @@ TEST(Score, CountsEveryTokenButTheFirstOnceAtAnyStride) {
   for (const int64_t tokens : {2, 71, 72, 300}) {
     for (const int64_t stride : {1, 33, 70}) {
       const auto windows = scoring_windows(tokens, 70, stride);
-      const Score together = score(*model, windows, token_at, {Backend::simd});
+      const Score together = score(*model, windows, token_at, {kFused});
       EXPECT_EQ(together.tokens, tokens - 1);
       double apart = 0;
       for (const Window& window : windows) apart += score(*model, {&window, 1}, token_at, {}).nats;
@@ -117,6 +117,22 @@ TEST(Score, CountsEveryTokenButTheFirstOnceAtAnyStride) {
   }
   EXPECT_NEAR(score(Gpt(kSmallModel), scoring_windows(99, 70, 70), token_at, {}).loss(),
               std::log(101), 1e-5);
+}
+
+TEST(Gpt, DrawsItsWeightsFromItsSeedAndLeavesTheGlobalGeneratorAlone) {
+  const Tensor before = at::detail::getDefaultCPUGenerator().get_state();
+  const auto embeddings = [](uint64_t seed) { return Gpt(kSmallModel, seed).parameters()[0]; };
+  EXPECT_TRUE(embeddings(7).equal(embeddings(7)));
+  EXPECT_FALSE(embeddings(7).equal(embeddings(8)));
+  EXPECT_TRUE(at::detail::getDefaultCPUGenerator().get_state().equal(before));
+}
+
+TEST(Kernels, RefuseArgumentsOfTheWrongShape) {
+  const Tensor x = torch::ones({2, 3, 4}), matrix = torch::ones({5, 4});
+  EXPECT_THROW(linear(x, {matrix, torch::ones({3, 4})}, kFused), c10::Error);
+  EXPECT_THROW(linear(x, {torch::ones({5, 3})}, kFused), c10::Error);
+  EXPECT_THROW(rms_norm(x, torch::ones(3), kFused), c10::Error);
+  EXPECT_THROW(cross_entropy(x, matrix, torch::zeros({2, 2}, torch::kLong), kFused), c10::Error);
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Matrices computed by hand, to half a unit in the last printed digit.
-#include "model/fused_attention.h"
+#include "model/fast/attention.h"
 #include "tests/instruction_sets.h"
 #include "tests/tensors.h"
 
@@ -39,7 +39,7 @@ TEST(ExampleA, WithTheMask) {
 
 TEST(ExampleA, ComesOutOfTheLayerOnEveryPath) {
   const ModelConfig config{.layers = 1, .heads = 2, .width = 4, .context = 3, .qk_norm = false};
-  const Attention layer(config, 0);
+  const Attention layer(config, 0, at::detail::createCPUGenerator(1));
   const torch::NoGradGuard no_autograd;
   auto weights = layer.named_parameters();
   for (const auto& [name, rows] :
@@ -50,7 +50,7 @@ TEST(ExampleA, ComesOutOfTheLayerOnEveryPath) {
   const Tensor x = torch::eye(3, 4).unsqueeze(0);
 
   on_each_instruction_set([&] {
-    for (const Backend backend : {Backend::reference, Backend::simd}) {
+    for (const Backend backend : {kReference, kFused}) {
       EXPECT_TRUE(
           is_within(layer.forward(x, {}, {backend})[0].slice(1, 0, 2), causal_output_a(), 5e-5));
       for (KvCache cache(config, torch::kCPU); cache.length < 3; ++cache.length) {
@@ -126,7 +126,8 @@ TEST(AttentionProperty, DropoutActsOnTheWeightsAfterTheSoftmaxAndOnlyWhenAsked) 
 }
 
 TEST(AttentionProperty, EightHeadsAreEightSingleHeadsSideBySide) {
-  const Attention layer({.heads = 8, .width = 512, .qk_norm = false}, 0);
+  const Attention layer({.heads = 8, .width = 512, .qk_norm = false}, 0,
+                        at::detail::createCPUGenerator(1));
   auto weights = layer.named_parameters();
   weights["o_proj"].detach().normal_();
   const Tensor x = torch::randn({1, 9, 512});
@@ -138,7 +139,7 @@ TEST(AttentionProperty, EightHeadsAreEightSingleHeadsSideBySide) {
     heads.push_back(
         reference_attention(project("q_proj"), project("k_proj"), project("v_proj")).output);
   }
-  for (const Backend backend : {Backend::reference, Backend::simd}) {
+  for (const Backend backend : {kReference, kFused}) {
     EXPECT_TRUE(is_close(layer.forward(x, {}, {backend}),
                          torch::cat(heads, 2).matmul(weights["o_proj"].t())));
   }

@@ -113,8 +113,8 @@ TEST(StreamDecoder, HoldsBackHalfACharacter) {
   for (const TokenId id : ids) parts.push_back(decoder.push(id));
   EXPECT_THAT(parts, testing::ElementsAre("", "پ", "", "", "", "😀"));
   EXPECT_EQ(decoder.push(ids[0]), "");
-  EXPECT_EQ(decoder.finish(), "\uFFFD");
-  EXPECT_EQ(decoder.finish(), "");
+  EXPECT_EQ(decoder.flush(), "\uFFFD");
+  EXPECT_EQ(decoder.flush(), "");
   EXPECT_EQ(small().decode(TokenIds{ids[0], ids[0], ids[1], ids[1]}), "\uFFFDپ\uFFFD");
 }
 

@@ -9,10 +9,10 @@ namespace intibah {
 namespace {
 
 TEST(Schedule, WarmsUpHoldsAndDecaysAlmostToZero) {
-  EXPECT_DOUBLE_EQ(rate_share(0, 1000), 1.0 / kWarmUpSteps);
-  EXPECT_DOUBLE_EQ(rate_share(100, 1000), 1);
-  EXPECT_NEAR(rate_share(900, 1000), 0.1 / kDecayShare, 1e-12);
-  EXPECT_NEAR(rate_share(999, 1000), 0.001 / kDecayShare, 1e-12);
+  EXPECT_DOUBLE_EQ(lr_scale(0, 1000), 1.0 / kWarmUpSteps);
+  EXPECT_DOUBLE_EQ(lr_scale(100, 1000), 1);
+  EXPECT_NEAR(lr_scale(900, 1000), 0.1 / kDecayFraction, 1e-12);
+  EXPECT_NEAR(lr_scale(999, 1000), 0.001 / kDecayFraction, 1e-12);
 }
 
 TEST(Schedule, ATimedRunFitsItsTimeAndRepeatsFromItsStepCount) {
@@ -22,7 +22,7 @@ TEST(Schedule, ATimedRunFitsItsTimeAndRepeatsFromItsStepCount) {
       for (; steps == 0; steps = steps_for_time(120, most, done, done * pace)) ++done;
       EXPECT_NEAR(steps, std::min<double>(most, 120 / pace), 1 + 0.05 * steps);
       for (int64_t step = 0; step < done; ++step)
-        ASSERT_EQ(rate_share(step, steps), rate_share(step, 0));
+        ASSERT_EQ(lr_scale(step, steps), lr_scale(step, 0));
     }
   }
 }

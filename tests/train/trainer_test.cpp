@@ -29,10 +29,10 @@ double relative_gap(const Tensor& a, const Tensor& b) {
 TEST(Trainer, TheFusedOptimisersMatchTheirFormulas) {
   for (const OptimizerKind kind : {OptimizerKind::muon, OptimizerKind::adamw}) {
     const StepSettings settings{
-        .batch_size = 6, .clip = 0.1, .optimizer = {kind, usual_learning_rate(kind), 0.5}};
-    const Tensor expected = change(settings, Backend::reference);
+        .batch_size = 6, .clip = 0.1, .optimizer = {kind, default_learning_rate(kind), 0.5}};
+    const Tensor expected = change(settings, kReference);
     on_each_instruction_set(
-        [&] { EXPECT_LT(relative_gap(change(settings, Backend::simd), expected), 1e-3); });
+        [&] { EXPECT_LT(relative_gap(change(settings, kFused), expected), 1e-3); });
   }
 }
 
@@ -42,7 +42,7 @@ TEST(Optimizer, DecaysEachGroupAtItsOwnRate) {
     weights.detach().fill_(1);
     weights.mutable_grad() = torch::zeros_like(weights);
   }
-  Optimizer optimizer(*model, {.weight_decay = 0.5}, Backend::simd);
+  Optimizer optimizer(*model, {.weight_decay = 0.5}, kFused);
   optimizer.update(0, 1, torch::ones({}));
   const NamedTensors weights = named_weights(*model);
   const auto lost = [&](const char* name) { return 1 - weights.at(name).mean().item<double>(); };
@@ -53,17 +53,16 @@ TEST(Optimizer, DecaysEachGroupAtItsOwnRate) {
 }
 
 TEST(Trainer, AccumulatingIsOneLargerBatchWithTheSameDropout) {
-  const Tensor whole = change({.batch_size = 6, .dropout = 0.2}, Backend::simd);
-  EXPECT_LT(relative_gap(change({.batch_size = 2, .accumulate = 3, .dropout = 0.2}, Backend::simd),
-                         whole),
+  const Tensor whole = change({.batch_size = 6, .dropout = 0.2}, kFused);
+  EXPECT_LT(relative_gap(change({.batch_size = 2, .accumulate = 3, .dropout = 0.2}, kFused), whole),
             1e-3);
-  EXPECT_GT(relative_gap(change({.batch_size = 6}, Backend::simd), whole), 0.1);
+  EXPECT_GT(relative_gap(change({.batch_size = 6}, kFused), whole), 0.1);
 }
 
 TEST(Trainer, ClipsTheNormOfAllGradientsTogether) {
   const auto model = random_model();
   Trainer trainer(*model, {.batch_size = 2, .clip = 0.01, .optimizer = {OptimizerKind::adamw}},
-                  Backend::simd);
+                  kFused);
   trainer.step(torch::randint(101, {2, 71}), 0, 1);
   double squares = 0;
   for (const auto& [name, moment] : trainer.optimizer().state()) {
@@ -75,7 +74,7 @@ TEST(Trainer, ClipsTheNormOfAllGradientsTogether) {
 TEST(Trainer, EveryVariantLearnsOnEveryBackend) {
   const Tensor counting = torch::arange(42).view({2, 21});
   for (const ModelConfig& config : all_variants()) {
-    for (const Backend backend : {Backend::simd, Backend::bfloat16}) {
+    for (const Backend backend : {kFused, kFusedBfloat16}) {
       const Gpt model(config);
       Trainer trainer(model, {.batch_size = 2}, backend);
       double loss = 0;
@@ -89,7 +88,7 @@ TEST(Trainer, ALossThatIsNotFiniteStopsBeforeTheUpdate) {
   const auto model = random_model();
   model->named_parameters()["norm"].detach().fill_(INFINITY);
   const Tensor before = flat(*model);
-  Trainer trainer(*model, {.batch_size = 2}, Backend::simd);
+  Trainer trainer(*model, {.batch_size = 2}, kFused);
   EXPECT_THAT([&] { trainer.step(torch::randint(101, {2, 71}), 0, 1); }, refuses("diverged"));
   EXPECT_TRUE(flat(*model).equal(before));
 }

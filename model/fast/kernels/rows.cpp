@@ -1,12 +1,12 @@
-#include "model/kernels/rows.h"
+#include "model/fast/kernels/rows.h"
 
 #include <cmath>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "model/kernels/rows.cpp"
+#define HWY_TARGET_INCLUDE "model/fast/kernels/rows.cpp"
 #include <hwy/foreach_target.h>
 
-#include "model/kernels/simd-inl.h"
+#include "model/fast/kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace intibah::kernels::HWY_NAMESPACE {
@@ -47,12 +47,12 @@ void rms_norm_backward(Rows rows, Input x, const float* gain, Input dout, Output
   }
 }
 
-void rotate(Rows rows, Input turns, float direction, Output x) {
+void rotate(Rows rows, Input cos_sin, float direction, Output x) {
   const int64_t half = rows.width / 2;
   for (int64_t i = 0; i < rows.count; ++i) {
     sweep(half, [&](auto at) HWY_ATTR {
-      const Vector cos = at.load(turns.row(i));
-      const Vector sin = at.load(turns.row(i) + half) * splat(direction);
+      const Vector cos = at.load(cos_sin.row(i));
+      const Vector sin = at.load(cos_sin.row(i) + half) * splat(direction);
       const Vector first = at.load(x.row(i)), second = at.load(x.row(i) + half);
       at.store(hn::NegMulAdd(second, sin, first * cos), x.row(i));
       at.store(hn::MulAdd(first, sin, second * cos), x.row(i) + half);
@@ -126,8 +126,8 @@ void rms_norm_backward(Rows rows, Input x, const float* gain, Input dout, Output
   HWY_DYNAMIC_DISPATCH(rms_norm_backward)(rows, x, gain, dout, dx, dgain);
 }
 
-void rotate(Rows rows, Input turns, float direction, Output x) {
-  HWY_DYNAMIC_DISPATCH(rotate)(rows, turns, direction, x);
+void rotate(Rows rows, Input cos_sin, float direction, Output x) {
+  HWY_DYNAMIC_DISPATCH(rotate)(rows, cos_sin, direction, x);
 }
 
 void swiglu(Rows rows, Input gate_up, Output out) {

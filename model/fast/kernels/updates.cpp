@@ -1,15 +1,15 @@
-#include "model/kernels/updates.h"
+#include "model/fast/kernels/updates.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "model/kernels/product.h"
+#include "model/fast/kernels/product.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "model/kernels/updates.cpp"
+#define HWY_TARGET_INCLUDE "model/fast/kernels/updates.cpp"
 #include <hwy/foreach_target.h>
 
-#include "model/kernels/simd-inl.h"
+#include "model/fast/kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace intibah::kernels::HWY_NAMESPACE {

@@ -1,10 +1,9 @@
-#include "model/fused_attention.h"
+#include "model/fast/attention.h"
+#include "model/fast/backward.h"
+#include "model/fast/kernels/attention.h"
+#include "model/fast/kernels/rows.h"
 
-#include "model/backward.h"
-#include "model/kernels/attention.h"
-#include "model/kernels/rows.h"
-
-namespace intibah {
+namespace intibah::fast {
 namespace {
 
 using kernels::Input;
@@ -32,18 +31,18 @@ void for_each_head(int64_t batch, int64_t heads, const Work& work) {
   });
 }
 
-void norm_and_rotate(Rows rows, Input x, const Tensor& gain, const Tensor& turns, Output out) {
+void norm_and_rotate(Rows rows, Input x, const Tensor& gain, const Tensor& cos_sin, Output out) {
   if (gain.defined()) {
     kernels::rms_norm(rows, x, rows_of(gain).data, out);
   } else {
     kernels::copy_rows(rows, x, out);
   }
-  if (turns.defined()) kernels::rotate(rows, rows_of(turns), 1, out);
+  if (cos_sin.defined()) kernels::rotate(rows, rows_of(cos_sin), 1, out);
 }
 
-void norm_and_rotate_backward(Rows rows, Input x, const Tensor& gain, const Tensor& turns,
+void norm_and_rotate_backward(Rows rows, Input x, const Tensor& gain, const Tensor& cos_sin,
                               Output dout, Output dx, float* dgain) {
-  if (turns.defined()) kernels::rotate(rows, rows_of(turns), -1, dout);
+  if (cos_sin.defined()) kernels::rotate(rows, rows_of(cos_sin), -1, dout);
   if (gain.defined()) {
     kernels::rms_norm_backward(rows, x, rows_of(gain).data, dout, dx, dgain);
   } else {
@@ -52,20 +51,20 @@ void norm_and_rotate_backward(Rows rows, Input x, const Tensor& gain, const Tens
 }
 
 // Gathers a head's q, k and v into contiguous rows, ready to attend.
-void gather(Task task, const Tensor& qkv, const FusedAttention& how, Output q, Output k, Output v) {
+void gather(Task task, const Tensor& qkv, const AttentionLayer& how, Output q, Output k, Output v) {
   const Rows rows{qkv.size(1), qkv.size(4)};
-  norm_and_rotate(rows, task.in(qkv, 0), how.q_gain, how.turns, q);
-  norm_and_rotate(rows, task.in(qkv, 1), how.k_gain, how.turns, k);
+  norm_and_rotate(rows, task.in(qkv, 0), how.q_gain, how.cos_sin, q);
+  norm_and_rotate(rows, task.in(qkv, 1), how.k_gain, how.cos_sin, k);
   kernels::copy_rows(rows, task.in(qkv, 2), v);
 }
 
-kernels::Head describe(Task task, const Tensor& qkv, const FusedAttention& how, Dropout dropout,
+kernels::Head describe(Task task, const Tensor& qkv, const AttentionLayer& how, Dropout dropout,
                        int64_t past = 0) {
   return {qkv.size(1), past,         qkv.size(4),
           how.window,  dropout.rate, dropout.stream(task.sequence, how.layer, task.head)};
 }
 
-Tensors attention_backward(const Tensor& qkv, const FusedAttention& how, Dropout dropout,
+Tensors attention_backward(const Tensor& qkv, const AttentionLayer& how, Dropout dropout,
                            const Tensor& out, const Tensor& statistics, const Tensor& dout) {
   const int64_t batch = qkv.size(0), heads = qkv.size(3);
   const Rows rows{qkv.size(1), qkv.size(4)};
@@ -78,9 +77,9 @@ Tensors attention_backward(const Tensor& qkv, const FusedAttention& how, Dropout
     gather(task, qkv, how, q, k, v);  // Again: that is cheaper than keeping them.
     kernels::attend_backward(describe(task, qkv, how, dropout), q, k, v, task.in(out),
                              task.heads_first(statistics), task.in(dout), dq, dk, dv);
-    norm_and_rotate_backward(rows, task.in(qkv, 0), how.q_gain, how.turns, dq, task.in(dqkv, 0),
+    norm_and_rotate_backward(rows, task.in(qkv, 0), how.q_gain, how.cos_sin, dq, task.in(dqkv, 0),
                              rows_of(dgains).row(2 * task.index));
-    norm_and_rotate_backward(rows, task.in(qkv, 1), how.k_gain, how.turns, dk, task.in(dqkv, 1),
+    norm_and_rotate_backward(rows, task.in(qkv, 1), how.k_gain, how.cos_sin, dk, task.in(dqkv, 1),
                              rows_of(dgains).row(2 * task.index + 1));
     kernels::copy_rows(rows, dv, task.in(dqkv, 2));
   });
@@ -91,10 +90,10 @@ Tensors attention_backward(const Tensor& qkv, const FusedAttention& how, Dropout
 
 }  // namespace
 
-Tensor fused_attention(const Tensor& qkv, const FusedAttention& how, const Pass& pass) {
+Tensor flash_attention(const Tensor& qkv, const AttentionLayer& how, const Pass& pass) {
   const int64_t batch = qkv.size(0), length = qkv.size(1), heads = qkv.size(3), size = qkv.size(4);
   const int64_t past = pass.past();
-  TORCH_CHECK(qkv.is_contiguous());
+  check_shape(qkv, {batch, length, 3, heads, size});
   Tensor out = at::empty({batch, length, heads, size});
   const Tensor statistics = at::empty({batch, heads, length, 2});
   for_each_head(batch, heads, [&](Task task) {
@@ -128,4 +127,4 @@ Tensor dropout_factors(const Tensor& q, Dropout dropout, int64_t layer) {
   return factors.to(q.options());
 }
 
-}  // namespace intibah
+}  // namespace intibah::fast

@@ -1,12 +1,12 @@
-#include "model/kernels/product.h"
+#include "model/fast/kernels/product.h"
 
 #include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "model/kernels/product.cpp"
+#define HWY_TARGET_INCLUDE "model/fast/kernels/product.cpp"
 #include <hwy/foreach_target.h>
 
-#include "model/kernels/simd-inl.h"
+#include "model/fast/kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace intibah::kernels::HWY_NAMESPACE {

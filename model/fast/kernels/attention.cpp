@@ -1,18 +1,18 @@
 // Scores are held transposed, [key][query], so each SIMD lane owns one query and the softmax needs
 // no sums across lanes. Queries go in tiles of 64, and a tile meets its keys in blocks.
-#include "model/kernels/attention.h"
+#include "model/fast/kernels/attention.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "model/kernels/product.h"
+#include "model/fast/kernels/product.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "model/kernels/attention.cpp"
+#define HWY_TARGET_INCLUDE "model/fast/kernels/attention.cpp"
 #include <hwy/foreach_target.h>
 
-#include "model/kernels/simd-inl.h"
+#include "model/fast/kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace intibah::kernels::HWY_NAMESPACE {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/kernels/matrix.h"
+#include "model/fast/kernels/matrix.h"
 
 namespace intibah::kernels {
 

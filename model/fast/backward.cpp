@@ -1,6 +1,6 @@
-#include "model/backward.h"
+#include "model/fast/backward.h"
 
-namespace intibah {
+namespace intibah::fast {
 namespace {
 
 using torch::autograd::AutogradContext;
@@ -35,4 +35,4 @@ Tensor with_backward(const Tensor& output, torch::TensorList inputs, Backward ba
   return HandWritten::apply(inputs, c10::make_intrusive<Computed>(output, std::move(backward)));
 }
 
-}  // namespace intibah
+}  // namespace intibah::fast

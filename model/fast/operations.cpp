@@ -1,10 +1,10 @@
-#include "model/fused_operations.h"
+#include "model/fast/operations.h"
 
-#include "model/backward.h"
-#include "model/kernels/product.h"
-#include "model/kernels/rows.h"
+#include "model/fast/backward.h"
+#include "model/fast/kernels/product.h"
+#include "model/fast/kernels/rows.h"
 
-namespace intibah {
+namespace intibah::fast {
 namespace {
 
 using kernels::Input;
@@ -13,7 +13,7 @@ using kernels::Write;
 
 // Calls work(first, count) on each thread's share of `total`, which starts at a multiple of `unit`.
 template <typename Work>
-void share_out(int64_t total, int64_t unit, const Work& work) {
+void parallel_ranges(int64_t total, int64_t unit, const Work& work) {
   at::parallel_for(0, (total + unit - 1) / unit, 1, [&](int64_t begin, int64_t end) {
     work(begin * unit, std::min(total, end * unit) - begin * unit);
   });
@@ -24,11 +24,11 @@ constexpr int64_t kRowUnit = 8, kColumnUnit = 16;
 void product(kernels::ProductShape shape, Input a, Input b, Output c, Write write = Write::assign) {
   // Every thread packs all of b that it uses, so a wide b is divided and a narrow one shared.
   if (shape.columns > shape.rows) {
-    share_out(shape.columns, kColumnUnit, [&](int64_t j, int64_t columns) {
+    parallel_ranges(shape.columns, kColumnUnit, [&](int64_t j, int64_t columns) {
       kernels::multiply({shape.rows, columns, shape.depth}, a, b.from(0, j), c.from(0, j), write);
     });
   } else {
-    share_out(shape.rows, kRowUnit, [&](int64_t i, int64_t rows) {
+    parallel_ranges(shape.rows, kRowUnit, [&](int64_t i, int64_t rows) {
       kernels::multiply({rows, shape.columns, shape.depth}, a.from(i), b, c.from(i), write);
     });
   }
@@ -45,9 +45,10 @@ Tensor with_width(const Tensor& x, int64_t width) {
 
 }  // namespace
 
-Tensor fused_linear(const Tensor& x, torch::TensorList matrices) {
+Tensor linear(const Tensor& x, torch::TensorList matrices) {
   const int64_t rows = row_count(x), width = x.size(-1), outputs = matrices[0].size(0);
   const int64_t count = std::ssize(matrices);
+  for (const Tensor& matrix : matrices) check_shape(matrix, {outputs, width});
   const Tensor out = with_width(x, count * outputs);
   for (int64_t n = 0; n < count; ++n) {
     product({rows, outputs, width}, rows_of(x), transposed(rows_of(matrices[n])),
@@ -68,15 +69,16 @@ Tensor fused_linear(const Tensor& x, torch::TensorList matrices) {
   });
 }
 
-Tensor fused_rms_norm(const Tensor& x, const Tensor& gain) {
+Tensor rms_norm(const Tensor& x, const Tensor& gain) {
   const int64_t width = x.size(-1);
+  check_shape(gain, {width});
   const Tensor out = with_width(x, width);
-  share_out(row_count(x), kRowUnit, [&](int64_t i, int64_t rows) {
+  parallel_ranges(row_count(x), kRowUnit, [&](int64_t i, int64_t rows) {
     kernels::rms_norm({rows, width}, rows_of(x).from(i), rows_of(gain).data, rows_of(out).from(i));
   });
   return with_backward(out, {x, gain}, [=](const Tensor& upstream) {
     const Tensor dx = with_width(x, width), dgains = torch::zeros({at::get_num_threads(), width});
-    share_out(row_count(x), kRowUnit, [&](int64_t i, int64_t rows) {
+    parallel_ranges(row_count(x), kRowUnit, [&](int64_t i, int64_t rows) {
       kernels::rms_norm_backward({rows, width}, rows_of(x).from(i), rows_of(gain).data,
                                  rows_of(upstream).from(i), rows_of(dx).from(i),
                                  rows_of(dgains).row(at::get_thread_num()));
@@ -85,15 +87,15 @@ Tensor fused_rms_norm(const Tensor& x, const Tensor& gain) {
   });
 }
 
-Tensor fused_swiglu(const Tensor& gate_up) {
+Tensor swiglu(const Tensor& gate_up) {
   const int64_t width = gate_up.size(-1) / 2;
   const Tensor out = with_width(gate_up, width);
-  share_out(row_count(out), kRowUnit, [&](int64_t i, int64_t rows) {
+  parallel_ranges(row_count(out), kRowUnit, [&](int64_t i, int64_t rows) {
     kernels::swiglu({rows, width}, rows_of(gate_up).from(i), rows_of(out).from(i));
   });
   return with_backward(out, {gate_up}, [=](const Tensor& upstream) {
     const Tensor dgate_up = with_width(gate_up, 2 * width);
-    share_out(row_count(gate_up), kRowUnit, [&](int64_t i, int64_t rows) {
+    parallel_ranges(row_count(gate_up), kRowUnit, [&](int64_t i, int64_t rows) {
       kernels::swiglu_backward({rows, width}, rows_of(gate_up).from(i), rows_of(upstream).from(i),
                                rows_of(dgate_up).from(i));
     });
@@ -103,8 +105,10 @@ Tensor fused_swiglu(const Tensor& gate_up) {
 
 // The logits exist a few hundred rows at a time. So the gradients are taken at once, while those
 // rows are in cache, and the backward pass only scales them.
-Loss fused_loss(const Tensor& x, const Tensor& matrix, const Tensor& targets) {
+Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets) {
   const int64_t total = row_count(x), width = x.size(-1), vocabulary = matrix.size(0);
+  check_shape(matrix, {vocabulary, width});
+  check_shape(targets, x.sizes().slice(0, x.dim() - 1));
   const int64_t chunk = std::min<int64_t>(total, 128 * at::get_num_threads());
   const bool training = torch::GradMode::is_enabled();
   const Tensor losses = torch::empty(targets.sizes()),
@@ -117,7 +121,7 @@ Loss fused_loss(const Tensor& x, const Tensor& matrix, const Tensor& targets) {
     const int64_t rows = std::min(chunk, total - first);
     const Input in = rows_of(x).from(first);
     product({rows, vocabulary, width}, in, transposed(rows_of(matrix)), logits);
-    share_out(rows, kRowUnit, [&](int64_t i, int64_t count) {
+    parallel_ranges(rows, kRowUnit, [&](int64_t i, int64_t count) {
       kernels::cross_entropy({count, vocabulary}, logits.from(i),
                              targets.data_ptr<int64_t>() + first + i, 1.0F / total,
                              rows_of(losses).data + first + i);
@@ -133,4 +137,4 @@ Loss fused_loss(const Tensor& x, const Tensor& matrix, const Tensor& targets) {
   return {with_backward(losses.mean(), {x, matrix}, backward), losses};
 }
 
-}  // namespace intibah
+}  // namespace intibah::fast

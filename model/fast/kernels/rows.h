@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/kernels/matrix.h"
+#include "model/fast/kernels/matrix.h"
 
 // The layers that treat each row by itself, each as one visit to the row.
 namespace intibah::kernels {
@@ -18,9 +18,9 @@ void copy_rows(Rows rows, Input x, Output out);
 void rms_norm(Rows rows, Input x, const float* gain, Output out);
 void rms_norm_backward(Rows rows, Input x, const float* gain, Input dout, Output dx, float* dgain);
 
-// Turns each pair (x[i], x[i + width / 2]) in place. A row of `turns` holds the cosines and then
-// the sines. With `direction` -1 it turns back, which is also the backward pass.
-void rotate(Rows rows, Input turns, float direction, Output x);
+// Rotates each pair (x[i], x[i + width / 2]) in place. A row of `cos_sin` holds the cosines and
+// then the sines. With `direction` -1 it rotates back, which is also the backward pass.
+void rotate(Rows rows, Input cos_sin, float direction, Output x);
 
 // out = silu(gate) ∘ up, where a row of gate_up is the gate and then up, each `width` long.
 void swiglu(Rows rows, Input gate_up, Output out);

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "model/kernels/matrix.h"
+#include "model/fast/kernels/matrix.h"
 
 namespace intibah::kernels {
 
