@@ -1,9 +1,6 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <format>
-#include <iostream>
 #include <stdexcept>
 #include <utility>
 
@@ -22,18 +19,5 @@ class UsageError : public UserError {
  public:
   using UserError::UserError;
 };
-
-// One line on standard error, which leaves standard output to results. On a terminal it takes the
-// place of any progress bar.
-template <typename... Args>
-void note(std::format_string<Args...> format, Args&&... args) {
-  const std::string erase = isatty(STDERR_FILENO) != 0 ? "\x1b[K" : "";
-  std::cerr << erase + std::format(format, std::forward<Args>(args)...) + '\n';
-}
-
-template <typename... Args>
-void warn(std::format_string<Args...> format, Args&&... args) {
-  note("warning: {}", std::format(format, std::forward<Args>(args)...));
-}
 
 }  // namespace intibah

@@ -33,9 +33,26 @@ void write_at(const Descriptor& file, int64_t offset, std::string_view bytes,
   }
 }
 
+// A link left under the partial name is removed, not written through. `path` is for the message.
+Descriptor create_afresh(const fs::path& partial, const fs::path& path) {
+  const fs::path folder = fs::absolute(partial).parent_path();
+  if (access(folder.c_str(), W_OK) != 0) fail("write", path);
+  unlink(partial.c_str());
+  return {partial, O_WRONLY | O_CREAT | O_EXCL};
+}
+
+void rename_durably(const fs::path& from, const fs::path& to) {
+  if (rename(from.c_str(), to.c_str()) != 0) fail("write", to);
+  // The new name survives a power cut only once its folder is on disk too.
+  const Descriptor folder(fs::absolute(to).parent_path(), O_RDONLY);
+  if (fsync(folder.get()) != 0 && errno != EINVAL) fail("write", to);
+}
+
+constexpr const char* kLockFile = ".lock";
+
 fs::path lock_path(const fs::path& folder) {
   create_folder(folder);
-  return folder / ".lock";
+  return folder / kLockFile;
 }
 
 }  // namespace
@@ -74,10 +91,12 @@ MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
 }
 
-AtomicFile::AtomicFile(const fs::path& path)
-    : path_(path), file_(partial_path(path), O_WRONLY | O_CREAT | O_TRUNC) {}
+AtomicFile::AtomicFile(const fs::path& path) : AtomicFile(path, partial_path(path)) {}
 
-AtomicFile::~AtomicFile() { unlink(partial_path(path_).c_str()); }
+AtomicFile::AtomicFile(fs::path path, fs::path partial)
+    : path_(std::move(path)), partial_(std::move(partial)), file_(create_afresh(partial_, path_)) {}
+
+AtomicFile::~AtomicFile() { unlink(partial_.c_str()); }
 
 void AtomicFile::append(std::string_view bytes) {
   overwrite(size_, bytes);
@@ -90,7 +109,7 @@ void AtomicFile::overwrite(int64_t offset, std::string_view bytes) {
 
 void AtomicFile::commit() {
   if (fsync(file_.get()) != 0) fail("write", path_);
-  publish_partial(path_);
+  rename_durably(partial_, path_);
 }
 
 FolderLock::FolderLock(const fs::path& folder) : file_(lock_path(folder), O_RDWR | O_CREAT) {
@@ -98,6 +117,11 @@ FolderLock::FolderLock(const fs::path& folder) : file_(lock_path(folder), O_RDWR
   if (errno != EWOULDBLOCK) fail("lock", folder);
   throw UserError("{} is in use by another Intibah process. Wait for it, or choose another folder.",
                   folder.string());
+}
+
+bool FolderLock::is_held(const fs::path& folder) {
+  return fs::exists(folder / kLockFile) &&
+         flock(Descriptor(folder / kLockFile, O_RDONLY).get(), LOCK_SH | LOCK_NB) != 0;
 }
 
 std::string read_file(const fs::path& path) { return std::string(MappedFile(path).bytes()); }
@@ -123,19 +147,27 @@ void create_folder(const fs::path& folder) {
   if (error) fail("create the folder", folder, error.value());
 }
 
-void remove_at_once(const fs::path& path) {
-  fs::remove_all(partial_path(path));
-  if (fs::exists(path)) fs::rename(path, partial_path(path));
-  fs::remove_all(partial_path(path));
+void remove_files(const fs::path& folder, const std::vector<std::string>& names) {
+  if (!fs::is_directory(fs::symlink_status(folder))) return;
+  for (const std::string& name : names) {
+    for (const fs::path& file : {folder / name, partial_path(folder / name)}) {
+      if (unlink(file.c_str()) != 0 && errno != ENOENT) fail("remove", file);
+    }
+  }
+  rmdir(folder.c_str());
+}
+
+fs::path real_path(const fs::path& path) {
+  const fs::path real = fs::weakly_canonical(fs::absolute(path));
+  return real.has_filename() ? real : real.parent_path();
+}
+
+bool is_inside(const fs::path& path, const fs::path& folder) {
+  return *real_path(path).lexically_relative(real_path(folder)).begin() != "..";
 }
 
 fs::path partial_path(const fs::path& path) { return path.string() + ".partial"; }
 
-void publish_partial(const fs::path& path) {
-  if (rename(partial_path(path).c_str(), path.c_str()) != 0) fail("write", path);
-  // The new name survives a power cut only once its folder is on disk too.
-  const Descriptor folder(fs::absolute(path).parent_path(), O_RDONLY);
-  if (fsync(folder.get()) != 0 && errno != EINVAL) fail("write", path);
-}
+void publish_partial(const fs::path& path) { rename_durably(partial_path(path), path); }
 
 }  // namespace intibah

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/error.h"
 
@@ -29,6 +30,7 @@ class Descriptor {
  public:
   Descriptor(const fs::path& path, int flags);
   Descriptor(const Descriptor&) = delete;
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor();
   int get() const { return number_; }
@@ -55,6 +57,7 @@ class MappedFile {
 class AtomicFile {
  public:
   explicit AtomicFile(const fs::path& path);
+  AtomicFile(fs::path path, fs::path partial);  // Under another name than PATH.partial.
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
@@ -63,7 +66,7 @@ class AtomicFile {
   void commit();
 
  private:
-  fs::path path_;
+  fs::path path_, partial_;
   Descriptor file_;
   int64_t size_ = 0;
 };
@@ -73,6 +76,7 @@ class AtomicFile {
 class FolderLock {
  public:
   explicit FolderLock(const fs::path& folder);
+  static bool is_held(const fs::path& folder);
 
  private:
   Descriptor file_;
@@ -84,8 +88,13 @@ void copy_file_into(const fs::path& folder, const fs::path& file);  // Atomicall
 void append_to_file(const fs::path& path, std::string_view bytes);
 void create_folder(const fs::path& folder);  // With its parents.
 
-// Removes a file or folder, if it is there, so that a kill cannot leave half of it under its name.
-void remove_at_once(const fs::path& path);
+// Removes the named files and their partial forms, and then the folder if nothing else is in it.
+void remove_files(const fs::path& folder, const std::vector<std::string>& names);
+
+// Absolute, with every link followed. The path need not exist.
+fs::path real_path(const fs::path& path);
+// Whether `path` is `folder` or lies in it, with links followed.
+bool is_inside(const fs::path& path, const fs::path& folder);
 
 // Where a file or folder is built, and the rename that makes it real.
 fs::path partial_path(const fs::path& path);

@@ -24,7 +24,11 @@ uint32_t id_at(std::string_view file, uint32_t id_bytes, int64_t index) {
   const char* at = file.data() + sizeof(TokenHeader) + index * id_bytes;
   uint32_t id = 0;
   // Two calls, because a copy of constant size is a single load.
-  id_bytes == 2 ? std::memcpy(&id, at, 2) : std::memcpy(&id, at, 4);
+  if (id_bytes == 2) {
+    std::memcpy(&id, at, 2);
+  } else {
+    std::memcpy(&id, at, 4);
+  }
   return id;
 }
 
@@ -55,6 +59,10 @@ TokenHeader parse_token_file(std::string_view bytes, const fs::path& path) {
   }
   require(sum == header.ids_checksum, "its ids fail their checksum");
   return header;
+}
+
+bool is_token_file(const fs::path& path) {
+  return fs::is_regular_file(path) && MappedFile(path).bytes().starts_with("INTIBTOK");
 }
 
 TokenFile::TokenFile(const fs::path& path)

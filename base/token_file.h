@@ -31,6 +31,9 @@ struct TokenHeader {
 // Checks the header against the file's size, then the checksums and every id. Throws UserError.
 TokenHeader parse_token_file(std::string_view bytes, const fs::path& path);
 
+// Whether a file begins as a token file does, even if the rest is damaged.
+bool is_token_file(const fs::path& path);
+
 // A memory-mapped token file, checked when opened.
 class TokenFile {
  public:

@@ -3,6 +3,7 @@
 //   measure peak | product ROWS INPUTS OUTPUTS | attention T | cost full|window|linear|reference T
 #include <sys/resource.h>
 
+#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"

@@ -1,26 +1,28 @@
-#include <nlohmann/json.hpp>
 #include <numbers>
 
+#include "base/json.h"
 #include "cli/commands.h"
-#include "cli/model.h"
-#include "cli/progress.h"
 #include "model/score.h"
+#include "project/model.h"
+#include "project/text.h"
 
 namespace intibah {
 
-int eval_command(const CommandLine& line) {
+int eval_command(CommandLine& line) {
   std::string path;
   Strings paths, ablated;
   ReadSettings reading;
   MachineSettings machine;
   int64_t stride = 0;
   bool json = false;
-  line.parse(
-      Options{model_option(path),
-              list("text", paths, "PATH", "Files, folders or -").positional().required(),
-              number("stride", stride, 1, kLargestSize, "Tokens between windows [the context]"),
-              ablate_option(ablated), json_option(json)} +
-      reading_options(reading) + machine_options(machine));
+  line.add_model(path);
+  line.add({"text", "Files, folders or -", 0, 0, "PATH"}, paths, Use::required_positional);
+  line.add({"stride", "Tokens between windows [the context]", 1, kLargestSize}, stride);
+  line.add_ablate(ablated);
+  line.add_json(json);
+  for_each_reading_setting(line.adder(), reading);
+  for_each_machine_setting(line.adder(), machine);
+  line.parse();
   const Model model = Model::load(path, machine, ablated);
   const int64_t context = model.gpt->config().context;
   if (stride > context) {
@@ -42,12 +44,12 @@ int eval_command(const CommandLine& line) {
                                           {"bits_per_byte", bits / text.bytes},
                                           {"bits_per_character", bits / text.characters}};
   if (json) {
-    std::cout << figures << '\n';
+    print(json_line(figures));
     return 0;
   }
   for (const auto& [name, value] : figures.items()) {
-    std::cout << std::format("{:20}{:.{}f}\n", name, value.get<double>(),
-                             value.is_number_float() ? 4 : 0);
+    print(
+        std::format("{:20}{:.{}f}\n", name, value.get<double>(), value.is_number_float() ? 4 : 0));
   }
   return 0;
 }

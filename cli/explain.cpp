@@ -1,26 +1,29 @@
 #include "cli/commands.h"
 #include "inspect/examples.h"
 #include "inspect/lesson.h"
+#include "project/output.h"
 
 namespace intibah {
 
-int explain_command(const CommandLine& line) {
+int explain_command(CommandLine& line) {
   std::string input, output;
   bool json = false;
-  line.parse({text("input", input, "FILE.json", "Your own matrices, as the fields q, k and v"),
-              text("output", output, "FILE.html", "Write the interactive lesson instead"),
-              json_option(json)});
+  line.add({"input", "Your own matrices, as the fields q, k and v", 0, 0, "FILE.json"}, input,
+           Use::once);
+  line.add({"output", "Write the interactive lesson instead", 0, 0, "FILE.html"}, output,
+           Use::once);
+  line.add_json(json);
+  line.parse();
   if (output.empty()) {
     const auto examples = input.empty() ? worked_examples() : std::vector{read_example(input)};
-    std::cout << (json ? examples_json(examples) : examples_text(examples));
+    print(json ? examples_json(examples) : examples_text(examples));
     return 0;
   }
   if (!input.empty() || json || fs::path(output).extension() != ".html") {
     throw UsageError(
         "-o writes the lesson page, to an .html file, and goes without --input and --json.");
   }
-  write_file(output, lesson_page());
-  note("Wrote {}", output);
+  OutputFile(output, {}).write(lesson_page());
   return 0;
 }
 

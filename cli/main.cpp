@@ -2,14 +2,21 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <ranges>
 
 #include "cli/commands.h"
 
 namespace intibah {
+
+struct CommandLine::Parser {
+  CLI::App app;
+  Strings arguments;
+};
+
 namespace {
 
 struct Command {
-  int (*run)(const CommandLine&);
+  int (*run)(CommandLine&);
   std::string_view name, summary, example;
 };
 
@@ -34,34 +41,26 @@ constexpr std::array<Command, 11> kCommands{{
     {export_command, "export", "Write a GGUF file for llama.cpp", "runs/books -o books.gguf"},
 }};
 
-void declare(CLI::App& app, const Option& option) {
-  const std::string name = option.is_positional      ? option.name
-                           : option.name == "output" ? "-o,--output"
-                                                     : "--" + option.name;
-  if (option.kind == Option::Kind::flag) {
-    app.add_flag(name)->description(option.help)->take_last();
-    return;
-  }
-  const Strings usual = option.get();
-  const bool worth_showing = !usual.empty() && usual[0] != "0" && usual[0] != "-1";
-  CLI::Option* added = app.add_option(name)->type_name(option.shown_as);
-  added->description(worth_showing ? std::format("{} [{}]", option.help, usual[0]) : option.help);
-  added->required(option.is_required);
-  if (option.kind != Option::Kind::list) {
-    added->take_last();
-  } else if (option.is_positional) {
-    // With extra arguments allowed, CLI11 would read [كتب] as a list.
-    added->expected(1, -1)->allow_extra_args(false)->take_all();
-  } else {
-    added->take_all();
-  }
+// CLI11 would read the argument [كتب] as a list. This mark, which no argument can hold, stops that.
+constexpr char kLiteral = '\0';
+
+int run_command(const Command& command, const Strings& arguments) {
+  // Work that goes to a folder must not end because the reader of its messages has, as `head` does.
+  if (command.name != "sample") std::signal(SIGPIPE, SIG_IGN);
+  CommandLine::Parser parser{
+      CLI::App(std::string(command.summary), std::format("intibah {}", command.name)), arguments};
+  parser.app.footer(std::format("Example: intibah {} {}", command.name, command.example));
+  parser.app.get_formatter()->enable_footer_formatting(false);
+  parser.app.get_formatter()->column_width(34);
+  CommandLine line(parser);
+  return command.run(line);
 }
 
 int run(const Strings& arguments) {
   const std::string first = arguments.empty() ? "--help" : arguments[0];
-  for (const auto& [function, name, summary, example] : kCommands) {
-    if (name != first) continue;
-    return function({name, summary, example, {arguments.begin() + 1, arguments.end()}});
+  for (const Command& command : kCommands) {
+    if (command.name == first)
+      return run_command(command, {arguments.begin() + 1, arguments.end()});
   }
   if (first == "--version") {
     std::cout << "intibah " INTIBAH_VERSION "\n";
@@ -80,30 +79,37 @@ int run(const Strings& arguments) {
 
 }  // namespace
 
-Given CommandLine::parse(const Options& options) const {
-  CLI::App app(std::string(summary), std::format("intibah {}", name));
-  app.footer(std::format("Example: intibah {} {}", name, example));
-  app.get_formatter()->enable_footer_formatting(false);
-  app.get_formatter()->column_width(34);
-  for (const Option& option : options) declare(app, option);
-  try {
-    app.parse(Strings(arguments.rbegin(), arguments.rend()));
-  } catch (const CLI::CallForHelp&) {
-    std::cout << app.help();
-    std::exit(0);
-  } catch (const CLI::ParseError& error) {
-    throw UsageError("{}. See `intibah {} --help`.", error.what(), name);
-  }
-  Given given;
-  for (const Option& option : options) {
-    const Strings& typed =
-        app.get_option((option.is_positional ? "" : "--") + option.name)->results();
-    if (typed.empty()) continue;
-    given[option.name] = option.kind == Option::Kind::list ? typed : Strings{typed.back()};
-  }
-  assign(options, given);
-  return given;
+void CommandLine::declare(const Setting& setting, Use use, bool is_list,
+                          const std::function<void(const std::string&)>& set) {
+  const bool positional = use == Use::positional || use == Use::required_positional;
+  const std::string name =
+      positional ? setting.name : (setting.name == "output" ? "-o,--" : "--") + setting.name;
+  CLI::Option* option = setting.shown_as.empty()
+                            ? parser_.app.add_flag(name)
+                            : parser_.app.add_option(name)->type_name(setting.shown_as);
+  option->description(setting.help);
+  option->each(
+      [set](const std::string& text) { set(text.substr(text.starts_with(kLiteral) ? 1 : 0)); });
+  option->required(use == Use::required || use == Use::required_once ||
+                   use == Use::required_positional);
+  if (positional && is_list) option->expected(1, -1)->allow_extra_args(false);
+  if (use != Use::once && use != Use::required_once) option->take_all();
 }
+
+void CommandLine::parse() try {
+  Strings reversed;  // As CLI11 takes them.
+  for (const std::string& word : parser_.arguments | std::views::reverse) {
+    reversed.push_back(word.starts_with('[') ? kLiteral + word : word);
+  }
+  parser_.app.parse(reversed);
+} catch (const CLI::CallForHelp&) {
+  print(parser_.app.help());
+  std::exit(0);
+} catch (const CLI::ParseError& error) {
+  throw UsageError("{}. See `{} --help`.", error.what(), parser_.app.get_name());
+}
+
+bool CommandLine::has(const std::string& name) const { return parser_.app.count("--" + name) > 0; }
 
 }  // namespace intibah
 
@@ -113,7 +119,7 @@ int main(int count, char** arguments) {
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then an error like a full disk.
   try {
     const int status = intibah::run({arguments + 1, arguments + count});
-    if (!std::cout.flush()) throw intibah::UserError("cannot write to standard output.");
+    intibah::print("");  // It flushes, and reports a failure.
     return status;
   } catch (const intibah::UsageError& error) {
     note("error: {}", error.what());

@@ -1,23 +1,21 @@
 #include "cli/commands.h"
-#include "cli/model.h"
-#include "cli/settings.h"
+#include "project/text.h"
 
 namespace intibah {
 
-int prepare_command(const CommandLine& line) {
-  RunSettings typed;
+int prepare_command(CommandLine& line) {
+  Choices chosen;
+  const Settings defaults;
   std::string output;
   bool json = false;
-  const Given given =
-      line.parse(typed.text_options() +
-                 Options{text("output", output, "DATA", "The folder to write").required(),
-                         machine_options(typed.machine).front(), json_option(json)});
-  if (!given.contains("text")) throw UsageError("name the text to prepare: files, folders or -.");
-  const RunSettings settings = resolve(given);
-  const FolderLock lock(output);
-  const PrepareReport report =
-      prepare_text(settings, output, [&](int64_t) { return settings.model.vocab_size; });
-  std::cout << (json ? report.json() + '\n' : report.text());
+  for_each_text_setting(line.adder(), chosen, defaults);
+  line.add({"output", "The folder to write", 0, 0, "DATA"}, output, Use::required);
+  line.add(kThreads, chosen.machine.threads, defaults.machine.threads, Use::any);
+  line.add_json(json);
+  line.parse();
+  if (!chosen.text.paths) throw UsageError("name the text to prepare: files, folders or -.");
+  const PrepareReport report = prepare_folder(chosen, output);
+  print(json ? report.json() + '\n' : report.text());
   return 0;
 }
 

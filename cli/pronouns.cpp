@@ -1,36 +1,33 @@
 #include "inspect/pronouns.h"
 
-#include <nlohmann/json.hpp>
-
+#include "base/json.h"
 #include "cli/commands.h"
-#include "cli/showcase.h"
+#include "project/showcase.h"
 
 namespace intibah {
 
-int pronouns_command(const CommandLine& line) {
+int pronouns_command(CommandLine& line) {
   constexpr int64_t kTrainingSentences = 100000, kTestSentences = 500;
-  RunRequest request{.run = "runs/pronouns"};
+  RunRequest request{.folder = "runs/pronouns"};
   int64_t seed = 1, steps = 1500;
   bool json = false;
-  line.parse(request_options(request) +
-             Options{number("seed", seed, 0, INT64_MAX, "For the sentences and the training"),
-                     number("steps", steps, 1, INT32_MAX, "How long to train"), json_option(json)});
+  line.add({"output", "The run's folder", 0, 0, "RUN"}, request.folder);
+  line.add_overwrite(request.overwrite);
+  line.add({"seed", "For the sentences and the training", 0, INT64_MAX}, seed);
+  line.add({"steps", "How long to train", 1, 1e9}, steps);
+  line.add_json(json);
+  line.add_machine(request.flags.machine);
+  line.parse();
+
   std::string text;
   for (const PronounSentence& sentence : training_sentences(kTrainingSentences, seed))
     text += sentence.text + "\n\n";
-  request.given = {{"layers", {"2"}},
-                   {"heads", {"2"}},
-                   {"width", {"64"}},
-                   {"context", {"32"}},
-                   {"vocab-size", {"640"}},
-                   {"batch-size", {"32"}},
-                   {"weight-decay", {"0.1"}},
-                   {"steps", {std::to_string(steps)}},
-                   {"seed", {std::to_string(seed)}}};
-  if (const int status = train_on_own_text(request, "sentences.txt", text); status != 0)
-    return status;
+  request.flags.model = {.vocab_size = 640, .layers = 2, .width = 64, .heads = 2, .context = 32};
+  request.flags.step = {.batch_size = 32, .seed = seed, .optimizer = {.weight_decay = 0.1}};
+  request.flags.schedule.steps = steps;
+  if (const int status = train_on_own_text(request, "sentences", text); status != 0) return status;
 
-  const Model model = Model::load(request.run);
+  const Model model = Model::load(request.folder);
   const auto test = [&](Contrast contrast, std::vector<HeadId> off) {
     return test_pronouns(*model.gpt, model.tokenizer,
                          test_sentences(kTestSentences, contrast, seed),
@@ -59,10 +56,10 @@ int pronouns_command(const CommandLine& line) {
     table += std::format("{:13}{:9.1f}%{:7.1f}%{:20.2f}{:27.1f}%\n", name, 100 * result.accuracy,
                          100 * result.chance, weight, 100 * without);
   }
-  std::cout << (json ? report.dump() + '\n' : table);
+  print(json ? json_line(report) : table);
 
   const PronounSentence cat = cat_sentence();
-  write_inspector(request.run, model, cat.text, head,
+  write_inspector(request.folder, model, cat.text, head,
                   std::ssize(model.encode(cat.text.substr(0, cat.pronoun_end))) - 1);
   return 0;
 }

@@ -1,8 +1,6 @@
-#include <nlohmann/json.hpp>
-
-#include "base/stopwatch.h"
+#include "base/json.h"
 #include "cli/commands.h"
-#include "cli/model.h"
+#include "project/model.h"
 
 namespace intibah {
 namespace {
@@ -12,9 +10,9 @@ void print_sample(const Model& model, const TokenIds& prompt, const SamplingSett
   std::string text;
   const auto write = [&](const std::string& more) {
     text += more;
-    if (!json) std::cout << more << std::flush;
+    if (!json) print(more);
   };
-  if (!json) std::cout << model.tokenizer.decode(prompt);
+  if (!json) print(model.tokenizer.decode(prompt));
   StreamDecoder decoder(model.tokenizer);
   const Stopwatch watch;
   const TokenIds ids = generate(*model.gpt, prompt, settings, model.pass, [&](TokenId id) {
@@ -22,26 +20,28 @@ void print_sample(const Model& model, const TokenIds& prompt, const SamplingSett
   });
   write(decoder.flush());
   const double speed = ids.size() / watch.seconds();
-  if (json)
-    std::cout << nlohmann::ordered_json{{"text", text}, {"ids", ids}, {"tokens_per_second", speed}};
-  std::cout << '\n' << std::flush;
+  print(json ? json_line({{"text", text}, {"ids", ids}, {"tokens_per_second", speed}}) : "\n");
 }
 
 }  // namespace
 
-int sample_command(const CommandLine& line) {
-  std::string path, prompt;
-  Strings ablated;
+int sample_command(CommandLine& line) {
+  std::string path;
+  Strings prompts, ablated;
   SamplingSettings settings;
   MachineSettings machine;
   int64_t samples = 1;
   bool interactive = false, json = false;
-  line.parse(Options{model_option(path), text("prompt", prompt, "STRING", "The text to continue"),
-                     number("max-tokens", settings.max_tokens, 0, INT32_MAX, "The longest sample"),
-                     number("samples", samples, 1, INT32_MAX, "How many, on consecutive seeds"),
-                     flag("interactive", interactive, "Continue each line of standard input"),
-                     ablate_option(ablated), json_option(json)} +
-             sampling_options(settings) + machine_options(machine));
+  line.add_model(path);
+  line.add({"prompt", "The text to continue. Repeatable", 0, 0, "STRING"}, prompts);
+  line.add({"max-tokens", "The longest sample", 0, INT32_MAX}, settings.max_tokens);
+  line.add({"samples", "How many for each prompt, on consecutive seeds", 1, INT32_MAX}, samples);
+  line.add({"interactive", "Continue each line of standard input"}, interactive);
+  line.add_ablate(ablated);
+  line.add_json(json);
+  for_each_sampling_setting(line.adder(), settings);
+  for_each_machine_setting(line.adder(), machine);
+  line.parse();
   const Model model = Model::load(path, machine, ablated);
 
   const auto continue_text = [&](const std::string& start) {
@@ -50,12 +50,13 @@ int sample_command(const CommandLine& line) {
       warn("the prompt has {} tokens, and the model reads only the last {}.", ids.size(), context);
     }
     for (int64_t n = 0; n < samples; ++n, settings.seed = settings.seed + uint64_t{1}) {
-      if (n > 0 && !json) std::cout << "---\n";
+      if (n > 0 && !json) print("---\n");
       print_sample(model, ids, settings, json);
     }
   };
-  if (!interactive || !prompt.empty()) continue_text(prompt);
-  while (interactive) {
+  if (prompts.empty() && !interactive) prompts.emplace_back();
+  for (const std::string& prompt : prompts) continue_text(prompt);
+  for (std::string prompt; interactive;) {
     if (isatty(STDIN_FILENO) != 0) std::cerr << "> ";
     if (!std::getline(std::cin, prompt)) break;
     if (prompt.ends_with('\r')) prompt.pop_back();

@@ -1,32 +1,30 @@
-#include <nlohmann/json.hpp>
-
+#include "base/json.h"
 #include "cli/commands.h"
-#include "cli/model.h"
 #include "inspect/labels.h"
+#include "project/model.h"
 
 namespace intibah {
 
-int tokenize_command(const CommandLine& line) {
+int tokenize_command(CommandLine& line) {
   std::string path, raw;
   bool json = false;
-  line.parse({model_option(path), text("text", raw, "STRING", "The text to cut up").required(),
-              json_option(json)});
+  line.add_model(path);
+  line.add({"text", "The text to cut up", 0, 0, "STRING"}, raw, Use::required_once);
+  line.add_json(json);
+  line.parse();
   const Tokenizer tokenizer = load_tokenizer(path);
   const std::string normalized = tokenizer.normalize(raw);
   const TokenIds ids = tokenizer.encode(normalized);
   if (json) {
     Strings pieces;
     for (const TokenId id : ids) pieces.push_back(tokenizer.piece(id).name);
-    std::cout << nlohmann::ordered_json{{"normalized", normalized},
-                                        {"ids", ids},
-                                        {"pieces", pieces}}
-              << '\n';
+    print(json_line({{"normalized", normalized}, {"ids", ids}, {"pieces", pieces}}));
     return 0;
   }
-  std::cout << normalized << '\n';
+  print(normalized + '\n');
   const ShownText shown = show_tokens(ids, tokenizer);
   for (size_t i = 0; i < ids.size(); ++i) {
-    std::cout << std::format("{:6}  {}\n", ids[i], shown.tokens[i].label);
+    print(std::format("{:6}  {}\n", ids[i], shown.tokens[i].label));
   }
   return 0;
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/terminal.h"
 #include "data/batches.h"
 #include "data/lines.h"
 #include "tokenizer/utf8.h"

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/terminal.h"
 #include "data/lines.h"
 #include "data/tables.h"
 
@@ -84,7 +85,11 @@ void read_text(LineReader& lines, SplitOn split_on, const std::function<void(Par
   };
   while (const auto line = lines.next()) {
     if (is_blank(*line)) {
-      split_on == SplitOn::file ? void(gap.append(*line) += '\n') : end_document();
+      if (split_on == SplitOn::file) {
+        gap.append(*line) += '\n';
+      } else {
+        end_document();
+      }
       continue;
     }
     if (!part.text.empty()) part.text += gap;
@@ -155,6 +160,8 @@ int64_t read_input(const Input& input, const ReadSettings& settings,
 }
 
 }  // namespace
+
+bool has_text_extension(const fs::path& path) { return format_of(path) != Format::unknown; }
 
 ReadCounts read_parts(const std::vector<std::string>& paths, const ReadSettings& settings,
                       const std::function<void(Part, const fs::path&, double)>& visit) {

@@ -6,10 +6,12 @@
 #include <vector>
 
 #include "base/files.h"
+#include "base/names.h"
 
 namespace intibah {
 
 enum class SplitOn : uint8_t { blank_line, line, file };
+inline Names names_of(SplitOn) { return {"blank-line", "line", "file"}; }
 
 struct ReadSettings {
   std::string encoding = "utf-8";   // A byte-order mark overrides it.
@@ -28,6 +30,9 @@ struct Part {
   std::string text;
   bool opens_document = true;
 };
+
+// Whether a file of this name is read when it is found in a folder.
+bool has_text_extension(const fs::path& path);
 
 // Hands over the documents of files, folders and "-" in order, as valid UTF-8, not yet normalised.
 // Warns of what it skips. Throws UserError for what it cannot read, and if there is no text at all.

@@ -1,4 +1,4 @@
-#include <arrow/util/string.h>
+#include <absl/strings/ascii.h>
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@ namespace intibah {
 namespace {
 
 std::string loosely(const std::string& name) {
-  return arrow::internal::AsciiToLower(arrow::internal::TrimString(name));
+  return absl::AsciiStrToLower(absl::StripAsciiWhitespace(name));
 }
 
 // Bounded, because a file with no header has whole documents for names.

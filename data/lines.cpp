@@ -1,11 +1,11 @@
 #include "data/lines.h"
 
+#include <absl/strings/ascii.h>
 #include <arrow/buffer.h>
 #include <arrow/io/compressed.h>
 #include <arrow/io/file.h>
 #include <arrow/io/stdio.h>
 #include <arrow/util/compression.h>
-#include <arrow/util/string.h>
 #include <unicode/uchar.h>
 #include <unicode/ucnv.h>
 
@@ -13,6 +13,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/terminal.h"
 #include "tokenizer/utf8.h"
 
 namespace intibah {
@@ -21,7 +22,7 @@ namespace {
 constexpr int64_t kBlockBytes = 1 << 16;
 
 std::string extension(const fs::path& path) {
-  return arrow::internal::AsciiToLower(path.extension().string());
+  return absl::AsciiStrToLower(path.extension().string());
 }
 
 // Null for a file that is not compressed.

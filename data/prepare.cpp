@@ -1,10 +1,8 @@
 #include "data/prepare.h"
 
-#include <chrono>
-#include <nlohmann/json.hpp>
-
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/stopwatch.h"
 #include "data/batches.h"
 #include "data/cleaner.h"
 #include "data/split.h"
@@ -14,16 +12,10 @@
 namespace intibah {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using VisitSide = std::function<void(Part, bool validation)>;
 
 constexpr double kTokenizerSampleBytes = 32e6;
 constexpr size_t kRememberedWords = 2'000'000;  // By all threads together.
-constexpr std::string_view kTrainSpool = "train-text";
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 // Passes on a stage's progress once for each hundredth.
 auto stage(std::string_view name, const std::function<void(std::string_view, double)>& progress) {
@@ -48,7 +40,7 @@ struct Corpus {
   }
 };
 
-void check_settings(const PrepareSettings& settings, const fs::path& folder) {
+void check_settings(const PrepareSettings& settings) {
   if (settings.threads < 1) {
     throw UsageError("cannot work on {} threads. Use --threads 1 or more.", settings.threads);
   }
@@ -60,15 +52,6 @@ void check_settings(const PrepareSettings& settings, const fs::path& folder) {
   }
   if (std::ranges::count(settings.paths, "-") + std::ranges::count(settings.val_paths, "-") > 1) {
     throw UsageError("standard input can be read only once. Give - once, and files for the rest.");
-  }
-  // train.tokens is published first, so without it these are somebody else's.
-  if (fs::exists(folder / "train.tokens")) return;
-  for (const char* name : {"data.json", "tokenizer/tokenizer.model", "tokenizer/tokenizer.json",
-                           "tokenizer/tokenizer_config.json"}) {
-    if (fs::exists(folder / name)) {
-      throw UserError("preparing would overwrite {}. Move it, or choose another folder.",
-                      (folder / name).string());
-    }
   }
 }
 
@@ -130,12 +113,14 @@ int64_t encode(Corpus& corpus, const Tokenizer& tokenizer, int64_t threads, Toke
 
 PrepareReport prepare(const PrepareSettings& settings, const fs::path& folder,
                       const std::function<void(std::string_view, double)>& progress) {
-  const auto start = Clock::now();
+  const Stopwatch whole;
+  const DataFolder data{folder};
   create_folder(folder);
-  check_settings(settings, folder);
+  check_settings(settings);
+  data.check_replaceable();
   PrepareReport report;
 
-  Corpus corpus{Spool(folder / kTrainSpool), Spool(folder / "val-text")};
+  Corpus corpus{Spool(data.train_spool()), Spool(data.val_spool())};
   const NormalizerSettings normalizer = settings.tokenizer
                                             ? settings.tokenizer->normalizer()
                                             : NormalizerSettings{settings.strip_diacritics};
@@ -151,16 +136,16 @@ PrepareReport prepare(const PrepareSettings& settings, const fs::path& folder,
 
   const Tokenizer tokenizer = [&] {
     if (settings.tokenizer) return *settings.tokenizer;
-    const auto training_start = Clock::now();
+    const Stopwatch learning;
     progress("Learning pieces", 0);
     Tokenizer trained = train_tokenizer(settings, corpus);
     progress("Learning pieces", 1);
-    report.tokenizer_seconds = seconds_since(training_start);
+    report.tokenizer_seconds = learning.seconds();
     return trained;
   }();
 
-  TokenWriter train(folder / "train.tokens", tokenizer.vocab_size(), tokenizer.fingerprint());
-  TokenWriter val(folder / "val.tokens", tokenizer.vocab_size(), tokenizer.fingerprint());
+  TokenWriter train(data.train(), tokenizer.vocab_size(), tokenizer.fingerprint());
+  TokenWriter val(data.val(), tokenizer.vocab_size(), tokenizer.fingerprint());
   report.words =
       encode(corpus, tokenizer, settings.threads, train, val, stage("Encoding", progress));
   progress("Encoding", 1);
@@ -171,34 +156,13 @@ PrepareReport prepare(const PrepareSettings& settings, const fs::path& folder,
   report.val_bytes = val.header().text_bytes;
 
   // An earlier result is untouched until here, and from here is no longer vouched for.
-  fs::remove(folder / "data.json");
+  fs::remove(data.report());
   train.commit();
   val.commit();
-  tokenizer.save(folder / "tokenizer");
-  report.seconds = seconds_since(start);
-  write_file(folder / "data.json", report.json() + '\n');
+  tokenizer.save(data.tokenizer());
+  report.seconds = whole.seconds();
+  write_file(data.report(), report.json() + '\n');
   return report;
-}
-
-bool is_prepared(const fs::path& folder) {
-  const auto has = [&](const fs::path& name) {
-    std::error_code unreadable;  // Left for whoever reads the folder to report.
-    return fs::exists(folder / name, unreadable);
-  };
-  // Only a prepare() that is running, or was killed, leaves its spool.
-  const bool interrupted = has(partial_path(kTrainSpool));
-  if (!interrupted && !has("train.tokens") && !has("val.tokens")) return false;
-  if (interrupted || !has("data.json") || !has("train.tokens") || !has("val.tokens")) {
-    throw UserError("the preparation of {} did not finish. Prepare the text again.",
-                    folder.string());
-  }
-  const fs::path path = folder / "data.json";
-  const auto report = nlohmann::json::parse(read_file(path), nullptr, /*allow_exceptions=*/false);
-  if (!report.contains("format_version") || !report["format_version"].is_number_integer()) {
-    throw UserError("{} is damaged. Prepare the text again.", path.string());
-  }
-  check_format_version(report["format_version"].get<int64_t>(), path);
-  return true;
 }
 
 }  // namespace intibah

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "data/documents.h"
+#include "data/folder.h"
 #include "data/report.h"
 #include "tokenizer/tokenizer.h"
 
@@ -24,13 +25,10 @@ struct PrepareSettings {
   int64_t threads = 1;
 };
 
-// Writes folder/train.tokens, folder/val.tokens, folder/tokenizer/ and, last, folder/data.json.
+// Writes the files of a DataFolder.
 // The caller holds the folder's lock. `progress` hears the stage's name and its finished share.
 // The files don't depend on `threads`, and bad input leaves an earlier result as it was.
 PrepareReport prepare(const PrepareSettings& settings, const fs::path& folder,
                       const std::function<void(std::string_view stage, double share)>& progress);
-
-// Whether a prepare() finished in `folder`. Throws UserError if one began there and did not.
-bool is_prepared(const fs::path& folder);
 
 }  // namespace intibah

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/terminal.h"
 #include "data/lines.h"
 
 // The readers of files whose rows have named fields.

@@ -1,6 +1,6 @@
 #include "inspect/examples.h"
 
-#include <nlohmann/json.hpp>
+#include "base/json.h"
 
 namespace intibah {
 namespace {
@@ -56,16 +56,15 @@ std::vector<Example> worked_examples() {
           {"B. With the pronoun moved toward its noun", moved, moved, moved, {.causal = false}}};
 }
 
-Example read_example(const fs::path& path) try {
+Example read_example(const fs::path& path) {
+  const JsonFile in(path,
+                    R"(It must be UTF-8 JSON like {"q": [[1, 0]], "k": [[1, 0]], "v": [[2]]}.)");
   const auto fault = [&](std::string_view what) {
     return UserError("{}: {}.", path.string(), what);
   };
-  const Json in = Json::parse(read_file(path), [&](int depth, auto /*event*/, Json& /*value*/) {
-    if (depth > 3) throw fault("a matrix is a list of rows of numbers, and no deeper");
-    return true;
-  });
+  const auto read_switch = [&](const char* key) { return !in.has(key) || in.get<bool>(key); };
   const auto read_matrix = [&](const std::string& key) {
-    const Rows rows = in.at(key);
+    const Rows rows = in.get<Rows>(key);
     if (rows.empty() || rows[0].empty() || std::max(rows.size(), rows[0].size()) > kLargestSide) {
       throw fault(std::format("{} must have 1 to {} rows and columns", key, kLargestSide));
     }
@@ -80,8 +79,8 @@ Example read_example(const fs::path& path) try {
                         read_matrix("q"),
                         read_matrix("k"),
                         read_matrix("v"),
-                        {.causal = in.value("causal", true), .scale = in.value("scale", true)}};
-  for (const auto& [key, value] : in.items()) {
+                        {.causal = read_switch("causal"), .scale = read_switch("scale")}};
+  for (const auto& [key, value] : in.root().items()) {
     if (key != "q" && key != "k" && key != "v" && key != "causal" && key != "scale") {
       throw fault("'" + key + "' is not one of q, k, v, causal and scale");
     }
@@ -92,9 +91,6 @@ Example read_example(const fs::path& path) try {
     throw fault("under the causal mask, q cannot have more rows than k");
   }
   return example;
-} catch (const Json::exception& error) {
-  throw UserError(R"({} must be UTF-8 JSON like {{"q": [[1, 0]], "k": [[1, 0]], "v": [[2]]}}: {})",
-                  path.string(), error.what());
 }
 
 std::string examples_text(const std::vector<Example>& examples) {
@@ -121,7 +117,7 @@ std::string examples_json(const std::vector<Example>& examples) {
       one[stage.key] = rows_in(stage.numbers);  // -∞ is null.
     all["examples"].push_back(one);
   }
-  return all.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  return json_line(all);
 }
 
 }  // namespace intibah

@@ -5,25 +5,32 @@
 namespace intibah {
 
 void Patterns::add(const Tensor& weights, const Tensor& ids) {
-  const Tensor places = torch::arange(ids.size(0));
-  const Tensor distance = places.unsqueeze(1) - places;  // [query, key]
-  const Tensor repeated =
-      (ids.unsqueeze(1) == ids).logical_and(distance > 0);  // Its earlier copies,
-  const Tensor successors = repeated.roll(1, 1);            // and what followed them.
-  const std::array<Tensor, 6> terms{weights * (distance == 1), weights.slice(0, 1).select(1, 0),
-                                    weights * repeated,        weights * successors,
-                                    -weights.xlogy(weights),   weights * distance};
-  const double all = ids.size(0) - 1, repeats = repeated.any(1).sum().item<double>();
-  for (size_t i = 0; i < terms.size(); ++i) {
-    sums[i] += terms[i].sum().item<double>();
-    queries[i] += i == 2 || i == 3 ? repeats : all;
-  }
+  const auto total = [](const Tensor& x) { return x.sum().item<double>(); };
+  const int64_t first_query = ids.size(0) - weights.size(0);
+  const Tensor keys = torch::arange(ids.size(0)), queries = keys.slice(0, first_query).unsqueeze(1);
+  const Tensor distance = queries - keys;  // [T, S], like the masks below.
+  const Tensor earlier_copies =
+      (ids.slice(0, first_query).unsqueeze(1) == ids).logical_and(distance > 0);
+  const Tensor after_copies = earlier_copies.roll(1, 1);
+
+  queries_ += total(queries > 0);
+  previous_token_ += total(weights * (distance == 1));
+  first_token_ += total(weights.slice(1, 0, 1) * (queries > 0));
+  entropy_ -= total(weights.xlogy(weights));
+  distance_ += total(weights * distance);
+  repeating_queries_ += total(earlier_copies.any(1));
+  repeated_token_ += total(weights * earlier_copies);
+  induction_ += total(weights * after_copies);
 }
 
-std::array<double, 6> Patterns::means() const {
-  std::array<double, 6> result{};
-  for (size_t i = 0; i < result.size(); ++i) result[i] = sums[i] / std::max(1.0, queries[i]);
-  return result;
+std::vector<std::pair<std::string, double>> Patterns::means() const {
+  const double all = std::max(1.0, queries_), repeating = std::max(1.0, repeating_queries_);
+  return {{"previous_token", previous_token_ / all},
+          {"first_token", first_token_ / all},
+          {"repeated_token", repeated_token_ / repeating},
+          {"induction", induction_ / repeating},
+          {"entropy", entropy_ / all},
+          {"mean_distance", distance_ / all}};
 }
 
 HeadsReport examine_heads(const Gpt& model, const TokenIds& ids, std::span<const Window> windows,
@@ -41,11 +48,13 @@ HeadsReport examine_heads(const Gpt& model, const TokenIds& ids, std::span<const
   }
   for (const Window& window : windows) {
     const auto read = std::span(ids).subspan(window.start, window.length);
-    const Trace seen = trace(model, read, {backend});
     const Tensor tokens = torch::tensor(at::ArrayRef<TokenId>(read.data(), read.size()));
-    for (HeadReport& head : report.heads) {
-      head.patterns.add(seen.layers[head.id.layer].weights[0][head.id.head].cpu(), tokens);
-    }
+    trace_in_parts(model, read, {backend}, [&](const Trace& part) {
+      for (HeadReport& head : report.heads) {
+        const Tensor weights = part.layers[head.id.layer].weights[0][head.id.head].cpu();
+        head.patterns.add(weights, tokens.slice(0, 0, weights.size(1)));
+      }
+    });
   }
   return report;
 }

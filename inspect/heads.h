@@ -5,17 +5,19 @@
 // What each head does over much text, and what it is worth.
 namespace intibah {
 
-inline constexpr std::array<std::string_view, 6> kPatternNames{
-    "previous_token", "first_token", "repeated_token", "induction", "entropy", "mean_distance"};
-
-// Sums over the queries of some texts. The first query, which has no choice, is left out.
-struct Patterns {
-  // `weights` is one head's [T, T] on `ids`, [T].
+// A head's habits, as means over the queries of some texts.
+class Patterns {
+ public:
+  // `weights` is [T, S]: the rows of the last T of the S tokens in `ids`.
   void add(const Tensor& weights, const Tensor& ids);
-  // In the order of kPatternNames. The third and fourth count only queries whose token came before.
-  std::array<double, 6> means() const;
+  // By their names in JSON.
+  std::vector<std::pair<std::string, double>> means() const;
 
-  std::array<double, 6> sums{}, queries{};
+ private:
+  double previous_token_ = 0, first_token_ = 0, entropy_ = 0, distance_ = 0;
+  double queries_ = 0;  // Without each text's first, which has no choice.
+  double repeated_token_ = 0, induction_ = 0;
+  double repeating_queries_ = 0;  // Those whose token came before. The two above count only them.
 };
 
 struct HeadReport {

@@ -40,8 +40,12 @@ struct Maps {
   std::vector<Snapshot> snapshots;  // By step. Forms without a slider show the last.
 };
 
-// Throws UserError if a page for so many numbers would be too large. It needs no model run.
+enum class MapsForm : uint8_t { page, json, figure };  // A figure is an SVG, or on the terminal.
+
+// Each throws UserError if its form cannot hold so many numbers. They need no model run.
 void check_page_size(int64_t tokens, int64_t heads_in_all_snapshots, int64_t head_size);
+void check_json_size(int64_t tokens, int64_t heads, int64_t head_size, int64_t logits_per_token);
+void check_figure_size(int64_t tokens);
 
 std::string maps_json(const Maps& maps, const Tokenizer& tokenizer);
 // The inspector, opening on `head` with `query` chosen (-1 for the last token).

@@ -33,12 +33,7 @@ struct Picture {
 
 Picture picture_of(const Maps& maps, const Tokenizer& tokenizer, HeadId id) {
   const int length = static_cast<int>(maps.ids.size());
-  if (length > kMaxFigureTokens) {
-    throw UserError(
-        "a heat map holds at most {} tokens, and this text has {}. "
-        "Shorten it, or write a .html or .json file.",
-        kMaxFigureTokens, length);
-  }
+  check_figure_size(length);
   const HeadMap& head = maps.snapshots.back().heads.at(id.layer).at(id.head);
   return {length,
           std::format("layer {}, head {}{}", id.layer, id.head, head.ablated ? " (ablated)" : ""),
@@ -101,6 +96,14 @@ std::string terminal_cell(float weight, bool numbered, bool colour) {
 }
 
 }  // namespace
+
+void check_figure_size(int64_t tokens) {
+  if (tokens <= kMaxFigureTokens) return;
+  throw UserError(
+      "a heat map holds at most {} tokens, and this text has {}. "
+      "Shorten it, or write a .html or .json file.",
+      kMaxFigureTokens, tokens);
+}
 
 std::string maps_svg(const Maps& maps, const Tokenizer& tokenizer, HeadId head) {
   const Picture picture = picture_of(maps, tokenizer, head);

@@ -1,6 +1,9 @@
 // Maps as data: the JSON file, and the inspector page that carries the same numbers packed.
+#include <absl/strings/escaping.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "base/error.h"
 #include "inspect/labels.h"
@@ -15,19 +18,7 @@ using CompactJson = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std
                                          int64_t, uint64_t, float>;
 
 constexpr double kMaxPageMegabytes = 64;
-
-std::string base64(std::span<const std::byte> bytes) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  uint32_t bits = 0, count = 0;
-  for (const std::byte byte : bytes) {
-    bits = bits << 8 | std::to_integer<uint32_t>(byte);
-    for (count += 8; count >= 6; count -= 6) text += kDigits[bits >> (count - 6) & 63];
-  }
-  if (count > 0) text += kDigits[bits << (6 - count) & 63];
-  return text;  // Unpadded, which atob() accepts.
-}
+constexpr double kMaxJsonNumbers = 50e6;
 
 // q, k, v and the lower triangle of the weights, as float32: the model's numbers, unrounded.
 CompactJson packed_head(const HeadMap& head, size_t length) {
@@ -39,16 +30,28 @@ CompactJson packed_head(const HeadMap& head, size_t length) {
     const float* row = &head.weights[query * length];
     numbers.insert(numbers.end(), row, row + query + 1);
   }
-  return {{"ablated", head.ablated}, {"numbers", base64(std::as_bytes(std::span(numbers)))}};
+  const std::string_view bytes(reinterpret_cast<const char*>(numbers.data()),
+                               numbers.size() * sizeof(float));
+  return {{"ablated", head.ablated}, {"numbers", absl::Base64Escape(bytes)}};
 }
 
-CompactJson matrix(const std::vector<float>& numbers, size_t rows) {
-  const size_t columns = numbers.size() / rows;
-  CompactJson result = CompactJson::array();
-  for (size_t row = 0; row < rows; ++row) {
-    result.push_back(std::vector(&numbers[row * columns], &numbers[row * columns] + columns));
+// Writes `items` as a list. The maps go straight to text, one row at a time, because as a tree of
+// JSON values they would take four times their own memory.
+void append_list(std::string& text, const auto& items, const auto& append_item) {
+  text += '[';
+  for (const auto& item : items) {
+    if (text.back() != '[') text += ',';
+    append_item(item);
   }
-  return result;
+  text += ']';
+}
+
+void append_matrix(std::string& text, const std::vector<float>& numbers, size_t rows) {
+  const size_t columns = numbers.size() / rows;
+  append_list(text, std::views::iota(size_t{0}, rows), [&](size_t row) {
+    const float* start = &numbers[row * columns];
+    text += CompactJson(std::vector(start, start + columns)).dump();
+  });
 }
 
 // [layer][head] of describe(head).
@@ -105,6 +108,15 @@ void check_page_size(int64_t tokens, int64_t heads_in_all_snapshots, int64_t hea
       tokens, heads_in_all_snapshots, megabytes(tokens), kMaxPageMegabytes, fitting);
 }
 
+void check_json_size(int64_t tokens, int64_t heads, int64_t head_size, int64_t logits_per_token) {
+  const double numbers = 1.0 * tokens * (heads * (tokens + 3 * head_size) + logits_per_token);
+  if (numbers <= kMaxJsonNumbers) return;
+  throw UserError(
+      "the maps of {} tokens and {} heads would hold {:.0f} million numbers, and the limit is {} "
+      "million. Shorten the text.",
+      tokens, heads, numbers / 1e6, kMaxJsonNumbers / 1e6);
+}
+
 std::string maps_json(const Maps& maps, const Tokenizer& tokenizer) {
   const Snapshot& last = maps.snapshots.back();
   CompactJson json = common_fields(maps);
@@ -121,16 +133,21 @@ std::string maps_json(const Maps& maps, const Tokenizer& tokenizer) {
                 {"probability", next.probability}};
       });
   json["ablated"] = for_each_head(last, [](const HeadMap& head) { return head.ablated; });
-  const auto matrices = [&](std::vector<float> HeadMap::* part) {
-    return for_each_head(last,
-                         [&](const HeadMap& head) { return matrix(head.*part, maps.ids.size()); });
-  };
   if (!last.logits.empty()) json["logits"] = last.logits;
-  json["weights"] = matrices(&HeadMap::weights);
-  json["q"] = matrices(&HeadMap::q);
-  json["k"] = matrices(&HeadMap::k);
-  json["v"] = matrices(&HeadMap::v);
-  return json.dump() + '\n';
+  std::string text = json.dump();
+  text.pop_back();  // The object stays open for the maps.
+  for (const auto& [name, part] : {std::pair{"weights", &HeadMap::weights},
+                                   {"q", &HeadMap::q},
+                                   {"k", &HeadMap::k},
+                                   {"v", &HeadMap::v}}) {
+    text += std::format(",\"{}\":", name);
+    append_list(text, last.heads, [&](const std::vector<HeadMap>& layer) {
+      append_list(text, layer,
+                  [&](const HeadMap& head) { append_matrix(text, head.*part, maps.ids.size()); });
+    });
+  }
+  text += "}\n";
+  return text;
 }
 
 std::string maps_page(const Maps& maps, const Tokenizer& tokenizer, HeadId head, int64_t query) {

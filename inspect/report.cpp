@@ -1,10 +1,10 @@
 #include "inspect/report.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <span>
 #include <sstream>
 
+#include "base/json.h"
 #include "inspect/page.h"
 
 namespace intibah {
@@ -47,7 +47,7 @@ std::string report_page(std::string_view metrics, std::string_view config,
   std::istringstream lines{std::string(metrics)};
   for (std::string line; std::getline(lines, line);) {
     // A line that a crash cut short must not cost the report, or the run that is writing it.
-    Json row = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+    Json row = parse_json(line);
     if (!row.is_object() || !row["step"].is_number()) continue;
     const auto collect = [&](const char* field, std::vector<Point>& points) {
       if (row[field].is_number()) points.push_back({row["step"], row[field]});
@@ -64,7 +64,7 @@ std::string report_page(std::string_view metrics, std::string_view config,
                      {"last", last},
                      {"config", config},
                      {"samples", samples}};
-  return assemble_page("report", data.dump(-1, ' ', false, Json::error_handler_t::replace));
+  return assemble_page("report", json_line(data));
 }
 
 }  // namespace intibah

@@ -5,9 +5,22 @@
 namespace intibah {
 namespace {
 
-std::vector<float> numbers(const Tensor& x) {
+void append_numbers(std::vector<float>& numbers, const Tensor& x) {
   const Tensor plain = x.to(torch::kCPU, torch::kFloat).contiguous();
-  return {plain.data_ptr<float>(), plain.data_ptr<float>() + plain.numel()};
+  numbers.insert(numbers.end(), plain.data_ptr<float>(), plain.data_ptr<float>() + plain.numel());
+}
+
+// Adds the rows of a part's queries to each head's map of a text of `length` tokens.
+void add_rows(std::vector<HeadMap>& heads, const AttentionStages& layer, int64_t length) {
+  const int64_t queries = layer.q.size(2), keys = layer.k.size(2);
+  for (int64_t h = 0; h < std::ssize(heads); ++h) {
+    append_numbers(heads[h].q, layer.q[0][h]);
+    append_numbers(heads[h].k, layer.k[0][h].slice(0, keys - queries));
+    append_numbers(heads[h].v, layer.v[0][h].slice(0, keys - queries));
+    heads[h].weights.reserve(length * length);
+    append_numbers(heads[h].weights,
+                   torch::constant_pad_nd(layer.weights[0][h], {0, length - keys}));
+  }
 }
 
 }  // namespace
@@ -20,6 +33,16 @@ Trace trace(const Gpt& model, std::span<const TokenId> ids, Pass pass) {
   return result;
 }
 
+void trace_in_parts(const Gpt& model, std::span<const TokenId> ids, Pass pass,
+                    const std::function<void(const Trace&)>& visit) {
+  constexpr size_t kQueries = 64;
+  KvCache cache(model.config(), model.device());
+  pass.cache = &cache;
+  for (size_t first = 0; first < ids.size(); first += kQueries) {
+    visit(trace(model, ids.subspan(first, std::min(kQueries, ids.size() - first)), pass));
+  }
+}
+
 Maps empty_maps(const ModelConfig& config, const TokenIds& ids, int64_t prompt_length) {
   return {ids, prompt_length, name_of(config.attention),
           config.attention == AttentionKind::window ? config.window : 0};
@@ -28,25 +51,20 @@ Maps empty_maps(const ModelConfig& config, const TokenIds& ids, int64_t prompt_l
 Snapshot take_snapshot(const Gpt& model, const TokenIds& ids, const Pass& pass, int64_t step,
                        bool with_logits) {
   constexpr int64_t kPredictions = 5;
-  const auto [layers, logits] = trace(model, ids, pass);
-  Snapshot snapshot{step};
-  for (const AttentionStages& layer : layers) {
-    auto& heads = snapshot.heads.emplace_back();
-    for (int64_t h = 0; h < model.config().heads; ++h) {
-      heads.push_back({numbers(layer.q[0][h]), numbers(layer.k[0][h]), numbers(layer.v[0][h]),
-                       numbers(layer.weights[0][h])});
-    }
-  }
+  const ModelConfig& config = model.config();
+  Snapshot snapshot{step, std::vector(config.layers, std::vector<HeadMap>(config.heads))};
   for (const auto [layer, head] : pass.ablated) snapshot.heads[layer][head].ablated = true;
-  const auto [probabilities, tokens] = logits.softmax(-1).topk(kPredictions);
-  snapshot.predictions.resize(ids.size());
-  for (int64_t t = 0; t < std::ssize(ids); ++t) {
-    if (with_logits) snapshot.logits.push_back(numbers(logits[t]));
-    for (int64_t rank = 0; rank < kPredictions; ++rank) {
-      snapshot.predictions[t].push_back(
-          {tokens[t][rank].item<TokenId>(), probabilities[t][rank].item<float>()});
+  trace_in_parts(model, ids, pass, [&](const Trace& part) {
+    for (int64_t layer = 0; layer < config.layers; ++layer)
+      add_rows(snapshot.heads[layer], part.layers[layer], std::ssize(ids));
+    for (const Tensor& logits : part.logits.to(torch::kCPU, torch::kFloat).unbind()) {
+      if (with_logits) append_numbers(snapshot.logits.emplace_back(), logits);
+      const auto [probabilities, tokens] = logits.softmax(-1).topk(kPredictions);
+      auto& likeliest = snapshot.predictions.emplace_back();
+      for (int64_t rank = 0; rank < kPredictions; ++rank)
+        likeliest.push_back({tokens[rank].item<TokenId>(), probabilities[rank].item<float>()});
     }
-  }
+  });
   return snapshot;
 }
 

@@ -13,6 +13,11 @@ struct Trace {
 
 Trace trace(const Gpt& model, std::span<const TokenId> ids, Pass pass);
 
+// The same for a text of any length, in memory that grows only as the length does. It reads a few
+// queries at a time, so each part's weights are [1, H, its queries, the tokens read so far].
+void trace_in_parts(const Gpt& model, std::span<const TokenId> ids, Pass pass,
+                    const std::function<void(const Trace&)>& visit);
+
 Maps empty_maps(const ModelConfig& config, const TokenIds& ids, int64_t prompt_length);
 Snapshot take_snapshot(const Gpt& model, const TokenIds& ids, const Pass& pass, int64_t step,
                        bool with_logits = false);

@@ -43,6 +43,9 @@ struct ModelConfig {
   void check() const;
 };
 
+// Heads of 64 numbers, where the width allows it.
+constexpr int64_t default_heads(int64_t width) { return width % 64 == 0 ? width / 64 : 1; }
+
 // 8/3 of the width, which costs what a 4× layer without a gate does, rounded up to the multiple of
 // 32 that llama.cpp's quantiser needs.
 constexpr int64_t default_feed_forward(int64_t width) { return (width * 8 / 3 + 31) / 32 * 32; }

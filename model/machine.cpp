@@ -1,8 +1,9 @@
 #include "model/machine.h"
 
 #include <malloc.h>
+#include <unistd.h>
 
-#include "base/error.h"
+#include <fstream>
 
 namespace intibah {
 
@@ -26,6 +27,25 @@ Machine start_machine(const MachineSettings& settings, int64_t local_rank) {
   const bool rounds = settings.kernels == Kernels::fused;
   return {torch::Device(torch::kCUDA, local_rank % gpus),
           {settings.kernels, rounds ? Precision::bfloat16 : Precision::float32}};
+}
+
+double memory_limit(const fs::path& root) {
+  double lowest = 1.0 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  std::ifstream groups(root / "proc/self/cgroup");
+  // A line is "ID:CONTROLLERS:/PATH". Version 2 names no controllers.
+  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
+                                          std::getline(groups, controllers, ':') &&
+                                          std::getline(groups, path);) {
+    if (!controllers.empty() && controllers != "memory") continue;
+    const char* file = controllers.empty() ? "memory.max" : "memory.limit_in_bytes";
+    fs::path group = root / "sys/fs/cgroup";
+    for (const fs::path& part :
+         fs::path(path)) {  // From the root down: a parent's limit binds too.
+      group /= part == "/" ? fs::path(controllers) : part;
+      if (double limit = 0; std::ifstream(group / file) >> limit) lowest = std::min(lowest, limit);
+    }
+  }
+  return lowest;
 }
 
 void release_memory() { malloc_trim(0); }

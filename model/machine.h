@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/files.h"
 #include "model/pass.h"
 
 namespace intibah {
@@ -21,6 +22,10 @@ struct Machine {
 // Sets this process's threads and memory up for the model, and finds the device. Processes on one
 // computer take its GPUs in turn, by `local_rank`. Throws UserError if the device is not there.
 Machine start_machine(const MachineSettings& settings, int64_t local_rank = 0);
+
+// The bytes that this process may use: the computer's memory, or the lowest limit of the control
+// groups that it is in, as in a container or a Slurm job. `root` stands for / in tests.
+double memory_limit(const fs::path& root = "/");
 
 // Hands the freed memory that start_machine() keeps for reuse back to the system.
 void release_memory();

@@ -1,8 +1,8 @@
 #include "model/storage.h"
 
-#include <nlohmann/json.hpp>
+#include <charconv>
 
-#include "base/error.h"
+#include "base/json.h"
 #include "model/fast/kernels/rows.h"
 #include "model/safetensors.h"
 
@@ -43,35 +43,65 @@ json describe(const ModelConfig& config, uint64_t tokenizer_fingerprint) {
 }
 
 template <typename Enum>
-Enum choice(const json& name) {
-  if (const auto value = value_named<Enum>(name.get<std::string>())) return *value;
-  throw UsageError("{} is not a known setting.", name.dump());
+Enum read_choice(const JsonFile& file, const std::string& field) {
+  if (const auto value = value_named<Enum>(file.get<std::string>(field))) return *value;
+  throw file.fault(std::format("'{}' is not one of {}", field, all_names<Enum>()));
 }
 
-std::pair<ModelConfig, uint64_t> read_config(const fs::path& path) try {
-  const json in = json::parse(read_file(path));
-  const json& own = in.at("intibah");
-  check_format_version(own.at("format_version"), path);
-  ModelConfig config{.positions = choice<Positions>(own.at("positions")),
-                     .attention = choice<AttentionKind>(own.at("attention")),
-                     .window = own.at("window")};
-  for (const auto& [key, size] : kSizes) config.*size = in.at(key);
-  config.check();
-  const uint64_t fingerprint = json::parse(own.at("tokenizer_fingerprint").get<std::string>());
-  const json expected = describe(config, fingerprint);
-  for (const char* key : {"model_type", "head_dim", "rms_norm_eps", "rope_theta"}) {
-    if (in.value(key, expected[key]) != expected[key]) {
-      throw UsageError("{} is {}, not {}.", key, in[key].dump(), expected[key].dump());
-    }
+// transformers would obey other values of these fields, so ignoring one would give other numbers.
+void check_fixed_fields(const JsonFile& file, const ModelConfig& config) {
+  json fixed = {{"hidden_act", "silu"},
+                {"attention_bias", false},
+                {"use_sliding_window", false},
+                {"layer_types", std::vector<std::string>(config.layers, "full_attention")},
+                {"partial_rotary_factor", 1},
+                {"rope_scaling", nullptr},
+                {"rope_parameters.rope_theta", kRotaryBase},
+                {"rope_parameters.rope_type", "default"},
+                {"rope_parameters.type", "default"},
+                {"rope_parameters.partial_rotary_factor", 1}};
+  const json written = describe(config, 0);
+  for (const char* field : {"model_type", "head_dim", "num_key_value_heads", "rms_norm_eps",
+                            "rope_theta", "tie_word_embeddings"}) {
+    fixed[field] = written[field];
   }
-  return {config, fingerprint};
-} catch (const json::exception& error) {
-  throw UserError("{} is damaged, or is not from Intibah: {}", path.string(), error.what());
-} catch (const UsageError& error) {
-  throw UserError("{} is damaged: {}", path.string(), error.what());
+  for (const auto& [field, expected] : fixed.items()) {
+    if (!file.has(field) || file.get<json>(field) == expected) continue;
+    throw file.fault(std::format("'{}' is {:.60}, and Intibah computes only {:.60}", field,
+                                 file.get<json>(field).dump(), expected.dump()));
+  }
 }
 
 }  // namespace
+
+StoredConfig read_model_config(const fs::path& folder) {
+  const JsonFile file(folder / kModelConfigFile,
+                      "Only Intibah's own models open. Restore it from a copy.");
+  check_format_version(file.get<int64_t>("intibah.format_version"), folder / kModelConfigFile);
+  ModelConfig config{.positions = read_choice<Positions>(file, "intibah.positions"),
+                     .attention = read_choice<AttentionKind>(file, "intibah.attention")};
+  const auto read_size = [&](const char* field) {
+    const auto size = file.get<int64_t>(field);
+    if (size >= 1 && size <= kLargestSize) return size;
+    throw file.fault(std::format("'{}' is {}, not from 1 to {}", field, size, kLargestSize));
+  };
+  config.window = read_size("intibah.window");
+  for (const auto& [field, size] : kSizes) config.*size = read_size(field);
+  try {
+    config.check();
+  } catch (const UsageError&) {
+    throw file.fault("'num_attention_heads' does not fit 'hidden_size'");
+  }
+  check_fixed_fields(file, config);
+
+  const auto digits = file.get<std::string>("intibah.tokenizer_fingerprint");
+  uint64_t fingerprint = 0;
+  if (std::from_chars(digits.data(), digits.data() + digits.size(), fingerprint).ec !=
+      std::errc()) {
+    throw file.fault("'intibah.tokenizer_fingerprint' is not a number");
+  }
+  return {config, fingerprint};
+}
 
 void save_tensors(const fs::path& path, const NamedTensors& tensors, int64_t step) {
   Safetensors content{.step = step};
@@ -114,14 +144,14 @@ NamedTensors named_weights(const Gpt& model) {
 
 void save_model(const fs::path& folder, const SavedModel& model) {
   create_folder(folder);
-  write_file(folder / "config.json",
+  write_file(folder / kModelConfigFile,
              describe(model.gpt->config(), model.tokenizer_fingerprint).dump(2) + '\n');
-  save_tensors(folder / "model.safetensors", named_weights(*model.gpt), model.step);
+  save_tensors(folder / kWeightsFile, named_weights(*model.gpt), model.step);
 }
 
 SavedModel load_model(const fs::path& folder) {
-  const auto [config, fingerprint] = read_config(folder / "config.json");
-  const fs::path weights = folder / "model.safetensors";
+  const auto [config, fingerprint] = read_model_config(folder);
+  const fs::path weights = folder / kWeightsFile;
   // Checked first, so that a damaged config cannot ask for more memory than the file has bytes.
   if (const size_t size = MappedFile(weights).bytes().size();
       size / 4 < static_cast<size_t>(config.parameters())) {

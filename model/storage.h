@@ -8,6 +8,9 @@
 // A model as config.json and model.safetensors, the way that transformers stores one.
 namespace intibah {
 
+inline constexpr const char* kModelConfigFile = "config.json";
+inline constexpr const char* kWeightsFile = "model.safetensors";
+
 using NamedTensors = std::map<std::string, Tensor>;
 
 void save_tensors(const fs::path& path, const NamedTensors& tensors, int64_t step);
@@ -16,6 +19,14 @@ int64_t load_tensors(const fs::path& path, const NamedTensors& tensors);
 
 // The parameters, by their names in model.safetensors.
 NamedTensors named_weights(const Gpt& model);
+
+struct StoredConfig {
+  ModelConfig shape;
+  uint64_t tokenizer_fingerprint;
+};
+
+// Throws UserError, naming the field, if the file describes a model that Intibah would not compute.
+StoredConfig read_model_config(const fs::path& folder);
 
 struct SavedModel {
   std::shared_ptr<Gpt> gpt;

@@ -7,9 +7,13 @@ function(add_tests name)
   add_executable(${name}_tests EXCLUDE_FROM_ALL ${sources})
   target_link_libraries(${name}_tests ${ARGN} GTest::gmock_main)
   target_compile_options(${name}_tests PRIVATE -O0)
-  set_target_properties(${name}_tests PROPERTIES UNITY_BUILD ${INTIBAH_QUICK_BUILD})
+  target_compile_definitions(${name}_tests PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   add_dependencies(tests ${name}_tests)
-  add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
+  foreach(half 0 1)  # So that two cores can share the slowest program.
+    add_test(NAME ${name}-${half} COMMAND ${name}_tests --gtest_brief=1)
+    set_tests_properties(${name}-${half} PROPERTIES TIMEOUT 900
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${half};OMP_WAIT_POLICY=passive")
+  endforeach()
 endfunction()
 
 add_tests(base base)
@@ -20,11 +24,12 @@ if(INTIBAH_TEXT)
   add_tests(tokenizer tokenizer)
   add_tests(data data)
   add_tests(inspect inspect)
+  add_tests(project project)
   # These run the program itself.
   add_tests(cli base)
   add_dependencies(cli_tests intibah)
   target_compile_definitions(cli_tests PRIVATE PROGRAM="$<TARGET_FILE:intibah>"
-    SOURCE_DIR="${PROJECT_SOURCE_DIR}" MPIRUN="${MPIEXEC_EXECUTABLE}")
+    MPIRUN="${MPIEXEC_EXECUTABLE}")
 endif()
 
 add_executable(fuzz_files EXCLUDE_FROM_ALL

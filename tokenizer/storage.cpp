@@ -1,11 +1,11 @@
 // A tokenizer on disk: sentencepiece's own model, and the two files that transformers reads.
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 #include <unordered_map>
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/json.h"
 #include "tokenizer/tokenizer.h"
 
 namespace intibah {
@@ -93,29 +93,25 @@ void Tokenizer::save(const fs::path& folder) const {
   config["intibah"] = {{"format_version", kFormatVersion},
                        {"strip_diacritics", settings_.strip_diacritics},
                        {"checksum", seal(model, settings_)}};
+  const auto [model_name, pipeline_name, config_name] = kTokenizerFiles;
   create_folder(folder);
-  write_file(folder / "tokenizer.model", model);
-  write_file(folder / "tokenizer.json", pipeline(*this).dump() + '\n');
-  write_file(folder / "tokenizer_config.json", config.dump(2) + '\n');
+  write_file(folder / model_name, model);
+  write_file(folder / pipeline_name, pipeline(*this).dump() + '\n');
+  write_file(folder / config_name, config.dump(2) + '\n');
 }
 
 Tokenizer Tokenizer::load(const fs::path& folder) {
-  const fs::path config_path = folder / "tokenizer_config.json";
-  const fs::path model_path = folder / "tokenizer.model";
-  try {
-    const json config = json::parse(read_file(config_path)).at("intibah");
-    check_format_version(config.at("format_version").get<int64_t>(), config_path);
-    const NormalizerSettings settings{config.at("strip_diacritics").get<bool>()};
-    const std::string model = read_file(model_path);
-    if (config.at("checksum") != seal(model, settings)) {
-      throw UserError("{} is damaged, or does not belong with {}. Restore both from a copy.",
-                      model_path.string(), config_path.string());
-    }
-    return {model, settings};
-  } catch (const json::exception&) {
-    throw UserError("{} is damaged, or was not written by Intibah. Restore it from a copy.",
-                    config_path.string());
+  const auto [model_name, pipeline_name, config_name] = kTokenizerFiles;
+  const JsonFile config(folder / config_name,
+                        "Only Intibah's own tokenizers open. Restore it from a copy.");
+  check_format_version(config.get<int64_t>("intibah.format_version"), folder / config_name);
+  const NormalizerSettings settings{config.get<bool>("intibah.strip_diacritics")};
+  const std::string model = read_file(folder / model_name);
+  if (config.get<std::string>("intibah.checksum") != seal(model, settings)) {
+    throw UserError("{} is damaged, or does not belong with {}. Restore both from a copy.",
+                    (folder / model_name).string(), (folder / config_name).string());
   }
+  return {model, settings};
 }
 
 }  // namespace intibah

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 #include <string>
@@ -11,6 +12,9 @@
 #include "tokenizer/normalize.h"
 
 namespace intibah {
+
+inline constexpr std::array kTokenizerFiles{"tokenizer.model", "tokenizer.json",
+                                            "tokenizer_config.json"};
 
 // The numbers are those of sentencepiece and GGUF.
 enum class PieceType : uint8_t { normal = 1, unknown = 2, control = 3, user_defined = 4, byte = 6 };

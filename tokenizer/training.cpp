@@ -4,6 +4,7 @@
 #include <future>
 
 #include "base/error.h"
+#include "base/terminal.h"
 #include "tokenizer/tokenizer.h"
 #include "tokenizer/words.h"
 

@@ -1,43 +1,51 @@
 #pragma once
 
 #include "base/token_file.h"
-#include "train/checkpoint.h"
-#include "train/metrics.h"
+#include "train/schedule.h"
 #include "train/trainer.h"
 
+// Takes a run's steps. It knows nothing of folders: whoever calls it keeps what it reports.
 namespace intibah {
 
-struct TrainSettings {
-  StepSettings step;
-  int64_t steps = 0;  // With 0, `minutes` and `max_epochs` decide.
-  double minutes = 0;
-  double max_epochs = 0;   // 0 for no limit.
-  int64_t eval_every = 0;  // These two are chosen from `steps` if they are 0.
-  int64_t checkpoint_every = 0;
-  int64_t keep_checkpoints = 3;
+struct Progress {
+  int64_t step = 0;         // Steps taken.
+  double seconds = 0;       // Validation and checkpoints included.
+  double step_seconds = 0;  // In steps alone.
+  int64_t best_step = 0;    // 0 before the first validation.
+  double best_loss = 0;
+  uint64_t data_checksum = 0;
 };
 
-// Called on rank 0 only.
-struct TrainEvents {
-  std::function<void(int64_t steps)> sized;  // `minutes` has become a number of steps.
-  std::function<void(const Metrics&)> stepped;
+struct Validation {
+  double loss;
+  double bits_per_byte;
 };
 
-struct TrainResult {
-  Progress progress;
-  int stop_signal = 0;  // SIGINT or SIGTERM, if one ended the run early.
+struct Metrics {
+  int64_t step;
+  int64_t tokens;
+  double epoch;
+  double seconds;
+  double loss;
+  double learning_rate;
+  double tokens_per_second;
+  std::optional<Validation> validation;
 };
 
-// Trains `model` on RUN/data, from the checkpoint of `first_step` or afresh if that is 0, and
-// writes RUN/metrics.jsonl, RUN/checkpoints and RUN/model. RUN/config.toml must exist.
-TrainResult train(const fs::path& run, const std::shared_ptr<Gpt>& model, TrainSettings settings,
-                  int64_t first_step, Backend backend, Ranks ranks, const TrainEvents& events);
+// These are called on rank 0 only.
+struct TrainHooks {
+  std::function<void(int64_t steps)> on_sized;  // `minutes` has become a number of steps.
+  std::function<void(const Metrics&)> on_step;
+  std::function<void(const NamedTensors& optimizer, const Progress&)> on_checkpoint;
+};
+
+// Trains on from `progress`, which it keeps current. Returns 0 at the end of the schedule, or else
+// the signal that stopped it, after a checkpoint.
+int train(Trainer& trainer, const TokenFile& training, const TokenFile& validation,
+          Schedule schedule, Progress& progress, const TrainHooks& hooks);
 
 // Scores about `most` tokens, in windows spread evenly over the file, or all if it has no more.
 Validation validate(const Gpt& model, const TokenFile& tokens, int64_t most, Backend backend,
                     Ranks ranks = {});
-
-// Tells one prepared text from another.
-uint64_t data_checksum(const fs::path& data);
 
 }  // namespace intibah

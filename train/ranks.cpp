@@ -59,6 +59,11 @@ void Ranks::leave() const {
   if (was_launched()) MPI_Finalize();
 }
 
+int64_t Ranks::max(int64_t value) const {
+  if (count > 1) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
+  return value;
+}
+
 void Ranks::sum(const Tensors& tensors) const {
   if (count == 1) return;
   in_buckets(tensors, [](const Tensor& x) {
@@ -88,6 +93,7 @@ Ranks Ranks::join() {
   return {};
 }
 void Ranks::leave() const {}
+int64_t Ranks::max(int64_t value) const { return value; }
 void Ranks::sum(const Tensors& /*tensors*/) const {}
 void Ranks::broadcast(const Tensors& /*tensors*/, int64_t /*from*/) const {}
 void Ranks::broadcast(std::string& /*text*/) const {}

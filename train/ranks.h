@@ -24,6 +24,7 @@ struct Ranks {
     return {total * rank / count, total * (rank + 1) / count};
   }
 
+  int64_t max(int64_t value) const;  // The largest of all the ranks' values.
   // In place. The tensors are contiguous, and all float or all double.
   void sum(const Tensors& tensors) const;
   void broadcast(const Tensors& tensors, int64_t from) const;

@@ -25,6 +25,11 @@ class Trainer {
   // GPU, where looking would stall the step, after it.
   double step(const Tensor& sequences, int64_t step, double lr_scale);
 
+  const Gpt& model() const { return model_; }
+  const StepSettings& settings() const { return settings_; }
+  Backend backend() const { return backend_; }
+  const Ranks& ranks() const { return ranks_; }
+  int64_t tokens_per_step() const { return settings_.sequences() * model_.config().context; }
   Optimizer& optimizer() { return optimizer_; }
 
  private:

@@ -1,5 +1,9 @@
 #include "base/files.h"
 
+#include <sys/resource.h>
+
+#include <csignal>
+
 #include "tests/scratch.h"
 
 namespace intibah {
@@ -22,9 +26,23 @@ TEST(AtomicFile, LeavesTheOldContentsUntilCommitted) {
 TEST(AtomicFile, KeepsTheOldContentsOnAFullDisk) {
   const Scratch scratch;
   const auto path = scratch.write("file", "old");
-  fs::create_symlink("/dev/full", partial_path(path));
-  EXPECT_THAT([&] { write_file(path, "new"); }, refuses("No space left on device. Free some"));
+  rlimit before{};
+  getrlimit(RLIMIT_FSIZE, &before);
+  const rlimit full{2, before.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &full);
+  EXPECT_THAT([&] { write_file(path, "new"); }, refuses("Free some disk space"));
+  setrlimit(RLIMIT_FSIZE, &before);
   EXPECT_EQ(read_file(path), "old");
+}
+
+TEST(AtomicFile, WritesThroughNoLink) {
+  const Scratch scratch;
+  const auto target = scratch.write("target", "mine");
+  fs::create_symlink(target, scratch / "file");
+  fs::create_symlink(target, partial_path(scratch / "file"));
+  write_file(scratch / "file", "new");
+  EXPECT_EQ(read_file(target), "mine");
 }
 
 TEST(Files, NameThePathAndTheReason) {

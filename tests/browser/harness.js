@@ -34,7 +34,12 @@ export const HOSTILE = `</script><!-- <img src=x onerror=alert(1)> & "]]>`;
 export const scratch = (name) => join(folder, name);
 
 export const intibah = (...args) =>
-  execFileSync(resolve(process.env.INTIBAH), args, { encoding: "utf8", stdio: "pipe" });
+  execFileSync(resolve(process.env.INTIBAH), args, {
+    encoding: "utf8",
+    stdio: "pipe",
+    timeout: 300_000,
+    env: { ...process.env, CUDA_VISIBLE_DEVICES: "" },
+  });
 
 /** Four steps on the stories, with a checkpoint after two. Returns the run's folder. */
 export function train(name, ...flags) {

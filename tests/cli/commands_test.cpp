@@ -22,7 +22,7 @@ TEST(Sample, StreamsTheTextThatJsonGivesAndRepeatsBySeed) {
                      "0"};
   const json made = json_of(sample);
   EXPECT_EQ(made["ids"].size(), 70);
-  EXPECT_EQ(succeed(sample).out, prompt + made["text"].get<std::string>() + '\n');
+  EXPECT_EQ(succeed(sample).out, printable(prompt + made["text"].get<std::string>()) + '\n');
   EXPECT_NE(json_of(sample + Words{"--seed", "2"})["ids"], made["ids"]);
   EXPECT_NE(json_of(sample + Words{"--ablate", "0.1"})["ids"], made["ids"]);
   EXPECT_THAT(run(sample + Words{"--ablate", "0.2"}), fails(2, "no head 0.2"));

@@ -121,8 +121,10 @@ TEST(Faults, AFullDiskOrAReadOnlyFolderLeavesTheLastCheckpoint) {
   EXPECT_THAT(run(long_run(path), {.largest_file = 100'000}), fails(1, "disk space"));
   fs::permissions(path / "checkpoints", fs::perms::owner_read | fs::perms::owner_exec);
   EXPECT_THAT(run(long_run(path)), fails(1, "permissions"));
-  EXPECT_THAT(run(long_run(path / "checkpoints/new")), fails(1, "permissions"));
   fs::permissions(path / "checkpoints", fs::perms::owner_all);
+  fs::create_directory(folder / "closed");
+  fs::permissions(folder / "closed", fs::perms::owner_read | fs::perms::owner_exec);
+  EXPECT_THAT(run(long_run(folder / "closed/new")), fails(1, "permissions"));
   succeed(long_run(path));
   expect_same_as_straight(path);
 }

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "base/terminal.h"
 #include "tests/scratch.h"
 
 // Runs the real program, as a user would.
@@ -59,6 +60,8 @@ class Process {
     setrlimit(RLIMIT_FSIZE, &limit);
     prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE);  // So that permissions bind root too.
     setenv("OMP_NUM_THREADS", "1", 1);
+    setenv("CUDA_VISIBLE_DEVICES", "", 1);  // The tests expect the CPU's very numbers.
+    alarm(300);                             // It outlasts the exec, and ends a program that hangs.
     execv(pointers[0], pointers.data());
     _exit(127);
   }

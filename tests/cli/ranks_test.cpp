@@ -36,8 +36,15 @@ TEST(Ranks, TwoMatchOneAndResumeAsThree) {
 TEST(Ranks, AgreeOnTheLengthOfATimedRun) {
   const Scratch folder;
   const json summary =
-      json_of({"train", short_text(), "-o", folder / "run", "--minutes", "0.01"}, on_ranks(2));
-  EXPECT_EQ(summary["steps"], metrics_of(folder / "run").size());
+      json_of({"train", short_text(), "-o", folder / "run", "--minutes", "0.005", "--layers", "1",
+               "--width", "32", "--context", "32", "--batch-size", "5"},
+              on_ranks(2));
+  // One process that is told the length must take the same steps. It would not if a rank had
+  // decayed its rate toward another end.
+  const json alone =
+      json_of({"train", "--config", folder / "run/config.toml", "-o", folder / "alone"});
+  EXPECT_EQ(alone["steps"], summary["steps"]);
+  EXPECT_NEAR(alone["val_loss"], summary["val_loss"], 1e-3);
 }
 
 TEST(Ranks, ADeadOneEndsTheJobAndLeavesTheLastCheckpoint) {

@@ -39,7 +39,9 @@ TEST(Train, ATimedRunChoosesItsModelAndRepeatsFromItsConfig) {
   const Scratch folder;
   const Outcome outcome =
       succeed({"train", short_text(), "-o", folder / "timed", "--minutes", "0.02", "--json"});
-  EXPECT_THAT(outcome.err, HasSubstr("Chose"));
+  for (const char* line : {"\nlayers = 2\n", "\nweight-decay = 2\n", "\nmax-epochs = 16\n"}) {
+    EXPECT_THAT(read_file(folder / "timed/config.toml"), HasSubstr(line));
+  }
   const int steps = json::parse(outcome.out)["steps"];
   succeed({"train", "--config", folder / "timed/config.toml", "-o", folder / "again"});
   EXPECT_TRUE(
@@ -90,12 +92,10 @@ TEST(Train, RefusesSettingsThatCannotWork) {
            {{"--config", folder.write("b.toml", "\nlayers = ")}, 2, "line 2"},
            {{"--config", folder.write("c.toml", "layers = 1.5")}, 2, "c.toml"},
            {{"--width", "65536", "--layers", "500"}, 1, "GB of memory"},
+           {{"--device", "cuda"}, 1, "no GPU"},
            {{"--context", "20000"}, 1, "at least 20001"}}) {
     EXPECT_THAT(run(training(folder / "run", 5) + flags), fails(status, message)) << flags[0];
   }
-  EXPECT_THAT(run(training(folder / "run", 5) + Words{"--device", "cuda"},
-                  {.launcher = {"/usr/bin/env", "CUDA_VISIBLE_DEVICES="}}),
-              fails(1, "no GPU"));
   succeed(training(folder / "run", 1));  // None of them left a run behind.
 }
 

@@ -2,6 +2,7 @@
 
 #include "inspect/heads.h"
 #include "inspect/pronouns.h"
+#include "inspect/trace.h"
 #include "tests/scratch.h"
 #include "tests/tensors.h"
 
@@ -9,11 +10,15 @@ namespace intibah {
 namespace {
 
 // The scores of a head that puts all of each query's weight on one key, in the text a b c a b c.
-std::array<double, 6> scores_of(const std::vector<int64_t>& keys) {
+std::vector<double> scores_of(const std::vector<int64_t>& keys) {
   Patterns patterns;
-  patterns.add(torch::one_hot(torch::tensor(keys), 6).to(torch::kFloat),
-               torch::tensor({4, 5, 6, 4, 5, 6}));
-  return patterns.means();
+  const Tensor weights = torch::one_hot(torch::tensor(keys), 6).to(torch::kFloat);
+  const Tensor ids = torch::tensor({4, 5, 6, 4, 5, 6});
+  patterns.add(weights.slice(0, 0, 4).slice(1, 0, 4), ids.slice(0, 0, 4));  // In two parts.
+  patterns.add(weights.slice(0, 4), ids);
+  std::vector<double> scores;
+  for (const auto& [name, mean] : patterns.means()) scores.push_back(mean);
+  return scores;
 }
 
 TEST(Heads, EachPureHabitScoresOne) {
@@ -24,7 +29,7 @@ TEST(Heads, EachPureHabitScoresOne) {
   EXPECT_THAT(scores_of({0, 1, 2, 1, 2, 3}), ElementsAre(0, 0, 0, 1, 0, 1.2));
   Patterns even;
   even.add(torch::tensor({{1.0, 0.0}, {0.5, 0.5}}), torch::tensor({4, 5}));
-  EXPECT_NEAR(even.means()[4], std::log(2), 1e-6);
+  EXPECT_NEAR(even.means()[4].second, std::log(2), 1e-6);
 }
 
 TEST(Heads, OnlyAHeadThatWritesNothingCostsNothing) {
@@ -60,6 +65,21 @@ TEST(Pronouns, TestPairsAreUnseenAndTheNounMeantStandsAnywhere) {
     EXPECT_NEAR(places[0], 250, 40);
     EXPECT_NEAR(places[2], 100, 30);
   }
+}
+
+TEST(Snapshot, InPartsEqualsOneWholePass) {
+  TokenIds ids;
+  for (int i = 0; i < 70; ++i) ids.push_back(i * i % 101);
+  for (const ModelConfig& config : all_variants()) {
+    const auto model = random_model(config);
+    const Trace whole = trace(*model, ids, {});
+    const Snapshot parts = take_snapshot(*model, ids, {kFused}, 0, true);
+    const HeadMap& head = parts.heads[1][2];
+    EXPECT_TRUE(is_close(torch::tensor(head.weights), whole.layers[1].weights[0][2].flatten()));
+    EXPECT_TRUE(is_close(torch::tensor(head.k), whole.layers[1].k[0][2].flatten()));
+    EXPECT_TRUE(is_close(torch::tensor(parts.logits[69]), whole.logits[69]));
+  }
+  EXPECT_THAT([] { check_json_size(8192, 2, 64, 0); }, refuses("limit is 50 million"));
 }
 
 }  // namespace

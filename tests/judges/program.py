@@ -21,7 +21,12 @@ SCRATCH = Path(_folder.name)
 
 def call(*words):
     done = subprocess.run(
-        [str(word) for word in words], capture_output=True, stdin=subprocess.DEVNULL, check=False
+        [str(word) for word in words],
+        capture_output=True,
+        stdin=subprocess.DEVNULL,
+        check=False,
+        timeout=300,
+        env={**os.environ, "CUDA_VISIBLE_DEVICES": ""},  # The judges expect float32.
     )
     assert done.returncode == 0, done.stderr.decode(errors="replace")
     return done.stdout.decode()

@@ -48,8 +48,15 @@ class Llama(unittest.TestCase):
 
     def test_every_preset_quantises_and_runs(self):
         for preset in ("tiny", "small", "base"):
-            run = train(f"q8-{preset}", "--preset", preset, "--steps", 1, "--batch-size", 1)
+            flags = f"--preset {preset} --steps 12 --batch-size 1 --context 64 --optimizer adamw"
+            run = train(f"q8-{preset}", *flags.split())
             gguf = export(run)
             call("llama-quantize", gguf, SCRATCH / "q8.gguf", "Q8_0")
             self.assertLess((SCRATCH / "q8.gguf").stat().st_size, 0.3 * gguf.stat().st_size)
-            self.assertTrue(greedy_text(SCRATCH / "q8.gguf", "كان", 2).startswith("كان"))
+            # Rounding may swap close rivals, so the next token must be among our likeliest five.
+            intibah("attention", run, "--text", "كان", "-o", SCRATCH / "maps.json")
+            likeliest = json.loads((SCRATCH / "maps.json").read_text())["predictions"][-1]
+            self.assertIn(
+                greedy_text(SCRATCH / "q8.gguf", "كان", 1),
+                ["كان" + token["piece"].replace("▁", " ") for token in likeliest],
+            )

@@ -34,6 +34,11 @@ TEST(Storage, RefusesAConfigThatIsDamagedOrFromTheFuture) {
            {"\"num_attention_heads\": 3", "\"num_attention_heads\": 0", "damaged"},
            {"\"num_attention_heads\": 3", "\"num_attention_heads\": 5", "head_dim"},
            {"10000", "500", "rope_theta"},
+           {"{", R"({"hidden_act": "gelu",)", "'hidden_act' is \"gelu\""},
+           {"{", R"({"rope_parameters": {"rope_theta": 500},)", "'rope_parameters.rope_theta'"},
+           {"{", R"({"rope_scaling": {"factor": 2},)", "'rope_scaling'"},
+           {"false", "true", "'tie_word_embeddings'"},
+           {"\"hidden_size\": 30", "\"hidden_size\": \"30\"", "'hidden_size' is not a whole"},
            {"}", "", "damaged"}}) {
     folder.write("config.json", std::string(good).replace(good.find(from), from.size(), to));
     EXPECT_THAT([&] { load_model(folder.path()); }, refuses(message)) << to;

@@ -47,5 +47,18 @@ TEST(Batches, AnEpochPredictsEveryTokenOnceAndTheNextHasAnotherOrder) {
   EXPECT_TRUE(first.slice(0, 50, 53).equal(training_sequences(tokens, 8, 1, 50, 53)));
 }
 
+TEST(Schedule, ATimedRunValidatesWhereItsReplayDoes) {
+  for (int64_t most = 1; most < 3000; most += 7) {
+    int64_t done = 0, steps = 0;
+    for (; steps == 0; steps = steps_for_time(120, most, done, done * 0.05)) ++done;
+    for (int64_t step = 1; step < done; ++step) {
+      ASSERT_EQ(validation_is_due({.steps = steps, .minutes = 2}, step, 5),
+                validation_is_due({.minutes = 2}, step, 5));
+    }
+  }
+  EXPECT_TRUE(validation_is_due({.minutes = 2}, 200, 50));
+  EXPECT_FALSE(validation_is_due({.minutes = 2}, 150, 50));
+}
+
 }  // namespace
 }  // namespace intibah

@@ -1,14 +1,16 @@
 #pragma once
 
-#include "cli/options.h"
-#include "data/documents.h"
 #include "model/generate.h"
 #include "model/machine.h"
 #include "model/storage.h"
+#include "project/setting.h"
 #include "tokenizer/tokenizer.h"
 
-// A model with its tokenizer, and the options that the commands which use one share.
+// A model with its tokenizer.
 namespace intibah {
+
+// The names of the files in a model folder, with the weights last.
+Strings model_files();
 
 // The folder that holds the weights, given a model folder, a checkpoint or a run.
 fs::path model_folder(const fs::path& path);
@@ -34,21 +36,5 @@ struct Model {
   // The text of `count` samples that start from nothing.
   Strings samples(int64_t count, int64_t max_tokens) const;
 };
-
-struct EncodedText {
-  TokenIds ids;
-  int64_t bytes = 0;
-  int64_t characters = 0;
-};
-
-// Every document, normalised, each after <s>.
-EncodedText encode_files(const Strings& paths, const ReadSettings& reading,
-                         const Tokenizer& tokenizer);
-
-Option model_option(std::string& path);
-Option ablate_option(Strings& heads);
-Options reading_options(ReadSettings& settings);
-Options machine_options(MachineSettings& settings);
-Options sampling_options(SamplingSettings& settings);  // All but the length.
 
 }  // namespace intibah

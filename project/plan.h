@@ -1,7 +1,6 @@
 #pragma once
 
-#include "cli/options.h"
-#include "model/machine.h"
+#include "project/settings.h"
 
 // Chooses a model for the time and the text at hand. docs/training.md has the reasons.
 namespace intibah {
@@ -10,6 +9,6 @@ namespace intibah {
 double measure_speed(const Machine& machine);
 
 // Settings for a run that can afford `work` floating-point operations.
-Given plan_run(double work, int64_t text_bytes);
+Choices plan_run(double work, int64_t text_bytes);
 
 }  // namespace intibah

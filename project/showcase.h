@@ -1,12 +1,11 @@
 #pragma once
 
-#include "cli/model.h"
-#include "cli/train.h"
+#include "project/run.h"
 
 // What `demo` and `pronouns` share: they bring their own text, and end with a page.
 namespace intibah {
 
-// The text becomes RUN/name. A run that is there already goes on, or stays as it is if it has
+// The text becomes RUN/name.txt. A run that is there already goes on, or stays as it is if it has
 // finished. Returns the exit status.
 int train_on_own_text(RunRequest request, const std::string& name, std::string_view text);
 

@@ -1,0 +1,64 @@
+#include "base/terminal.h"
+
+#include <unistd.h>
+
+#include <cmath>
+#include <iostream>
+
+#include "base/error.h"
+
+namespace intibah {
+namespace {
+
+bool shows_bars() { return isatty(STDERR_FILENO) != 0; }
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (size_t at = 0; at < text.size(); ++at) {
+    // In UTF-8, the controls U+0080 to U+009F are the byte C2 and then their own number.
+    const bool high = text[at] == '\xC2' && at + 1 < text.size() && (text[at + 1] & 0xE0) == 0x80;
+    const auto byte = static_cast<unsigned char>(text[high ? ++at : at]);
+    if (high || byte == 0x7F || (byte < ' ' && byte != '\n' && byte != '\t')) {
+      shown += std::format("\\u{:04x}", byte);
+    } else {
+      shown += text[at];
+    }
+  }
+  return shown;
+}
+
+void print(std::string_view text) {
+  if (!(std::cout << printable(text) << std::flush) && errno != EPIPE) {
+    throw UserError("cannot write to standard output.");
+  }
+  std::cout.clear();
+}
+
+void note_line(std::string_view text) {
+  std::cerr << (shows_bars() ? "\x1b[K" : "") + printable(text) + '\n';  // It erases any bar.
+}
+
+std::string duration_text(double seconds) {
+  const int64_t whole = std::llround(seconds);
+  if (whole < 60) return std::format("{}s", whole);
+  if (whole < 3600) return std::format("{}m {:02}s", whole / 60, whole % 60);
+  return std::format("{}h {:02}m", whole / 3600, whole / 60 % 60);
+}
+
+ProgressBar::~ProgressBar() {
+  if (shows_bars()) std::cerr << "\x1b[K";
+}
+
+void ProgressBar::show(double fraction, std::string_view status) {
+  if (since_shown_.seconds() < (shows_bars() ? 0.1 : 5)) return;
+  since_shown_ = Stopwatch();
+  if (!shows_bars()) return note("{:3.0f}%  {}", 100 * fraction, status);
+  std::string bar;
+  for (int cell = 0; cell < 16; ++cell) bar += cell < 16 * fraction ? "█" : "░";
+  // With wrapping off, so that a narrow terminal keeps to one line.
+  std::cerr << std::format("\x1b[?7l{} {:3.0f}%  {}\x1b[K\x1b[?7h\r", bar, 100 * fraction, status);
+}
+
+}  // namespace intibah

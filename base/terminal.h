@@ -1,0 +1,44 @@
+#pragma once
+
+#include <format>
+#include <string>
+#include <string_view>
+
+#include "base/stopwatch.h"
+
+// What the user reads: results on standard output, and everything else on standard error.
+namespace intibah {
+
+// Spells out the control characters that a terminal would obey, as in \u001b. Line breaks and tabs
+// stay. JSON spells them in the same way, so JSON keeps its meaning.
+std::string printable(std::string_view text);
+
+// These two make the text printable. print() throws UserError if it cannot write, unless the cause
+// is that a pipe's reader has left.
+void print(std::string_view text);
+void note_line(std::string_view text);
+
+template <typename... Args>
+void note(std::format_string<Args...> format, Args&&... args) {
+  note_line(std::format(format, std::forward<Args>(args)...));
+}
+
+template <typename... Args>
+void warn(std::format_string<Args...> format, Args&&... args) {
+  note_line("warning: " + std::format(format, std::forward<Args>(args)...));
+}
+
+// "42s", "3m 07s" or "2h 05m".
+std::string duration_text(double seconds);
+
+// A bar on a terminal, and elsewhere a plain line every few seconds.
+class ProgressBar {
+ public:
+  ~ProgressBar();
+  void show(double fraction, std::string_view status);
+
+ private:
+  Stopwatch since_shown_;
+};
+
+}  // namespace intibah

@@ -1,0 +1,86 @@
+#include "project/model.h"
+
+#include "project/run_folder.h"
+
+namespace intibah {
+namespace {
+
+HeadId parse_head(const std::string& text) {
+  HeadId id;
+  const char* end = text.data() + text.size();
+  const auto [dot, first_error] = std::from_chars(text.data(), end, id.layer);
+  if (first_error == std::errc() && *dot == '.') {
+    const auto [stop, error] = std::from_chars(dot + 1, end, id.head);
+    if (error == std::errc() && stop == end) return id;
+  }
+  throw UsageError("--ablate takes LAYER.HEAD, as in 2.1, not '{}'.", text);
+}
+
+}  // namespace
+
+Strings model_files() {
+  Strings names(kTokenizerFiles.begin(), kTokenizerFiles.end());
+  names.insert(names.end(), {kModelConfigFile, kWeightsFile});
+  return names;
+}
+
+fs::path model_folder(const fs::path& path) {
+  for (const char* file : {kWeightsFile, kModelConfigFile}) {
+    for (const fs::path& folder : {path, RunFolder(path).model()}) {
+      if (fs::exists(folder / file)) return folder;
+    }
+  }
+  throw UserError(
+      "there is no model at {}. Give a model folder, a checkpoint, or a run that has "
+      "saved one.",
+      path.string());
+}
+
+Tokenizer load_tokenizer(const fs::path& path) {
+  if (fs::exists(path / kTokenizerFiles[0])) return Tokenizer::load(path);
+  const DataFolder data{path};
+  return Tokenizer::load(fs::exists(data.train()) ? data.tokenizer() : model_folder(path));
+}
+
+Model Model::load(const fs::path& path, const MachineSettings& settings, const Strings& ablated) {
+  const Machine machine = start_machine(settings);
+  const fs::path folder = model_folder(path);
+  const SavedModel saved = load_model(folder);
+  Model model{saved.gpt, Tokenizer::load(folder), saved.step, {machine.backend}};
+  if (model.tokenizer.fingerprint() != saved.tokenizer_fingerprint ||
+      model.tokenizer.vocab_size() != saved.gpt->config().vocab_size) {
+    throw UserError(
+        "the tokenizer in {} is not the one that its weights were trained with. Copy "
+        "the whole model folder again.",
+        folder.string());
+  }
+  model.gpt->to(machine.device);
+  for (const std::string& name : ablated)
+    model.check(model.pass.ablated.emplace_back(parse_head(name)));
+  return model;
+}
+
+TokenIds Model::encode(std::string_view text) const {
+  TokenIds ids = tokenizer.encode(tokenizer.normalize(text));
+  ids.insert(ids.begin(), kStartToken);
+  return ids;
+}
+
+void Model::check(HeadId id) const {
+  const ModelConfig& config = gpt->config();
+  if (id.layer < 0 || id.layer >= config.layers || id.head < 0 || id.head >= config.heads) {
+    throw UsageError("there is no head {}.{}: the layers are 0 to {}, and the heads 0 to {}.",
+                     id.layer, id.head, config.layers - 1, config.heads - 1);
+  }
+}
+
+Strings Model::samples(int64_t count, int64_t max_tokens) const {
+  Strings texts;
+  for (int64_t seed = 1; seed <= count; ++seed) {
+    const SamplingSettings settings{.max_tokens = max_tokens, .seed = seed};
+    texts.push_back(tokenizer.decode(generate(*gpt, {kStartToken}, settings, pass)));
+  }
+  return texts;
+}
+
+}  // namespace intibah

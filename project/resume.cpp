@@ -1,0 +1,81 @@
+#include "project/config.h"
+#include "project/start.h"
+#include "project/text.h"
+
+namespace intibah {
+namespace {
+
+// Text that is named again must still be the run's. It then also mends a damaged RUN/data.
+void check_same_text(RunFolder& run, Settings settings, const Progress& progress) {
+  const std::optional<DataFolder> prepared = prepared_input(settings);
+  const DataFolder data = prepared.value_or(run.staging());
+  settings.tokenizer = run.checkpoint(progress.step);
+  if (!prepared) prepare_text(settings, data, nullptr);
+  if (data.checksum() != progress.data_checksum) {
+    throw UserError(
+        "cannot resume {}: this is not the text, or the tokenizer, that it was trained "
+        "on. Name no text to go on with the run's own, or start a new run with --init.",
+        run.root().string());
+  }
+  run.copy_data(data);
+}
+
+void check_same_recipe(const RunFolder& run, const Settings& recorded, const Settings& asked) {
+  for (const std::string& name : differences(recorded, asked)) {
+    // Files may move, so text is compared by its tokens instead.
+    if (is_incidental(name) || name == "text" || name == "val" || name == "tokenizer") continue;
+    throw UserError(
+        "cannot resume {} with another --{}: it began with {}. Leave that out, or start "
+        "a new run with --init.",
+        run.root().string(), name, settings_as_text(recorded).at(name));
+  }
+}
+
+// The checkpoint's settings, which its checksums vouch for. The run's own config adds only a length
+// that was settled after the checkpoint.
+Settings settings_to_resume(const RunFolder& run, const fs::path& checkpoint) {
+  Settings recorded = complete(read_config(checkpoint / kConfigFile));
+  try {
+    const Settings current = complete(read_config(run.config()));
+    if (recorded.schedule.steps == 0) recorded.schedule.steps = current.schedule.steps;
+    if (differences(recorded, current).empty()) return recorded;
+  } catch (const UserError& error) {
+    warn("{}", error.what());
+  }
+  warn("{} differs from the checkpoint's copy, which takes its place.", run.config().string());
+  return recorded;
+}
+
+}  // namespace
+
+void resume_run(RunFolder& run, const Choices& chosen, const Progress& progress, int64_t ranks) {
+  if (run.checkpoint_steps().empty()) {  // It has finished, and its model is all that is left.
+    const Settings recorded = complete(read_config(run.config()));
+    return check_same_recipe(run, recorded, with_choices(recorded, chosen));
+  }
+  const fs::path checkpoint = run.checkpoint(progress.step);
+  Settings recorded = settings_to_resume(run, checkpoint);
+  Settings asked = with_choices(recorded, chosen);
+  // The tokenizer decides this, whatever a config says.
+  const Tokenizer tokenizer = Tokenizer::load(checkpoint);
+  if (tokenizer.normalizer().strip_diacritics) {
+    recorded.text.strip_diacritics = asked.text.strip_diacritics = true;
+  }
+  check_same_recipe(run, recorded, asked);
+  check_resources(asked, start_machine(asked.machine), ranks);
+
+  const Strings& paths = asked.text.paths;
+  const bool gone = paths == recorded.text.paths && paths[0] != "-" && !fs::exists(paths[0]);
+  if ((chosen.text.paths || chosen.text.val_paths) && !gone) check_same_text(run, asked, progress);
+  if (run.data().checksum() != progress.data_checksum) {
+    throw UserError(
+        "cannot resume {}: its data folder now holds other text, or ids from another "
+        "tokenizer. Restore it, or start a new run.",
+        run.root().string());
+  }
+  run.write_config(asked);
+  run.roll_back_log(progress.step);
+  run.keep_best(progress, asked.schedule.keep_checkpoints);
+}
+
+}  // namespace intibah

@@ -1,0 +1,181 @@
+#include "project/run.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include "base/json.h"
+#include "inspect/report.h"
+#include "project/config.h"
+
+namespace intibah {
+namespace {
+
+void write_report(RunFolder& run, const Model& model) {
+  const std::string metrics = fs::exists(run.metrics()) ? read_file(run.metrics()) : "";
+  run.write_report(report_page(metrics, read_file(run.config()), model.samples(3, 80)));
+}
+
+void announce(const Trainer& trainer, int64_t first_step) {
+  const ModelConfig& shape = trainer.model().config();
+  const OptimizerSettings& optimizer = trainer.settings().optimizer;
+  const int64_t threads = at::get_num_threads(), ranks = trainer.ranks().count;
+  note("Model       layers {}, width {}, heads {}, context {}: {:.2f} million weights",
+       shape.layers, shape.width, shape.heads, shape.context, shape.parameters() / 1e6);
+  note("A step      {} sequences on {}{}, with {} at rate {} and weight decay {}",
+       trainer.settings().sequences(), ranks > 1 ? std::format("{} × ", ranks) : "",
+       trainer.model().device().is_cpu()
+           ? std::format("{} CPU thread{}", threads, threads > 1 ? "s" : "")
+           : "a GPU",
+       name_of(optimizer.kind), optimizer.learning_rate, optimizer.weight_decay);
+  if (first_step > 0) note("Going on from step {}.", first_step);
+}
+
+// Hears the training loop, and keeps the run's folder and the progress bar current.
+class Recorder {
+ public:
+  Recorder(RunFolder& run, Settings& settings, const Model& model)
+      : run_(run), settings_(settings), model_(model) {}
+
+  void on_sized(int64_t steps) {
+    settings_.schedule.steps = steps;
+    run_.write_config(settings_);
+    note("The run will take {} steps.", steps);
+  }
+
+  void on_step(const Metrics& now) {
+    run_.log(now);
+    const Schedule& schedule = settings_.schedule;
+    const double done = schedule.steps > 0 ? 1.0 * now.step / schedule.steps
+                                           : now.seconds / (60 * schedule.minutes);
+    bar_.show(done, std::format("step {}  loss {:.3f}  {:.0f} tokens/s  epoch {:.1f}  {} left",
+                                now.step, now.loss, now.tokens_per_second, now.epoch,
+                                duration_text(now.seconds / done - now.seconds)));
+    if (!now.validation) return;
+    note("Step {}: validation loss {:.3f}, {:.3f} bits per byte", now.step, now.validation->loss,
+         now.validation->bits_per_byte);
+    if (now.epoch > 4 && schedule.max_epochs == 0 && !std::exchange(warned_, true)) {
+      warn(
+          "{:.1f} epochs so far: the model may overfit, learning this text by heart. The best "
+          "weights are kept.",
+          now.epoch);
+    }
+    if (since_report_.seconds() < 20) return;
+    write_report(run_, model_);
+    since_report_ = Stopwatch();
+  }
+
+  void on_checkpoint(const NamedTensors& optimizer, const Progress& progress) {
+    model_.gpt->zero_grad();
+    release_memory();  // Or the files that are mapped below would add to the run's peak.
+    run_.save_checkpoint(model_, optimizer, progress);
+    run_.keep_best(progress, settings_.schedule.keep_checkpoints);
+  }
+
+ private:
+  RunFolder& run_;
+  Settings& settings_;
+  const Model& model_;
+  ProgressBar bar_;
+  Stopwatch since_report_;
+  bool warned_ = false;
+};
+
+// Builds the model as it stood at `progress.step`, and trains it. Returns the signal that stopped
+// it, or 0.
+int train_from(RunFolder& run, Settings& settings, Progress& progress, Ranks ranks) {
+  const Machine machine = start_machine(settings.machine, ranks.local_rank);
+  const fs::path checkpoint = run.checkpoint(progress.step);
+  const bool fresh = progress.step == 0;
+  const Tokenizer tokenizer = Tokenizer::load(fresh ? run.data().tokenizer() : checkpoint);
+  ModelConfig shape = settings.model;
+  shape.vocab_size = tokenizer.vocab_size();
+  const Model model{
+      std::make_shared<Gpt>(shape, settings.step.seed), tokenizer, 0, {machine.backend}};
+  if (!fresh || !settings.init.empty()) {
+    load_tensors((fresh ? model_folder(settings.init) : checkpoint) / kWeightsFile,
+                 named_weights(*model.gpt));
+  }
+  model.gpt->to(machine.device);
+  ranks.broadcast(model.gpt->parameters(), 0);  // Other processors may draw other last bits.
+
+  Trainer trainer(*model.gpt, settings.step, machine.backend, ranks);
+  if (!fresh) load_tensors(checkpoint / kOptimizerFile, trainer.optimizer().state());
+  progress = fresh ? Progress{.data_checksum = run.data().checksum()} : read_checkpoint(checkpoint);
+  if (ranks.is_root()) announce(trainer, progress.step);
+
+  Recorder recorder(run, settings, model);
+  return train(trainer, TokenFile(run.data().train()), TokenFile(run.data().val()),
+               settings.schedule, progress,
+               {std::bind_front(&Recorder::on_sized, &recorder),
+                std::bind_front(&Recorder::on_step, &recorder),
+                std::bind_front(&Recorder::on_checkpoint, &recorder)});
+}
+
+// Scores the best model, and writes the report with its samples.
+RunSummary summarize(RunFolder& run, const Settings& settings) {
+  release_memory();
+  const Model best = Model::load(run.model(), settings.machine);
+  const Progress progress = run.logged_progress();
+  const int64_t tokens =
+      settings.schedule.steps * settings.step.sequences() * settings.model.context;
+  write_report(run, best);
+  return {.steps = settings.schedule.steps,
+          .tokens = tokens,
+          .parameters = best.gpt->config().parameters(),
+          .best_step = best.step,
+          .seconds = progress.seconds,
+          .tokens_per_second = progress.step > 0 ? tokens / progress.step_seconds : 0,
+          .score = validate(*best.gpt, TokenFile(run.data().val()), 1 << 20, best.pass.backend)};
+}
+
+}  // namespace
+
+std::string RunSummary::json() const {
+  return json_line({{"steps", steps},
+                    {"tokens", tokens},
+                    {"seconds", seconds},
+                    {"tokens_per_second", tokens_per_second},
+                    {"parameters", parameters},
+                    {"best_step", best_step},
+                    {"val_loss", score.loss},
+                    {"val_bits_per_byte", score.bits_per_byte}});
+}
+
+std::string RunSummary::text(const RunFolder& run) const {
+  return std::format(
+      "Trained {} steps in {}, at {:.0f} tokens a second.\n"
+      "The best model, from step {}, scores {:.3f} bits per byte: {}\nCurves and samples: {}\n",
+      steps, duration_text(seconds), tokens_per_second, best_step, score.bits_per_byte,
+      run.model().string(), run.report().string());
+}
+
+RunOutcome train_run(const RunRequest& request) {
+  const Ranks ranks = Ranks::join();
+  RunFolder run(request.folder);
+  int64_t first_step = 0;
+  std::string config;
+  if (ranks.is_root()) {
+    run.lock();
+    run.sweep();
+    const absl::Cleanup remove_staging = [&] { run.staging().remove(); };
+    first_step = open_run(run, request, ranks.count);
+    config = read_file(run.config());
+  }
+  // The other ranks could read the file, but a network's file system may show them an old one.
+  ranks.broadcast(config);
+  Settings settings = complete(parse_config(config, run.config()));
+  Progress progress{.step = ranks.max(first_step)};
+
+  const bool finished = progress.step > 0 && progress.step == settings.schedule.steps;
+  const int stop_signal = finished ? 0 : train_from(run, settings, progress, ranks);
+  RunOutcome outcome{stop_signal == 0 ? 0 : 128 + stop_signal};
+  if (ranks.is_root() && stop_signal != 0) {
+    note("Stopped and saved at step {}. Go on with: intibah train -o {} --resume", progress.step,
+         request.folder);
+  } else if (ranks.is_root()) {
+    outcome.summary = summarize(run, settings);
+  }
+  ranks.leave();
+  return outcome;
+}
+
+}  // namespace intibah

@@ -1,0 +1,66 @@
+#include "project/text.h"
+
+#include "project/run_folder.h"
+
+namespace intibah {
+
+PrepareReport prepare_text(const Settings& settings, const DataFolder& folder,
+                           const std::function<int64_t(int64_t)>& vocab_size) {
+  PrepareSettings text = settings.text;
+  const std::string& source = settings.tokenizer.empty() ? settings.init : settings.tokenizer;
+  if (!source.empty()) text.tokenizer = load_tokenizer(source);
+  text.vocab_size = vocab_size;
+  text.seed = settings.step.seed;
+  text.threads = settings.machine.threads > 0 ? settings.machine.threads : at::get_num_threads();
+  ProgressBar bar;
+  return prepare(text, folder.root,
+                 [&](std::string_view stage, double done) { bar.show(done, stage); });
+}
+
+PrepareReport prepare_folder(const Choices& chosen, const fs::path& folder) {
+  const Settings settings = resolve(chosen);
+  if (chosen.tokenizer) {
+    Choices size = chosen;  // All that a preset says about text is its vocabulary.
+    if (chosen.preset) size.model.vocab_size = settings.model.vocab_size;
+    check_vocab_size(size, load_tokenizer(*chosen.tokenizer).vocab_size());
+  }
+  if (const auto run = RunFolder::owner_of(folder)) {
+    throw UserError("{} belongs to the run in {}. Choose another -o.", folder.string(),
+                    run->root().string());
+  }
+  const FolderLock lock(folder);
+  return prepare_text(settings, {folder}, [&](int64_t) { return settings.model.vocab_size; });
+}
+
+void check_vocab_size(const Choices& chosen, int64_t actual) {
+  if (chosen.model.vocab_size.value_or(actual) == actual) return;
+  throw UsageError(
+      "the tokenizer has {} pieces, which --vocab-size or a preset cannot change. Leave that out.",
+      actual);
+}
+
+EncodedText encode_files(const Strings& paths, const ReadSettings& reading,
+                         const Tokenizer& tokenizer) {
+  for (const fs::path path : paths) {
+    if (!fs::exists(path / kWeightsFile) && !RunFolder(path).is_run()) continue;
+    throw UsageError(
+        "{} is a model or a run, not text, and this command takes one model. Run it once for "
+        "each. If the text is in that folder, name its files.",
+        path.string());
+  }
+  EncodedText all;
+  CorpusEncoder encoder(tokenizer, 1'000'000);
+  read_documents(paths, reading, [&](const std::string& raw, const fs::path& /*file*/) {
+    const std::string text = tokenizer.normalize(raw);
+    if (text.empty()) return;
+    const TokenIds ids = encoder.encode(text);
+    all.ids.push_back(kStartToken);
+    all.ids.insert(all.ids.end(), ids.begin(), ids.end());
+    all.bytes += std::ssize(text);
+    all.characters += std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
+  });
+  if (all.ids.empty()) throw UserError("no text is left after normalisation. Give other text.");
+  return all;
+}
+
+}  // namespace intibah

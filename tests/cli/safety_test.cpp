@@ -1,0 +1,140 @@
+// No command loses a user's work, ignores what was asked, or lets text act on the terminal.
+#include "tests/cli/program.h"
+
+namespace intibah {
+namespace {
+
+fs::path copy_of_trained_run(const Scratch& folder) {
+  fs::copy(trained_run(), folder / "run", fs::copy_options::recursive);
+  return folder / "run";
+}
+
+TEST(LostWork, ARunWithoutCheckpointsKeepsItsModel) {
+  const Scratch folder;
+  const fs::path path = copy_of_trained_run(folder);
+  fs::remove_all(path / "checkpoints");
+  EXPECT_EQ(json_of(training(path, 200) + Words{"--resume"})["steps"], 200);
+  EXPECT_THAT(run(training(path, 300) + Words{"--resume"}), fails(1, "--init"));
+  fs::resize_file(path / "metrics.jsonl", 1000);
+  EXPECT_THAT(run({"train", "-o", path, "--resume"}), fails(1, "would delete its model"));
+  EXPECT_TRUE(same_weights(path / "model", trained_run() / "model"));
+}
+
+TEST(LostWork, NoOutputGoesIntoARunOrOverItsText) {
+  const Scratch folder;
+  const fs::path corpus =
+                     folder.write("corpus.json", json{{"text", read_file(short_text())}}.dump()),
+                 path = folder / "run";
+  succeed(training(path, 1, corpus));
+  EXPECT_THAT(run({"attention", path, "--text", "في", "-o", corpus}), fails(1, "learnt from"));
+  EXPECT_THAT(run({"explain", "-o", path / "report.html"}), fails(1, "part of"));
+  EXPECT_THAT(run({"prepare", stories("home"), "-o", path / "data"}),
+              fails(1, "belongs to the run"));
+  EXPECT_THAT(run(training(path / "model", 1)), fails(1, "belongs to the run"));
+}
+
+TEST(LostWork, TheDemoLeavesFilesOfItsOwnNames) {
+  const Scratch folder;
+  for (const char* name : {"stories.txt", "attention.html"}) folder.write(name, "mine");
+  succeed({"demo", "-o", folder.path(), "--minutes", "0.001", "--overwrite"});
+  for (const char* name : {"stories.txt", "attention.html"})
+    EXPECT_EQ(read_file(folder / name), "mine");
+  EXPECT_TRUE(fs::exists(folder / "attention-2.html"));
+}
+
+TEST(LostWork, ARunOutlivesTheReaderOfItsMessages) {
+  const Scratch folder;
+  succeed(training(folder / "run", 100),
+          {.launcher = {"/bin/bash", "-o", "pipefail", "-c", R"("$0" "$@" 2>&1 | true)"}});
+  EXPECT_TRUE(fs::exists(checkpoint(folder / "run", 100)));
+}
+
+TEST(TimedRun, KeepsTheSameBestModelAsItsReplay) {
+  const Scratch folder;
+  const std::string text = read_file(short_text());
+  // The epochs, not the clock, end this run, at about 1,000 steps. It overfits long before.
+  const json timed =
+      json_of({"train", folder.write("little.txt", text.substr(0, text.find("\n\n", 3000))), "-o",
+               folder / "timed", "--minutes", "60", "--max-epochs", "80", "--layers", "1",
+               "--width", "32", "--context", "32", "--vocab-size", "400", "--batch-size", "4"});
+  EXPECT_LT(timed["best_step"], 0.24 * timed["steps"].get<double>()) << "before it knew its length";
+  succeed({"train", "--config", folder / "timed/config.toml", "-o", folder / "again"});
+  EXPECT_TRUE(same_weights(folder / "timed/model", folder / "again/model"));
+}
+
+TEST(TimedRun, IsNotSizedByTimeThatItSpentSuspended) {
+  const Scratch folder;
+  const fs::path path = folder / "run";
+  Process trainer(
+      {"train", short_text(), "-o", path, "--minutes", "0.2", "--layers", "1", "--width", "32"});
+  ASSERT_TRUE(trainer.runs_until([&] {
+    return fs::exists(path / "data/data.json") && !fs::is_empty(path / "metrics.jsonl");
+  }));
+  trainer.send(SIGSTOP);
+  std::this_thread::sleep_for(std::chrono::seconds(3));  // More than the time that sizes the run.
+  trainer.send(SIGCONT);
+  const auto logged = fs::file_size(path / "metrics.jsonl");
+  ASSERT_TRUE(
+      trainer.runs_until([&] { return fs::file_size(path / "metrics.jsonl") > logged + 400; }));
+  trainer.send(SIGHUP);
+  EXPECT_EQ(trainer.wait().status, 128 + SIGHUP);
+  EXPECT_THAT(read_file(path / "config.toml"), HasSubstr("\nsteps = 0\n")) << "it is still timing";
+}
+
+TEST(IgnoredFlags, AreRefusedWithTheReason) {
+  const Scratch folder;
+  const fs::path path = folder / "run", model = trained_run();
+  for (const auto& [arguments, message] : std::vector<std::pair<Words, std::string>>{
+           {training(path, 1) + Words{"--window", "8"}, "--attention window"},
+           {training(path, 1) + Words{"--max-epochs", "2"}, "timed run"},
+           {{"train", short_text(), "-o", path, "--init", model, "--preset", "small"},
+            "another shape"},
+           {{"train", "-o", path, "--config", model / "config.toml", "--preset", "small"},
+            "no effect"},
+           {{"prepare", short_text(), "-o", path, "--tokenizer", model, "--vocab-size", "500"},
+            "has 400 pieces"},
+           {{"tokenize", model, "--text", "a", "--text", "b"}, "--text"},
+           {{"eval", model, checkpoint(model, 100), short_text()}, "takes one model"}}) {
+    EXPECT_THAT(run(arguments), fails(2, message));
+  }
+  const std::string samples = succeed({"sample", model, "--prompt", "[كتب]", "--prompt", "{}"}).out;
+  EXPECT_THAT(samples, testing::AllOf(testing::StartsWith("[كتب]"), HasSubstr("\n{}")));
+}
+
+TEST(Config, SaysHowPreparedDataWasCleanedAndRepeatsWithAnyFileName) {
+  const Scratch folder;
+  const fs::path data = folder / "\xE4\xD5";  // In Windows-1256.
+  succeed({"prepare", short_text(), "-o", data, "--strip-diacritics", "--vocab-size", "400"});
+  succeed(training(folder / "run", 2, data));
+  EXPECT_THAT(read_file(folder / "run/config.toml"), HasSubstr("strip-diacritics = true"));
+  succeed({"train", "--config", folder / "run/config.toml", "-o", folder / "again"});
+  EXPECT_TRUE(same_weights(folder / "run/model", folder / "again/model"));
+}
+
+TEST(Attention, TakesNoTwoRunsForCheckpointsOfOne) {
+  const Scratch folder;
+  succeed(training(folder / "other", 200) + Words{"--learning-rate", "0.01"});
+  const Words page{"--text", "في", "-o", folder / "page.html"};
+  EXPECT_THAT(run(Words{"attention", trained_run(), folder / "other"} + page),
+              fails(1, "differ in learning-rate"));
+  EXPECT_THAT(succeed(Words{"attention", trained_run(), checkpoint(trained_run(), 100)} + page).err,
+              testing::Not(HasSubstr("warning")));
+}
+
+TEST(Terminal, ShowsEscapesAsText) {
+  const std::string escapes = "\x1b]0;title\a\u009b2J";
+  for (const Words& arguments : {Words{"sample", trained_run(), "--prompt", escapes},
+                                 {"tokenize", trained_run(), "--text", escapes},
+                                 {"tokenize", trained_run(), "--text", escapes, "--json"},
+                                 {"attention", trained_run(), "--text", escapes},
+                                 {"eval", trained_run(), escapes}}) {
+    const Outcome outcome = run(arguments);
+    const std::string shown = outcome.out + outcome.err;
+    EXPECT_THAT(shown, testing::AnyOf(HasSubstr("\\u001b"), HasSubstr("U+001B"))) << arguments[0];
+    for (const char* raw : {"\x1b", "\a", "\u009b"})
+      EXPECT_THAT(shown, testing::Not(HasSubstr(raw)));
+  }
+}
+
+}  // namespace
+}  // namespace intibah
