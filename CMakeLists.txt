@@ -39,7 +39,7 @@ endfunction()
 find_package(nlohmann_json REQUIRED)
 add_folder(base base nlohmann_json::nlohmann_json)
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  configs/*.toml data/stories/*.txt inspect/pages/*)
+  configs/*.toml data/stories/*.txt data/pairs/*.tsv inspect/pages/*)
 add_custom_command(OUTPUT embedded.cpp
   COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded}" -DOUTPUT=${PROJECT_BINARY_DIR}/embedded.cpp
     -P cmake/embed.cmake
@@ -68,7 +68,6 @@ target_include_directories(model SYSTEM PUBLIC
 target_precompile_headers(model PRIVATE model/tensor.h <nlohmann/json.hpp> <format>)
 
 add_folder(train train model)
-target_precompile_headers(train REUSE_FROM model)
 if(INTIBAH_MPI)
   find_package(MPI REQUIRED COMPONENTS C)
   target_link_libraries(train PRIVATE ${MPI_C_LIBRARIES})
@@ -82,7 +81,7 @@ if(INTIBAH_TEXT)
   find_package(Protobuf CONFIG REQUIRED)
   find_package(sentencepiece REQUIRED)
   find_package(Parquet REQUIRED)
-  add_folder(tokenizer tokenizer base ICU::uc sentencepiece sentencepiece_train
+  add_folder(tokenizer tokenizer base ICU::uc sentencepiece sentencepiece_train protobuf::libprotobuf-lite
     absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::strings)
   add_folder(data data tokenizer Arrow::arrow_shared Parquet::parquet_shared)
   target_compile_options(tokenizer PRIVATE -O2)
@@ -92,9 +91,6 @@ if(INTIBAH_TEXT)
   find_package(tomlplusplus REQUIRED)
   add_folder(project project data inspect train tomlplusplus::tomlplusplus)
   add_folder(cli cli project CLI11::CLI11)
-  target_precompile_headers(project REUSE_FROM model)
-  target_precompile_headers(inspect REUSE_FROM model)
-  target_precompile_headers(cli REUSE_FROM model)
 
   add_executable(intibah cli/main.cpp)
   target_link_libraries(intibah cli)
@@ -108,7 +104,12 @@ if(INTIBAH_TESTS)
   add_subdirectory(tests)
   add_executable(measure EXCLUDE_FROM_ALL bench/measure.cpp bench/peak.cpp)
   target_link_libraries(measure model)
-  target_precompile_headers(measure REUSE_FROM model)
   set_source_files_properties(bench/peak.cpp PROPERTIES
     COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
+
+foreach(target train inspect project cli measure)
+  if(TARGET ${target} AND NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${target} REUSE_FROM model)
+  endif()
+endforeach()

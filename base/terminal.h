@@ -41,4 +41,11 @@ class ProgressBar {
   Stopwatch since_shown_;
 };
 
+// A bar for a function that reports the share of its work that is done.
+inline auto progress_bar(std::string status) {
+  return [bar = ProgressBar(), status = std::move(status)](double share) mutable {
+    bar.show(share, status);
+  };
+}
+
 }  // namespace intibah

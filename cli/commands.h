@@ -19,7 +19,8 @@ class CommandLine {
 
   // The help shows `usual` as the default.
   template <typename Value, typename Usual>
-  void add(Setting setting, Value& value, const Usual& usual, Use use) {
+  void add(const Setting& declared, Value& value, const Usual& usual, Use use) {
+    Setting setting = declared;
     if constexpr (std::is_enum_v<Usual>) {
       setting.shown_as = all_names<Usual>();
       setting.help += " [" + name_of(usual) + "]";
@@ -31,8 +32,8 @@ class CommandLine {
             [setting, &value](const std::string& text) { parse_value(setting, text, value); });
   }
   template <typename Value>
-  void add(Setting setting, Value& value, Use use = Use::any) {
-    add(std::move(setting), value, value, use);
+  void add(const Setting& setting, Value& value, Use use = Use::any) {
+    add(setting, value, value, use);
   }
 
   // For the for_each_..._setting() functions, given Choices and their default Settings, or values.
@@ -45,6 +46,10 @@ class CommandLine {
   void add_model(std::string& path) {
     add({"model", "A run, a checkpoint or a model folder", 0, 0, "MODEL"}, path,
         Use::required_positional);
+  }
+  void add_text_to_score(Strings& paths) {
+    add({"text", "Files, folders or - [the run's validation text]", 0, 0, "PATH"}, paths,
+        Use::positional);
   }
   void add_machine(decltype(Choices::machine)& machine) {
     const MachineSettings defaults;
@@ -85,10 +90,12 @@ void for_each_sampling_setting(const auto& visit, auto& s) {
 
 // Each is in the file of its name, and returns the exit status.
 int attention_command(CommandLine& line);
+int compare_command(CommandLine& line);
 int demo_command(CommandLine& line);
 int eval_command(CommandLine& line);
 int explain_command(CommandLine& line);
 int export_command(CommandLine& line);
+int grammar_command(CommandLine& line);
 int heads_command(CommandLine& line);
 int prepare_command(CommandLine& line);
 int pronouns_command(CommandLine& line);

@@ -1,19 +1,45 @@
 #include "inspect/heads.h"
 
 #include "base/json.h"
+#include "base/table.h"
 #include "cli/commands.h"
+#include "project/grammar.h"
 #include "project/model.h"
 #include "project/text.h"
 
 namespace intibah {
 namespace {
 
-std::string heads_json(const HeadsReport& report) {
-  nlohmann::ordered_json out = {{"tokens", report.score.tokens}, {"loss", report.score.loss()}};
+// How the pairs fare with every head on, and with each head off in turn.
+struct PairsReport {
+  GrammarResult with_all;
+  std::vector<GrammarResult> without;
+};
+
+PairsReport test_heads(const PairsTest& test, const HeadsReport& report, Backend backend) {
+  PairsReport pairs{test.run({backend})};
+  ProgressBar bar;
   for (const HeadReport& head : report.heads) {
+    pairs.without.push_back(test.run({.backend = backend, .ablated = {head.id}}));
+    bar.show(1.0 * pairs.without.size() / report.heads.size(), "Testing the pairs");
+  }
+  return pairs;
+}
+
+void add_accuracies(nlohmann::ordered_json& to, const GrammarResult& result, const char* field) {
+  to[field] = result.overall.share();
+  for (const auto& [kind, accuracy] : result.kinds)
+    to["kinds"].push_back({{"kind", kind}, {"pairs", accuracy.pairs}, {field, accuracy.share()}});
+}
+
+std::string heads_json(const HeadsReport& report, const std::optional<PairsReport>& pairs) {
+  nlohmann::ordered_json out = {{"tokens", report.score.tokens}, {"loss", report.score.loss()}};
+  if (pairs) add_accuracies(out, pairs->with_all, "accuracy");
+  for (size_t n = 0; const HeadReport& head : report.heads) {
     auto& row = out["heads"].emplace_back();
     row = {{"layer", head.id.layer}, {"head", head.id.head}, {"loss_increase", head.loss_increase}};
     for (const auto& [name, mean] : head.patterns.means()) row[name] = mean;
+    if (pairs) add_accuracies(row, pairs->without[n++], "accuracy_without");
   }
   return json_line(out);
 }
@@ -31,29 +57,59 @@ std::string heads_table(const HeadsReport& report) {
   return table;
 }
 
+// A row a kind, and a column a head, in as many tables as fit a terminal's width.
+std::string pairs_tables(const HeadsReport& report, const PairsReport& pairs) {
+  constexpr size_t kColumns = 12;
+  std::string text = "\nAccuracy on the pairs, and its change in points with each head off.\n";
+  for (size_t first = 0; first < report.heads.size(); first += kColumns) {
+    const size_t end = std::min(first + kColumns, report.heads.size());
+    Table table{{"kind", "accuracy"}};
+    for (size_t n = first; n < end; ++n)
+      table[0].push_back(std::format("{}.{}", report.heads[n].id.layer, report.heads[n].id.head));
+    const auto add_row = [&](const std::string& name, const auto& accuracy_in) {
+      const double before = 100 * accuracy_in(pairs.with_all).share();
+      table.push_back({name, std::format("{:.1f}%", before)});
+      for (size_t n = first; n < end; ++n)
+        table.back().push_back(
+            std::format("{:+.1f}", 100 * accuracy_in(pairs.without[n]).share() - before));
+    };
+    for (const auto& [kind, accuracy] : pairs.with_all.kinds)
+      add_row(kind, [&](const GrammarResult& result) { return result.kinds.at(kind); });
+    add_row("all", [](const GrammarResult& result) { return result.overall; });
+    text += '\n' + aligned_text(table);
+  }
+  return text;
+}
+
 }  // namespace
 
 int heads_command(CommandLine& line) {
-  std::string path;
+  std::string path, pairs_path;
   Strings paths;
   ReadSettings reading;
   MachineSettings machine;
   int64_t most = 16384;
   bool json = false;
   line.add_model(path);
-  line.add({"text", "Files, folders or -", 0, 0, "PATH"}, paths, Use::required_positional);
+  line.add_text_to_score(paths);
+  line.add({"pairs", "Also test these minimal pairs without each head", 0, 0, "FILE|built-in"},
+           pairs_path, Use::once);
   line.add({"max-tokens", "Use this many, from all over the text", 1, INT64_MAX}, most);
   line.add_json(json);
   for_each_reading_setting(line.adder(), reading);
   for_each_machine_setting(line.adder(), machine);
   line.parse();
   const Model model = Model::load(path, machine);
-  const TokenIds ids = encode_files(paths, reading, model.tokenizer).ids;
+  std::optional<PairsTest> test;
+  if (line.has("pairs")) test.emplace(read_pairs(pairs_path, reading.encoding), model);
+  const TokenIds ids = text_to_score(paths, reading, path, model.tokenizer).ids;
   const auto windows = spread_windows(std::ssize(ids), model.gpt->config().context, most);
-  const HeadsReport report = examine_heads(
-      *model.gpt, ids, windows, model.pass.backend,
-      [bar = ProgressBar()](double share) mutable { bar.show(share, "Switching heads off"); });
-  print(json ? heads_json(report) : heads_table(report));
+  const HeadsReport report = examine_heads(*model.gpt, ids, windows, model.pass.backend,
+                                           progress_bar("Switching heads off"));
+  std::optional<PairsReport> pairs;
+  if (test) pairs = test_heads(*test, report, model.pass.backend);
+  print(json ? heads_json(report, pairs)
+             : heads_table(report) + (pairs ? pairs_tables(report, *pairs) : ""));
   return 0;
 }
 

@@ -20,7 +20,7 @@ struct Command {
   std::string_view name, summary, example;
 };
 
-constexpr std::array<Command, 11> kCommands{{
+constexpr std::array<Command, 13> kCommands{{
     {demo_command, "demo", "Train on the built-in stories, print samples and write a page",
      "-o runs/demo"},
     {prepare_command, "prepare", "Clean text, learn a tokenizer and write token files",
@@ -29,6 +29,9 @@ constexpr std::array<Command, 11> kCommands{{
      "books/ -o runs/books --minutes 10"},
     {sample_command, "sample", "Generate text", "runs/books --prompt \"كان يا ما كان\""},
     {eval_command, "eval", "Score text", "runs/books unseen.txt"},
+    {grammar_command, "grammar", "Test a model on minimal pairs", "runs/books pairs.tsv"},
+    {compare_command, "compare", "Set runs side by side, in a table and as curves",
+     "runs/* -o curves.svg"},
     {tokenize_command, "tokenize", "Show what the model sees", "runs/books --text \"وسيكتبونها\""},
     {attention_command, "attention", "Show what each head looks at",
      "runs/books --text \"دخلت القطة الحديقة\" -o page.html"},

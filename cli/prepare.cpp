@@ -10,7 +10,7 @@ int prepare_command(CommandLine& line) {
   bool json = false;
   for_each_text_setting(line.adder(), chosen, defaults);
   line.add({"output", "The folder to write", 0, 0, "DATA"}, output, Use::required);
-  line.add(kThreads, chosen.machine.threads, defaults.machine.threads, Use::any);
+  line.add(threads_setting(), chosen.machine.threads, defaults.machine.threads, Use::any);
   line.add_json(json);
   line.parse();
   if (!chosen.text.paths) throw UsageError("name the text to prepare: files, folders or -.");

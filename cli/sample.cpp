@@ -1,57 +1,99 @@
+#include <absl/strings/str_join.h>
+
 #include "base/json.h"
 #include "cli/commands.h"
-#include "project/model.h"
+#include "data/items.h"
+#include "project/run_folder.h"
+#include "project/sampling.h"
 
 namespace intibah {
 namespace {
 
-void print_sample(const Model& model, const TokenIds& prompt, const SamplingSettings& settings,
-                  bool json) {
-  std::string text;
-  const auto write = [&](const std::string& more) {
-    text += more;
-    if (!json) print(more);
-  };
-  if (!json) print(model.tokenizer.decode(prompt));
-  StreamDecoder decoder(model.tokenizer);
-  const Stopwatch watch;
-  const TokenIds ids = generate(*model.gpt, prompt, settings, model.pass, [&](TokenId id) {
-    write(id == kStartToken ? decoder.flush() + "\n\n" : decoder.push(id));
-  });
-  write(decoder.flush());
-  const double speed = ids.size() / watch.seconds();
-  print(json ? json_line({{"text", text}, {"ids", ids}, {"tokens_per_second", speed}}) : "\n");
-}
+struct SamplePrinter {
+  const Model& model;
+  Strings stops;
+  std::optional<CopyFinder> copies;
+  bool json;
+
+  void operator()(const std::string& prompt, const SamplingSettings& settings) const {
+    const TokenIds ids = model.encode(prompt);
+    const auto write = [&](std::string_view text) {
+      if (!json) print(text);
+    };
+    write(model.tokenizer.decode(ids));
+    const Stopwatch watch;
+    const Sample sample = draw_sample(model, ids, settings, stops, write);
+    write("\n");
+    nlohmann::ordered_json fields = {{"text", sample.text},
+                                     {"ids", sample.ids},
+                                     {"tokens_per_second", sample.ids.size() / watch.seconds()},
+                                     {"prompt", prompt},
+                                     {"seed", settings.seed},
+                                     {"finish", name_of(sample.finish)}};
+    if (copies) {
+      const Strings run = copies->longest_run(sample.text);
+      fields["copied_words"] = run.size();
+      fields["copied_text"] = absl::StrJoin(run, " ");
+      write(
+          std::format("Most words copied in a row, {}: {}\n", run.size(), absl::StrJoin(run, " ")));
+    }
+    if (json) print(json_line(fields));
+  }
+};
 
 }  // namespace
 
 int sample_command(CommandLine& line) {
   std::string path;
-  Strings prompts, ablated;
+  Strings prompts, prompt_files, stops, ablated;
+  ReadSettings reading;
   SamplingSettings settings;
   MachineSettings machine;
   int64_t samples = 1;
-  bool interactive = false, json = false;
+  bool interactive = false, copied = false, json = false;
   line.add_model(path);
   line.add({"prompt", "The text to continue. Repeatable", 0, 0, "STRING"}, prompts);
+  line.add({"prompts", "A prompt a line, or a row of a table", 0, 0, "FILE"}, prompt_files);
+  line.add({"field", "That table's column [prompt, or else text]", 0, 0, "NAME"}, reading.fields,
+           Use::once);
+  line.add(encoding_setting(), reading.encoding);
   line.add({"max-tokens", "The longest sample", 0, INT32_MAX}, settings.max_tokens);
+  line.add({"stop", "End a sample before this text. Repeatable", 0, 0, "STRING"}, stops);
   line.add({"samples", "How many for each prompt, on consecutive seeds", 1, INT32_MAX}, samples);
   line.add({"interactive", "Continue each line of standard input"}, interactive);
+  line.add({"copied", "Find the longest run of words from the training text"}, copied);
   line.add_ablate(ablated);
   line.add_json(json);
   for_each_sampling_setting(line.adder(), settings);
   for_each_machine_setting(line.adder(), machine);
   line.parse();
-  const Model model = Model::load(path, machine, ablated);
+  if (prompt_files.empty() && (line.has("field") || line.has("encoding")))
+    throw UsageError("--field and --encoding have no effect without --prompts. Leave them out.");
+  for (const std::string& file : prompt_files)
+    std::ranges::copy(read_prompts(file, reading), std::back_inserter(prompts));
 
-  const auto continue_text = [&](const std::string& start) {
-    const TokenIds ids = model.encode(start);
-    if (const int64_t context = model.gpt->config().context; std::ssize(ids) > context) {
-      warn("the prompt has {} tokens, and the model reads only the last {}.", ids.size(), context);
-    }
+  const Model model = Model::load(path, machine, ablated);
+  SamplePrinter print_sample{.model = model, .json = json};
+  for (const std::string& stop : stops) {
+    if (print_sample.stops.emplace_back(model.tokenizer.normalize(stop)).empty())
+      throw UsageError("--stop is empty, or holds only what normalisation removes.");
+  }
+  if (copied) {
+    const auto run = RunFolder::with_data_of(path);
+    if (!run)
+      throw UsageError("--copied needs the training text, so give a whole run, not {}.", path);
+    print_sample.copies.emplace(TokenFile(run->data().train()),
+                                Tokenizer::load(run->data().tokenizer()));
+  }
+
+  bool first = true;
+  const auto continue_text = [&](const std::string& prompt) {
+    const int64_t length = std::ssize(model.encode(prompt)), context = model.gpt->config().context;
+    if (length > context)
+      warn("the prompt has {} tokens, and the model reads only the last {}.", length, context);
     for (int64_t n = 0; n < samples; ++n, settings.seed = settings.seed + uint64_t{1}) {
-      if (n > 0 && !json) print("---\n");
-      print_sample(model, ids, settings, json);
+      if (!std::exchange(first, false) && !json) print("---\n");
+      print_sample(prompt, settings);
     }
   };
   if (prompts.empty() && !interactive) prompts.emplace_back();
@@ -60,6 +102,7 @@ int sample_command(CommandLine& line) {
     if (isatty(STDIN_FILENO) != 0) std::cerr << "> ";
     if (!std::getline(std::cin, prompt)) break;
     if (prompt.ends_with('\r')) prompt.pop_back();
+    first = true;
     continue_text(prompt);
   }
   return 0;

@@ -11,7 +11,8 @@ int train_command(CommandLine& line) {
   bool json = false;
   line.add({"output", "The run's folder", 0, 0, "RUN"}, request.folder, Use::required);
   line.add_overwrite(request.overwrite);
-  line.add({"resume", "Go on from the last checkpoint, if there is one"}, request.resume);
+  line.add({"resume", "Go on from the last checkpoint. More --steps or --minutes extend the run"},
+           request.resume);
   line.add({"config", "Settings, under the flags' names", 0, 0, "FILE.toml"}, config, Use::once);
   line.add_json(json);
   for_each_setting(line.adder(), request.flags, defaults);

@@ -123,16 +123,16 @@ char read_delimiter(LineReader& lines, char usual) {
 
 }  // namespace
 
-void read_delimited(LineReader& lines, char delimiter, const Fields& wanted,
-                    const VisitRow& visit) {
+void read_delimited(LineReader& lines, char delimiter, const TableQuery& query) {
   RowReader rows(lines, read_delimiter(lines, delimiter));
   Fields header;
   do {
     header = rows.next(0);
     if (header.empty()) return;
   } while (std::ranges::all_of(header, is_blank));
-  const auto indices = find_fields(header, wanted, lines.name(),
-                                   " The first row must be the header: delete any title above it.");
+  query.check(header, lines.name(),
+              " The first row must be the header: delete any title above it.");
+  const auto indices = find_fields(header, query.wanted, lines.name());
   // Spreadsheets pad rows with empty cells, which may be there or not.
   int64_t named = std::ssize(header);
   while (is_blank(header[named - 1])) --named;
@@ -148,8 +148,8 @@ void read_delimited(LineReader& lines, char delimiter, const Fields& wanted,
     }
     cells.resize(header.size());
     Fields values;
-    for (const size_t index : indices) values.push_back(cells[index]);
-    visit(std::move(values), rows.first_line());
+    for (const int64_t index : indices) values.push_back(index < 0 ? "" : cells[index]);
+    query.visit(std::move(values), rows.first_line());
   }
 }
 

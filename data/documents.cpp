@@ -3,38 +3,25 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "base/error.h"
 #include "base/terminal.h"
-#include "data/lines.h"
-#include "data/tables.h"
+#include "data/input_file.h"
 
 namespace intibah {
 namespace {
 
 constexpr size_t kPartBytes = 1 << 20;
 
-enum class Format : uint8_t { unknown, text, json_lines, csv, tsv, parquet };
-
-Format format_of(const fs::path& path) {
-  static const std::map<std::string, Format> formats{
-      {".txt", Format::text},          {".text", Format::text},
-      {".md", Format::text},           {".markdown", Format::text},
-      {".jsonl", Format::json_lines},  {".json", Format::json_lines},
-      {".ndjson", Format::json_lines}, {".csv", Format::csv},
-      {".tsv", Format::tsv},           {".parquet", Format::parquet}};
-  const auto found = formats.find(format_extension(path));
-  return found == formats.end() ? Format::unknown : found->second;
-}
-
-// The JSON files of a model, a run or prepared data. Their other files have no readable extension.
+// The files of a model, a run or prepared data that have a readable extension.
 bool is_our_own(const fs::path& file) {
   const auto beside = [&](const char* name) { return fs::exists(file.parent_path() / name); };
-  return (file.extension() == ".json" && beside("tokenizer.model")) ||
-         (file.filename() == "data.json" && beside("train.tokens")) ||
-         (file.filename() == "metrics.jsonl" && beside("config.toml"));
+  const fs::path name = file.filename();
+  return ((file.extension() == ".json" || name == "README.md") &&
+          beside("tokenizer_config.json")) ||
+         (name == "data.json" && beside("train.tokens")) ||
+         ((name == "metrics.jsonl" || name == "summary.json") && beside("config.toml"));
 }
 
 struct Input {
@@ -101,30 +88,29 @@ void read_text(LineReader& lines, SplitOn split_on, const std::function<void(Par
   end_document();
 }
 
-// For standard input, and a named file whose extension says nothing.
-Format format_by_content(LineReader& lines, const ReadSettings& settings) {
-  while (is_blank(lines.peek().value_or("end"))) lines.next();
-  if (is_json_object(lines.peek().value_or(""))) return Format::json_lines;
-  if (settings.fields.empty()) return Format::text;
-  throw UserError(
-      "--field was given, but {} is not JSON Lines. If it is a table, save it as .csv or .tsv; "
-      "if it is plain text, as .txt.",
-      lines.name());
+void check_text_fields(const Fields& wanted, const Fields& names, const std::string& file,
+                       std::string_view advice) {
+  Fields absent;
+  for (const std::string& name : wanted) {
+    if (find_fields(names, {name}, file)[0] < 0) absent.push_back(name);
+  }
+  if (absent == wanted) {
+    throw NoTextField("{} has no field {}. Its fields are {}. Choose one with --field.{}", file,
+                      listed(wanted), listed(names), advice);
+  }
+  if (!absent.empty())
+    warn("{} has no field {}, so only the others are read.", file, listed(absent));
 }
 
 // Returns the number of rows without text. `visit` also hears the share of the file read so far.
 int64_t read_input(const Input& input, const ReadSettings& settings,
                    const std::function<void(Part, double)>& visit) {
-  Format format = format_of(input.path);
-  std::optional<LineReader> lines;
+  InputFile file(input.path, settings);
   double share = 0;
   int64_t parts = 0;
   const auto visit_part = [&](Part part) {
     // Not for every part, because asking is a system call.
-    if (lines && input.bytes > 0 && (parts % 256 == 0 || part.text.size() > 4096)) {
-      share = static_cast<double>(lines->bytes_read()) / static_cast<double>(input.bytes);
-    }
-    ++parts;
+    if (parts++ % 256 == 0 || part.text.size() > 4096) share = file.share();
     visit(std::move(part), share);
   };
   int64_t empty_rows = 0;
@@ -139,22 +125,16 @@ int64_t read_input(const Input& input, const ReadSettings& settings,
   };
 
   const Fields fields = settings.fields.empty() ? Fields{"text"} : settings.fields;
-  if (format == Format::parquet) {
-    read_parquet(input.path, fields, visit_row, share);
+  if (file.is_table()) {
+    file.read_table({fields, std::bind_front(check_text_fields, fields), visit_row});
   } else {
-    LineReader& reader = lines.emplace(input.path, settings.encoding);
-    if (format == Format::unknown) format = format_by_content(reader, settings);
-    if (format == Format::text) read_text(reader, settings.split_on, visit_part);
-    if (format == Format::json_lines) read_json_lines(reader, fields, visit_row);
-    if (format == Format::csv) read_delimited(reader, ',', fields, visit_row);
-    if (format == Format::tsv) read_delimited(reader, '\t', fields, visit_row);
+    read_text(file.lines(), settings.split_on, visit_part);
   }
-  const std::string name = lines ? lines->name() : input.path.string();
   if (empty_rows > 0) {
-    warn("{}: rows skipped for having no text: {}, the first at {} {}.", name, empty_rows,
-         lines ? "line" : "row", first_empty_row);
+    warn("{}: rows skipped for having no text: {}, the first at {}.", file.name(), empty_rows,
+         file.place(first_empty_row));
   } else if (parts == 0) {
-    warn("{} has no text.", name);
+    warn("{} has no text.", file.name());
   }
   return empty_rows;
 }

@@ -12,19 +12,6 @@ std::string loosely(const std::string& name) {
   return absl::AsciiStrToLower(absl::StripAsciiWhitespace(name));
 }
 
-// Bounded, because a file with no header has whole documents for names.
-std::string listed(const Fields& names) {
-  constexpr size_t kMost = 30;
-  std::string list;
-  for (size_t i = 0; i < std::min(names.size(), kMost); ++i) {
-    const auto valid = std::string_view(names[i]).substr(0, valid_utf8_length(names[i]));
-    list += std::format("{}\"{}\"", i > 0 ? ", " : "", utf8_prefix(valid, 60));
-  }
-  return names.empty() ? "none" : list + (names.size() > kMost ? " and more" : "");
-}
-
-}  // namespace
-
 int64_t find_field(const Fields& names, const std::string& wanted, const std::string& file) {
   if (std::ranges::count(names, wanted) == 1) {
     return std::ranges::find(names, wanted) - names.begin();
@@ -37,22 +24,24 @@ int64_t find_field(const Fields& names, const std::string& wanted, const std::st
   return found == names.end() ? -1 : found - names.begin();
 }
 
-std::vector<size_t> find_fields(const Fields& names, const Fields& wanted, const std::string& file,
-                                std::string_view advice) {
-  std::vector<size_t> found;
-  Fields absent;
-  for (const std::string& name : wanted) {
-    const int64_t index = find_field(names, name, file);
-    index >= 0 ? found.push_back(index) : absent.push_back(name);
+}  // namespace
+
+std::vector<int64_t> find_fields(const Fields& names, const Fields& wanted,
+                                 const std::string& file) {
+  std::vector<int64_t> places;
+  for (const std::string& name : wanted) places.push_back(find_field(names, name, file));
+  return places;
+}
+
+// Bounded, because a file with no header has whole documents for names.
+std::string listed(const Fields& names, const char* between) {
+  constexpr size_t kMost = 30;
+  std::string list;
+  for (size_t i = 0; i < std::min(names.size(), kMost); ++i) {
+    const auto valid = std::string_view(names[i]).substr(0, valid_utf8_length(names[i]));
+    list += std::format("{}\"{}\"", i > 0 ? between : "", utf8_prefix(valid, 60));
   }
-  if (found.empty()) {
-    throw NoTextField("{} has no field {}. Its fields are {}. Choose one with --field.{}", file,
-                      listed(wanted), listed(names), advice);
-  }
-  if (!absent.empty()) {
-    warn("{} has no field {}, so only the others are read.", file, listed(absent));
-  }
-  return found;
+  return names.empty() ? "none" : list + (names.size() > kMost ? " and more" : "");
 }
 
 }  // namespace intibah

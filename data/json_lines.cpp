@@ -39,8 +39,8 @@ json parse_row(std::string_view line, const LineReader& lines, bool first) {
 
 bool is_json_object(std::string_view line) { return json::parse(line, nullptr, false).is_object(); }
 
-void read_json_lines(LineReader& lines, const Fields& wanted, const VisitRow& visit) {
-  std::set<std::string> seen;  // The wanted fields that have appeared; until one does, all names.
+void read_json_lines(LineReader& lines, const TableQuery& query) {
+  std::set<std::string> seen;  // The names in the first rows, and any wanted one that comes later.
   bool found = false;
   int64_t rows = 0;
   while (const auto line = lines.next()) {
@@ -48,24 +48,25 @@ void read_json_lines(LineReader& lines, const Fields& wanted, const VisitRow& vi
     json row = parse_row(*line, lines, rows++ == 0);
     Fields names;
     for (const auto& item : row.items()) names.push_back(item.key());
+    if (!found) seen.insert(names.begin(), names.end());
     Fields values;
-    for (const std::string& field : wanted) {
-      const int64_t index = find_field(names, field, lines.name());
+    for (const int64_t index : find_fields(names, query.wanted, lines.name())) {
+      std::string& text = values.emplace_back();
       if (index < 0) continue;
       json& value = row[names[index]];
       if (!value.is_string() && !value.is_null()) {
         throw UserError("{}, line {}: \"{}\" is a JSON {}, not a string. Mend it, or use --field.",
                         lines.name(), lines.number(), names[index], value.type_name());
       }
-      values.push_back(value.is_null() ? "" : std::move(value.get_ref<std::string&>()));
-      if (!std::exchange(found, true)) seen.clear();
-      seen.insert(field);
+      if (value.is_string()) text = std::move(value.get_ref<std::string&>());
+      found = true;
+      seen.erase(names[index]);  // Rows may spell it in several ways, which count as one.
+      seen.insert(query.wanted[values.size() - 1]);
     }
-    if (!found) seen.insert(names.begin(), names.end());
     if (!found && rows == kRowsToSearch) break;
-    visit(std::move(values), lines.number());
+    query.visit(std::move(values), lines.number());
   }
-  if (rows > 0) find_fields({seen.begin(), seen.end()}, wanted, lines.name());
+  if (rows > 0) query.check({seen.begin(), seen.end()}, lines.name(), "");
 }
 
 }  // namespace intibah

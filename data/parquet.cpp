@@ -8,14 +8,16 @@
 namespace intibah {
 namespace {
 
-std::vector<size_t> find_columns(const parquet::SchemaDescriptor& schema, const Fields& wanted,
-                                 const std::string& file) {
+std::vector<int64_t> find_columns(const parquet::SchemaDescriptor& schema, const TableQuery& query,
+                                  const std::string& file) {
   Fields names;
   for (int i = 0; i < schema.num_columns(); ++i) {
     names.push_back(schema.Column(i)->path()->ToDotString());
   }
-  auto columns = find_fields(names, wanted, file);
-  for (const size_t index : columns) {
+  query.check(names, file, "");
+  auto columns = find_fields(names, query.wanted, file);
+  for (const int64_t index : columns) {
+    if (index < 0) continue;
     const auto* column = schema.Column(static_cast<int>(index));
     if (column->physical_type() != parquet::Type::BYTE_ARRAY ||
         column->max_repetition_level() > 0) {
@@ -45,27 +47,26 @@ std::string next_value(parquet::ByteArrayScanner& scanner, const std::string& fi
 
 }  // namespace
 
-void read_parquet(const fs::path& path, const Fields& wanted, const VisitRow& visit,
-                  double& share) try {
+void read_parquet(const fs::path& path, const TableQuery& query, double& share) try {
   parquet::ReaderProperties properties;
   properties.enable_buffered_stream();  // A page at a time, however large a row group is.
   properties.set_page_checksum_verification(true);
   const auto file = parquet::ParquetFileReader::OpenFile(path, /*memory_map=*/false, properties);
-  const auto columns = find_columns(*file->metadata()->schema(), wanted, path);
+  const auto columns = find_columns(*file->metadata()->schema(), query, path);
   int64_t row = 0;
   for (int index = 0; index < file->metadata()->num_row_groups(); ++index) {
     const auto group = file->RowGroup(index);
     std::vector<std::unique_ptr<parquet::ByteArrayScanner>> scanners;
-    scanners.reserve(columns.size());
-    for (const size_t column : columns) {
-      scanners.push_back(
-          std::make_unique<parquet::ByteArrayScanner>(group->Column(static_cast<int>(column))));
+    for (const int64_t column : columns) {
+      auto& scanner = scanners.emplace_back();
+      if (column >= 0) scanner = std::make_unique<parquet::ByteArrayScanner>(group->Column(column));
     }
     for (int64_t left = group->metadata()->num_rows(); left > 0; --left) {
       share = static_cast<double>(++row) / static_cast<double>(file->metadata()->num_rows());
       Fields values;
-      for (const auto& scanner : scanners) values.push_back(next_value(*scanner, path, row));
-      visit(std::move(values), row);
+      for (const auto& scanner : scanners)
+        values.push_back(scanner ? next_value(*scanner, path, row) : "");
+      query.visit(std::move(values), row);
     }
   }
 } catch (const parquet::ParquetException& error) {

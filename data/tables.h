@@ -20,25 +20,30 @@ class NoTextField : public UserError {
 
 using Fields = std::vector<std::string>;
 
-// Hears every row: the wanted fields' values, in which a missing or null one is empty, and the
-// row's line or number.
-using VisitRow = std::function<void(Fields values, int64_t row)>;
+// What to take from a table.
+struct TableQuery {
+  Fields wanted;
+  // Hears the names that the table has, and throws if they will not do. `advice` ends its message.
+  std::function<void(const Fields& names, const std::string& file, std::string_view advice)> check;
+  // Hears every row: a value for each wanted field, which is empty if it is missing or null, and
+  // the row's line or number.
+  std::function<void(Fields values, int64_t row)> visit;
+};
 
-void read_json_lines(LineReader& lines, const Fields& wanted, const VisitRow& visit);
+void read_json_lines(LineReader& lines, const TableQuery& query);
 // `delimiter` stands unless the header shows another.
-void read_delimited(LineReader& lines, char delimiter, const Fields& wanted, const VisitRow& visit);
+void read_delimited(LineReader& lines, char delimiter, const TableQuery& query);
 // Keeps `share` at the part of the file that has been read.
-void read_parquet(const fs::path& path, const Fields& wanted, const VisitRow& visit, double& share);
+void read_parquet(const fs::path& path, const TableQuery& query, double& share);
 
 bool is_json_object(std::string_view line);
 
-// Where `wanted` is among `names`, or -1. Letter case and outer spaces only decide between
+// Where each of `wanted` is among `names`, or -1. Letter case and outer spaces only decide between
 // otherwise equal names.
-int64_t find_field(const Fields& names, const std::string& wanted, const std::string& file);
+std::vector<int64_t> find_fields(const Fields& names, const Fields& wanted,
+                                 const std::string& file);
 
-// Where the wanted fields are, in their order. Warns if some are absent, and throws NoTextField,
-// with `advice` at the end, if all are.
-std::vector<size_t> find_fields(const Fields& names, const Fields& wanted, const std::string& file,
-                                std::string_view advice = "");
+// Some of the names, in quotes, for a message.
+std::string listed(const Fields& names, const char* between = ", ");
 
 }  // namespace intibah

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "inspect/labels.h"
 #include "inspect/maps.h"
+#include "inspect/page.h"
 
 namespace intibah {
 namespace {
@@ -64,15 +65,6 @@ std::string svg_cell(int x, int y, float weight, bool numbered) {
   if (!numbered) return svg_square(x, y, weight) + '\n';
   return svg_square(x, y, weight) +
          std::format("<text x=\"{}\" y=\"{}\">{:.2f}</text>\n", x + kCell / 2, y + 24, weight);
-}
-
-std::string escape_xml(std::string_view text) {
-  std::string result;
-  for (const char byte : text) {
-    const bool special = byte == '<' || byte == '>' || byte == '&';
-    result += special ? std::format("&#{};", int{byte}) : std::string(1, byte);
-  }
-  return result;
 }
 
 // No font is at hand to measure with, so this allows a generous width for each character.

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/embedded.h"
+#include "base/terminal.h"
 
 namespace intibah {
 namespace {
@@ -28,6 +29,15 @@ std::string bundle(const std::string& file, std::set<std::string>& included) {
 }
 
 }  // namespace
+
+std::string escape_xml(std::string_view text) {
+  std::string result;
+  for (const char byte : printable(text)) {
+    const bool special = byte == '<' || byte == '>' || byte == '&';
+    result += special ? std::format("&#{};", int{byte}) : std::string(1, byte);
+  }
+  return result;
+}
 
 std::string assemble_page(std::string_view name, std::string_view json) {
   const std::string stem(name);

@@ -9,4 +9,7 @@ namespace intibah {
 // The script reads `json` with pageData(). No text in it can end its element.
 std::string assemble_page(std::string_view name, std::string_view json);
 
+// As the content of an element in an SVG file, which may hold no control characters.
+std::string escape_xml(std::string_view text);
+
 }  // namespace intibah

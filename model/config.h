@@ -6,8 +6,8 @@
 
 namespace intibah {
 
-enum class Positions : uint8_t { rotary, sinusoidal, learned };
-inline Names names_of(Positions) { return {"rotary", "sinusoidal", "learned"}; }
+enum class Positions : uint8_t { rotary, sinusoidal, learned, none };
+inline Names names_of(Positions) { return {"rotary", "sinusoidal", "learned", "none"}; }
 
 enum class AttentionKind : uint8_t { full, window, linear };
 inline Names names_of(AttentionKind) { return {"full", "window", "linear"}; }

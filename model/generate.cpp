@@ -65,7 +65,7 @@ TokenId choose_token(std::span<float> logits, std::span<const TokenId> recent,
 }
 
 TokenIds generate(const Gpt& model, TokenIds prompt, const SamplingSettings& settings, Pass pass,
-                  const std::function<void(TokenId)>& on_token) {
+                  const std::function<bool(TokenId)>& goes_on) {
   const torch::InferenceMode no_autograd;
   const int64_t context = model.config().context, prompt_length = std::ssize(prompt);
   KvCache cache(model.config(), model.device());
@@ -84,7 +84,7 @@ TokenIds generate(const Gpt& model, TokenIds prompt, const SamplingSettings& set
                                       to_unit_interval(mix(mix(0, settings.seed), step)));
     if (next == kStartToken && !settings.ignore_end) break;
     ids.push_back(next);
-    if (on_token) on_token(next);
+    if (goes_on && !goes_on(next)) break;
   }
   return {ids.begin() + prompt_length, ids.end()};
 }

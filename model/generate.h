@@ -26,8 +26,9 @@ TokenId choose_token(std::span<float> logits, std::span<const TokenId> recent,
 
 // Continues `prompt`, which is not empty, and returns the new tokens without a closing <s>. The
 // model sees the prompt's last tokens, and drops the older half of its context whenever that fills.
+// `goes_on` hears each new token, and may end the sample there.
 TokenIds generate(const Gpt& model, TokenIds prompt, const SamplingSettings& settings, Pass pass,
-                  const std::function<void(TokenId)>& on_token = nullptr);
+                  const std::function<bool(TokenId)>& goes_on = nullptr);
 
 // [1, T], on the model's device.
 Tensor as_batch(std::span<const TokenId> ids, const Gpt& model);

@@ -39,7 +39,7 @@ Gpt::Gpt(const ModelConfig& config, uint64_t seed) : config_(config) {
     positions_ = register_parameter("embed_positions", table(config.context));
   } else if (config.positions == Positions::sinusoidal) {
     positions_ = register_buffer("sinusoids", sinusoidal_positions(config.context, config.width));
-  } else {
+  } else if (config.positions == Positions::rotary) {
     positions_ = register_buffer("cos_sin", rotary_cos_sin(config.context, config.head_size()));
   }
   const auto layers = register_module("layers", std::make_shared<torch::nn::Module>());
@@ -53,11 +53,14 @@ Gpt::Gpt(const ModelConfig& config, uint64_t seed) : config_(config) {
 }
 
 Tensor Gpt::hidden_states(const Tensor& ids, const Pass& pass) const {
-  const bool rotary = config_.positions == Positions::rotary;
-  const Tensor positions = positions_.narrow(0, pass.past(), ids.size(1));
   Tensor x = torch::embedding(embeddings_, ids);  // [B, T, C]
-  if (!rotary) x = x + positions;
-  for (const auto& block : blocks_) x = block->forward(x, rotary ? positions : Tensor(), pass);
+  Tensor cos_sin;
+  if (config_.positions == Positions::rotary) {
+    cos_sin = positions_.narrow(0, pass.past(), ids.size(1));
+  } else if (config_.positions != Positions::none) {
+    x = x + positions_.narrow(0, pass.past(), ids.size(1));
+  }
+  for (const auto& block : blocks_) x = block->forward(x, cos_sin, pass);
   if (pass.cache != nullptr) pass.cache->length += ids.size(1);
   return rms_norm(x, final_gain_, pass.backend);
 }

@@ -30,12 +30,13 @@ uint64_t size_in(const json& number) {
 }
 
 StoredTensor parse_tensor(const json& entry, std::string_view data) {
-  require(entry.at("dtype") == "F32", "a tensor is not float32");
+  const auto type = value_named<StoredType>(entry.at("dtype").get<std::string>());
+  if (!type) throw std::invalid_argument("a tensor is not float32, bfloat16 or float16");
   const uint64_t begin = size_in(entry.at("data_offsets").at(0));
   const uint64_t end = size_in(entry.at("data_offsets").at(1));
   require(begin <= end && end <= data.size(), "a tensor lies past the end of the file");
-  StoredTensor tensor{.bytes = data.substr(begin, end - begin)};
-  uint64_t bytes = sizeof(float);
+  StoredTensor tensor{.bytes = data.substr(begin, end - begin), .type = *type};
+  uint64_t bytes = tensor.number_bytes();
   for (const json& number : entry.at("shape")) {
     const uint64_t size = size_in(number);
     require(size > 0 && size <= tensor.bytes.size() / bytes, "a shape exceeds its tensor's bytes");

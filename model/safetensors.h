@@ -4,13 +4,21 @@
 #include <vector>
 
 #include "base/files.h"
+#include "base/names.h"
 
-// The safetensors format, for float32: a header's length, a JSON header, and the numbers.
+// The safetensors format: a header's length, a JSON header, and the numbers. Intibah writes
+// float32, and also reads the two 16-bit types, in which transformers may have saved a model.
 namespace intibah {
+
+enum class StoredType : uint8_t { float32, bfloat16, float16 };
+inline Names names_of(StoredType) { return {"F32", "BF16", "F16"}; }
 
 struct StoredTensor {
   std::vector<int64_t> shape;
   std::string_view bytes;
+  StoredType type = StoredType::float32;
+
+  size_t number_bytes() const { return type == StoredType::float32 ? 4 : 2; }
 };
 
 struct Safetensors {

@@ -3,6 +3,30 @@
 #include <algorithm>
 
 namespace intibah {
+namespace {
+
+// Calls `visit(index, nats)` for each token that the windows predict. The longest must come first.
+void for_each_loss(const Gpt& model, std::span<const Window> windows, const TokenAt& token_at,
+                   const Pass& pass, const std::function<void(double)>& progress,
+                   const auto& visit) {
+  const torch::NoGradGuard no_autograd;
+  const int64_t most_tokens =
+      sequences_per_pass(model.config(), model.device()) * model.config().context;
+  for (auto rest = windows; !rest.empty();) {
+    const auto batch = rest.first(std::min(most_tokens / rest[0].length, std::ssize(rest)));
+    const Tensor ids = read_windows(batch, token_at).to(model.device());
+    const Tensor per_token = model.loss(ids.slice(1, 0, -1), ids.slice(1, 1), pass).per_token.cpu();
+    const auto losses = per_token.accessor<float, 2>();
+    for (int64_t row = 0; row < std::ssize(batch); ++row) {
+      const auto [start, length, skipped] = batch[row];
+      for (int64_t i = skipped; i < length; ++i) visit(start + i + 1, losses[row][i]);
+    }
+    rest = rest.subspan(batch.size());
+    if (progress) progress(1 - static_cast<double>(rest.size()) / windows.size());
+  }
+}
+
+}  // namespace
 
 std::vector<Window> scoring_windows(int64_t tokens, int64_t context, int64_t stride) {
   std::vector<Window> windows;
@@ -41,21 +65,39 @@ int64_t sequences_per_pass(const ModelConfig& config, torch::Device device) {
 
 Score score(const Gpt& model, std::span<const Window> windows, const TokenAt& token_at,
             const Pass& pass, const std::function<void(double)>& progress) {
-  const torch::NoGradGuard no_autograd;
-  const size_t batch_size = sequences_per_pass(model.config(), model.device());
   Score total;
-  for (size_t first = 0; first < windows.size(); first += batch_size) {
-    const auto batch = windows.subspan(first, std::min(batch_size, windows.size() - first));
-    const Tensor ids = read_windows(batch, token_at).to(model.device());
-    const Tensor per_token = model.loss(ids.slice(1, 0, -1), ids.slice(1, 1), pass).per_token.cpu();
-    const auto losses = per_token.accessor<float, 2>();
-    for (int64_t row = 0; row < std::ssize(batch); ++row) {
-      for (int64_t i = batch[row].skipped; i < batch[row].length; ++i) total.nats += losses[row][i];
-      total.tokens += batch[row].length - batch[row].skipped;
-    }
-    if (progress) progress(static_cast<double>(first + batch.size()) / windows.size());
-  }
+  for_each_loss(model, windows, token_at, pass, progress, [&](int64_t /*index*/, float nats) {
+    total.nats += nats;
+    ++total.tokens;
+  });
   return total;
+}
+
+std::vector<std::vector<float>> score_each(const Gpt& model, std::span<const TokenIds> sequences,
+                                           int64_t stride, const Pass& pass,
+                                           const std::function<void(double)>& progress) {
+  TokenIds joined;
+  std::vector<Window> windows;
+  for (const TokenIds& ids : sequences) {
+    for (Window window : scoring_windows(std::ssize(ids), model.config().context, stride)) {
+      window.start += std::ssize(joined);
+      windows.push_back(window);
+    }
+    joined.insert(joined.end(), ids.begin(), ids.end());
+  }
+  // Windows of like length share a batch, so that little of it is padding.
+  std::ranges::stable_sort(windows, std::greater(), &Window::length);
+  std::vector<float> all(joined.size());
+  for_each_loss(
+      model, windows, [&](int64_t index) { return joined[index]; }, pass, progress,
+      [&](int64_t index, float nats) { all[index] = -nats; });
+
+  std::vector<std::vector<float>> each;
+  for (auto first = all.begin(); const TokenIds& ids : sequences) {
+    each.emplace_back(first + 1, first + std::ssize(ids));
+    first += std::ssize(ids);
+  }
+  return each;
 }
 
 }  // namespace intibah

@@ -41,4 +41,10 @@ struct Score {
 Score score(const Gpt& model, std::span<const Window> windows, const TokenAt& token_at,
             const Pass& pass, const std::function<void(double)>& progress = nullptr);
 
+// For each sequence, read alone, the log-probability of every token but the first. One that is
+// longer than the context is read in windows, `stride` apart.
+std::vector<std::vector<float>> score_each(const Gpt& model, std::span<const TokenIds> sequences,
+                                           int64_t stride, const Pass& pass,
+                                           const std::function<void(double)>& progress = nullptr);
+
 }  // namespace intibah

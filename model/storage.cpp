@@ -31,7 +31,8 @@ json describe(const ModelConfig& config, uint64_t tokenizer_fingerprint) {
               {"rope_theta", kRotaryBase},
               {"tie_word_embeddings", false},
               {"bos_token_id", 1},
-              {"eos_token_id", 1}};
+              {"eos_token_id", 1},
+              {"pad_token_id", 2}};
   static_assert(kernels::kNormEpsilon == 1e-6F);
   for (const auto& [key, size] : kSizes) out[key] = config.*size;
   out["intibah"] = {{"format_version", kFormatVersion},
@@ -123,9 +124,12 @@ int64_t load_tensors(const fs::path& path, const NamedTensors& tensors) {
       throw UserError("{} does not fit config.json: it has no {} of shape {}.", path.string(), name,
                       c10::str(tensor.sizes()));
     }
-    const Tensor floats = torch::empty(tensor.sizes());  // The file's bytes may be unaligned.
-    std::memcpy(floats.data_ptr(), stored->second.bytes.data(), floats.nbytes());
-    tensor.detach().copy_(floats);
+    constexpr std::array kTypes{torch::kFloat, torch::kBFloat16, torch::kHalf};
+    const Tensor numbers =
+        torch::empty(tensor.sizes(), kTypes.at(static_cast<size_t>(stored->second.type)));
+    // A copy, because the file's bytes may be unaligned.
+    std::memcpy(numbers.data_ptr(), stored->second.bytes.data(), numbers.nbytes());
+    tensor.detach().copy_(numbers);
   }
   if (content.tensors.size() != tensors.size()) {
     throw UserError("{} does not fit config.json: it has {} tensors, not {}.", path.string(),
@@ -152,9 +156,9 @@ void save_model(const fs::path& folder, const SavedModel& model) {
 SavedModel load_model(const fs::path& folder) {
   const auto [config, fingerprint] = read_model_config(folder);
   const fs::path weights = folder / kWeightsFile;
-  // Checked first, so that a damaged config cannot ask for more memory than the file has bytes.
+  // Checked first, so that a damaged config cannot ask for far more memory than the file has bytes.
   if (const size_t size = MappedFile(weights).bytes().size();
-      size / 4 < static_cast<size_t>(config.parameters())) {
+      size / 2 < static_cast<size_t>(config.parameters())) {
     throw UserError(
         "{} is cut off, or config.json is damaged: {} bytes cannot hold {} weights. "
         "Copy the model again, or use another checkpoint.",

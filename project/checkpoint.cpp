@@ -22,7 +22,7 @@ Strings checkpoint_files() {
 void write_checkpoint(const fs::path& folder, const Model& model, const NamedTensors& optimizer,
                       const Progress& progress, std::string_view config) {
   save_model(folder, {model.gpt, model.tokenizer.fingerprint(), progress.step});
-  model.tokenizer.save(folder);
+  model.tokenizer.save(folder, model.gpt->config().context);
   save_tensors(folder / kOptimizerFile, optimizer, progress.step);
   write_file(folder / kConfigFile, config);
 

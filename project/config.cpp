@@ -63,6 +63,21 @@ void read_node(const Setting& setting, const toml::node& node, std::optional<Val
     parse_value(setting, node_as_typed(item, setting.name), value);
 }
 
+std::vector<Extension> read_extensions(const toml::node& list) {
+  std::vector<Extension> extensions;
+  const auto wrong = [] {
+    return UsageError("extended takes a list of {{ at = 10, steps = 10, minutes = 0 }}.");
+  };
+  if (!list.is_array()) throw wrong();
+  for (const toml::node& item : *list.as_array()) {
+    const auto [at, steps, minutes] = extensions.emplace_back(
+        item.at_path("at").value_or<int64_t>(-1), item.at_path("steps").value_or<int64_t>(-1),
+        item.at_path("minutes").value_or(0.0));
+    if (at < 0 || (steps != 0 && steps < at) || !(minutes >= 0)) throw wrong();
+  }
+  return extensions;
+}
+
 // Opens again the values named in `derived`, if they are still what follows from the others.
 void forget_derived(Choices& choices, const Strings& derived) {
   const Settings recorded = complete(choices);
@@ -84,7 +99,8 @@ Choices parse_config(std::string_view toml, const std::string& source) try {
   for (const auto& [key, node] : toml::parse(toml)) {
     std::string name(key.str());
     std::ranges::replace(name, '_', '-');
-    bool known = false;
+    bool known = name == "extended";
+    if (known) choices.schedule.extensions = read_extensions(node);
     const auto read = [&](const Setting& setting, auto& value) {
       if (setting.name != name) return;
       read_node(setting, node, value);
@@ -115,6 +131,12 @@ std::string config_text(const Settings& settings) {
     if (!as_typed(value).empty()) text += setting.name + " = " + toml_value(value) + '\n';
   };
   for_each_setting(write, settings);
+  Strings extensions;
+  for (const auto [at, steps, minutes] : settings.schedule.extensions) {
+    extensions.push_back(
+        std::format("{{ at = {}, steps = {}, minutes = {} }}", at, steps, minutes));
+  }
+  if (!extensions.empty()) text += "extended = [" + absl::StrJoin(extensions, ", ") + "]\n";
   return text + "derived = " + toml_value(settings.derived) + '\n';
 }
 
@@ -124,6 +146,10 @@ std::map<std::string, std::string> settings_as_text(const Settings& settings) {
     texts[setting.name] = as_typed(value).empty() ? "none" : as_typed(value);
   };
   for_each_setting(write, settings);
+  Strings extended_at;
+  for (const Extension& one : settings.schedule.extensions)
+    extended_at.push_back(std::format("at {}", one.at));
+  write({"extended"}, extended_at);
   return texts;
 }
 

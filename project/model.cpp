@@ -37,7 +37,7 @@ fs::path model_folder(const fs::path& path) {
 }
 
 Tokenizer load_tokenizer(const fs::path& path) {
-  if (fs::exists(path / kTokenizerFiles[0])) return Tokenizer::load(path);
+  if (fs::exists(path / kTokenizerFiles.back())) return Tokenizer::load(path);
   const DataFolder data{path};
   return Tokenizer::load(fs::exists(data.train()) ? data.tokenizer() : model_folder(path));
 }

@@ -13,7 +13,7 @@ bool is_stored_file(const fs::path& file) {
   const fs::path folder = file.parent_path();
   const RunFolder run(folder);
   const bool in_model =
-      fs::exists(folder / kWeightsFile) || fs::exists(folder / kTokenizerFiles[0]);
+      fs::exists(folder / kWeightsFile) || fs::exists(folder / kTokenizerFiles.back());
   const Strings names = checkpoint_files();
   return (in_model && std::ranges::count(names, file.filename().string()) > 0) ||
          (file == DataFolder{folder}.report() && fs::exists(DataFolder{folder}.train())) ||

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "inspect/report.h"
+#include "project/card.h"
 #include "project/config.h"
 
 namespace intibah {
@@ -110,21 +111,24 @@ int train_from(RunFolder& run, Settings& settings, Progress& progress, Ranks ran
                 std::bind_front(&Recorder::on_checkpoint, &recorder)});
 }
 
-// Scores the best model, and writes the report with its samples.
+// Scores the best model, and writes the report, the model's card and the summary.
 RunSummary summarize(RunFolder& run, const Settings& settings) {
   release_memory();
   const Model best = Model::load(run.model(), settings.machine);
   const Progress progress = run.logged_progress();
   const int64_t tokens =
       settings.schedule.steps * settings.step.sequences() * settings.model.context;
+  const RunSummary summary{
+      .steps = settings.schedule.steps,
+      .tokens = tokens,
+      .parameters = best.gpt->config().parameters(),
+      .best_step = best.step,
+      .seconds = progress.seconds,
+      .tokens_per_second = progress.step > 0 ? tokens / progress.step_seconds : 0,
+      .score = validate(*best.gpt, TokenFile(run.data().val()), 1 << 20, best.pass.backend)};
   write_report(run, best);
-  return {.steps = settings.schedule.steps,
-          .tokens = tokens,
-          .parameters = best.gpt->config().parameters(),
-          .best_step = best.step,
-          .seconds = progress.seconds,
-          .tokens_per_second = progress.step > 0 ? tokens / progress.step_seconds : 0,
-          .score = validate(*best.gpt, TokenFile(run.data().val()), 1 << 20, best.pass.backend)};
+  run.write_results(summary.json(), model_card(best, settings, run.data(), summary));
+  return summary;
 }
 
 }  // namespace

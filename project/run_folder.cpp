@@ -14,6 +14,7 @@ bool has_our_mark(const fs::path& file) {
   static const std::map<std::string, std::string_view> marks{
       {kConfigFile, kConfigHeading},
       {"metrics.jsonl", R"(,"tokens_per_second":)"},
+      {"summary.json", R"(,"best_step":)"},
       {"report.html", R"(<div id="charts">)"},
       {kModelConfigFile, R"("tokenizer_fingerprint")"},
       {kWeightsFile, R"({"__metadata__":{"checksum":)"},
@@ -24,6 +25,18 @@ bool has_our_mark(const fs::path& file) {
 }
 
 bool is_empty_file(const fs::path& path) { return fs::is_regular_file(path) && fs::is_empty(path); }
+
+// The last line of a card. It no longer fits once the text above it has been edited.
+std::string card_seal(std::string_view text) {
+  return std::format("<!-- Intibah replaces this card unless you edit it. {:016x} -->\n",
+                     checksum(text));
+}
+
+bool is_unedited_card(const fs::path& file) {
+  if (!fs::is_regular_file(file)) return false;
+  const std::string text = read_file(file);
+  return text.ends_with(card_seal(text.substr(0, text.rfind("<!--"))));
+}
 
 }  // namespace
 
@@ -72,7 +85,7 @@ RunState RunFolder::state() const {
 
 bool RunFolder::owns(const fs::path& path) const {
   return std::ranges::any_of(
-      std::array{config(), metrics(), report(), model(), checkpoints(), data().root},
+      std::array{config(), metrics(), report(), summary(), model(), checkpoints(), data().root},
       [&](const fs::path& part) { return is_inside(path, part); });
 }
 
@@ -81,6 +94,12 @@ std::optional<RunFolder> RunFolder::owner_of(const fs::path& path) {
     above = above.parent_path();
     if (RunFolder run(above); run.owns(path) && run.is_run()) return run;
   }
+  return std::nullopt;
+}
+
+std::optional<RunFolder> RunFolder::with_data_of(const fs::path& model) {
+  auto run = owner_of(model_folder(model));
+  if (run && fs::exists(run->data().report())) return run;
   return std::nullopt;
 }
 
@@ -126,6 +145,7 @@ void RunFolder::check_replaceable(const Strings& inputs) const {
 
 void RunFolder::start(const Settings& settings, const DataFolder& prepared) {
   for (const int64_t step : checkpoint_steps()) remove_checkpoint(step);
+  remove_results();
   remove_files(model(), model_files());
   fs::remove(report());
   write_file(metrics(), "");  // With the config, it marks the folder as a run.
@@ -149,6 +169,18 @@ void RunFolder::write_config(const Settings& settings) {
 void RunFolder::write_report(std::string_view page) {
   if (!fs::exists(report()) || has_our_mark(report())) return write_file(report(), page);
   warn("{} is not a training report, so it stays as it is.", report().string());
+}
+
+void RunFolder::write_results(std::string_view summary_json, const std::string& card_text) {
+  if (!fs::exists(card()) || is_unedited_card(card()))
+    write_file(card(), card_text + card_seal(card_text));
+  if (!fs::exists(summary()) || has_our_mark(summary())) return write_file(summary(), summary_json);
+  warn("{} is not a run's summary, so it stays as it is.", summary().string());
+}
+
+void RunFolder::remove_results() {
+  if (has_our_mark(summary())) fs::remove(summary());
+  if (is_unedited_card(card())) fs::remove(card());
 }
 
 void RunFolder::log(const Metrics& now) {

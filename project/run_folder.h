@@ -26,6 +26,8 @@ class RunFolder {
   fs::path config() const { return root_ / kConfigFile; }
   fs::path metrics() const { return root_ / "metrics.jsonl"; }
   fs::path report() const { return root_ / "report.html"; }
+  fs::path summary() const { return root_ / "summary.json"; }
+  fs::path card() const { return model() / "README.md"; }
   fs::path model() const { return root_ / "model"; }
   DataFolder data() const { return {root_ / "data"}; }
   // Where new text is prepared, so that data() stays as it is until every check has passed.
@@ -43,6 +45,8 @@ class RunFolder {
   bool owns(const fs::path& path) const;
   // The run that owns() `path`, with links followed.
   static std::optional<RunFolder> owner_of(const fs::path& path);
+  // The run of a model that is given as a run, its model/ or a checkpoint, if it has its data.
+  static std::optional<RunFolder> with_data_of(const fs::path& model);
   // How far the metrics say that the run came. It knows nothing of the best model.
   Progress logged_progress() const;
 
@@ -58,6 +62,9 @@ class RunFolder {
 
   void write_config(const Settings& settings);
   void write_report(std::string_view page);
+  // These two describe a finished run. A card that the user has edited is theirs, and stays.
+  void write_results(std::string_view summary_json, const std::string& card_text);
+  void remove_results();
   void log(const Metrics& metrics);
   // Drops the metrics after `step`, and any line that a kill left unfinished.
   void roll_back_log(int64_t step);

@@ -10,7 +10,7 @@ namespace intibah {
 namespace {
 
 constexpr auto kAssign = [](const Setting& /*setting*/, auto& value, const auto& choice) {
-  if (choice) value = *choice;
+  if (choice) value = *choice;  // NOLINT(bugprone-optional-value-conversion): `value` may be plain.
 };
 
 Choices preset_choices(const std::string& name) {
@@ -43,6 +43,7 @@ Choices overlay(Choices lower, const Choices& upper) {
   if (upper.schedule.steps || upper.schedule.minutes) {
     lower.schedule.steps.reset();
     lower.schedule.minutes.reset();
+    lower.schedule.extensions = upper.schedule.extensions;
   }
   for_each_setting(kAssign, lower, upper);
   return lower;
@@ -55,6 +56,7 @@ Settings with_choices(Settings settings, const Choices& choices) {
 
 Settings complete(const Choices& choices) {
   Settings settings = with_choices({}, choices);
+  settings.schedule.extensions = choices.schedule.extensions;
   if (!choices.schedule.steps && !choices.schedule.minutes) settings.schedule.minutes = 5;
   const auto derive = [&](const char* name, const auto& choice, auto& value, auto following) {
     if (choice) return;
@@ -117,6 +119,7 @@ Strings differences(const Settings& first, const Settings& second) {
     if (one != other) names.push_back(setting.name);
   };
   for_each_setting(compare, first, second);
+  compare({"extended"}, first.schedule.extensions, second.schedule.extensions);
   return names;
 }
 

@@ -47,6 +47,7 @@ struct Choices {
   struct {
     std::optional<int64_t> steps, eval_every, checkpoint_every, keep_checkpoints;
     std::optional<double> minutes, max_epochs;
+    std::vector<Extension> extensions;  // No flag sets them. They go with the length.
   } schedule;
   struct {
     std::optional<int64_t> threads;
@@ -59,8 +60,12 @@ struct Choices {
 // Each setting is declared once, below. These functions call `visit(setting, value...)` with that
 // setting's member of each `s`, which may be Settings or Choices, or the matching part of one.
 
+inline Setting encoding_setting() {
+  return {"encoding", "Of files without a byte-order mark", 0, 0, "NAME"};
+}
+
 void for_each_reading_setting(const auto& visit, auto&... s) {
-  visit({"encoding", "Of files without a byte-order mark", 0, 0, "NAME"}, s.encoding...);
+  visit(encoding_setting(), s.encoding...);
   visit({"field", "A table's text column. Repeatable [text]", 0, 0, "NAME"}, s.fields...);
   visit({"split-on", "What ends a document in a text file"}, s.split_on...);
 }
@@ -112,10 +117,10 @@ void for_each_schedule_setting(const auto& visit, auto&... s) {
         s.keep_checkpoints...);
 }
 
-inline const Setting kThreads{"threads", "CPU threads [one a core]", 0, 1024};
+inline Setting threads_setting() { return {"threads", "CPU threads [one a core]", 0, 1024}; }
 
 void for_each_machine_setting(const auto& visit, auto&... s) {
-  visit(kThreads, s.threads...);
+  visit(threads_setting(), s.threads...);
   visit({"device", "Where to compute"}, s.device...);
   visit({"kernels", "The fast code or the plain formulas"}, s.kernels...);
 }
@@ -129,7 +134,7 @@ void for_each_setting(const auto& visit, auto&... s) {
   for_each_machine_setting(visit, s.machine...);
 }
 
-// `upper` over `lower`. Either of `steps` and `minutes` replaces both.
+// `upper` over `lower`. Either of `steps` and `minutes` replaces both, and the extensions.
 Choices overlay(Choices lower, const Choices& upper);
 
 // `settings` with the values that `choices` has, and nothing derived again.

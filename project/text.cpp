@@ -3,6 +3,48 @@
 #include "project/run_folder.h"
 
 namespace intibah {
+namespace {
+
+EncodedText encode_files(const Strings& paths, const ReadSettings& reading,
+                         const Tokenizer& tokenizer) {
+  for (const fs::path path : paths) {
+    if (!fs::exists(path / kWeightsFile) && !RunFolder(path).is_run()) continue;
+    throw UsageError(
+        "{} is a model or a run, not text, and this command takes one model. For several, use "
+        "`intibah compare`. "
+        "If the text is in that folder, name its files.",
+        path.string());
+  }
+  EncodedText all;
+  CorpusEncoder encoder(tokenizer, 1'000'000);
+  read_documents(paths, reading, [&](const std::string& raw, const fs::path& /*file*/) {
+    const std::string text = tokenizer.normalize(raw);
+    if (!text.empty()) all.add(text, encoder.encode(text));
+  });
+  if (all.ids.empty()) throw UserError("no text is left after normalisation. Give other text.");
+  return all;
+}
+
+EncodedText validation_text(const fs::path& model_path, const Tokenizer& tokenizer) {
+  const auto run = RunFolder::with_data_of(model_path);
+  if (!run) {
+    throw UsageError(
+        "{} has no validation text beside it, as a whole run does. Name the text to score.",
+        model_path.string());
+  }
+  const TokenFile tokens(run->data().val());
+  if (tokens.header().tokenizer_fingerprint != tokenizer.fingerprint()) {
+    throw UserError("{} is from another tokenizer than the model. Name the text to score.",
+                    run->data().val().string());
+  }
+  EncodedText stored, text;
+  for (int64_t i = 0; i < tokens.size(); ++i) stored.ids.push_back(tokens[i]);
+  for (const TokenIds& document : stored.documents())
+    text.add(tokenizer.decode(document), std::span(document).subspan(1));
+  return text;
+}
+
+}  // namespace
 
 PrepareReport prepare_text(const Settings& settings, const DataFolder& folder,
                            const std::function<int64_t(int64_t)>& vocab_size) {
@@ -39,28 +81,27 @@ void check_vocab_size(const Choices& chosen, int64_t actual) {
       actual);
 }
 
-EncodedText encode_files(const Strings& paths, const ReadSettings& reading,
-                         const Tokenizer& tokenizer) {
-  for (const fs::path path : paths) {
-    if (!fs::exists(path / kWeightsFile) && !RunFolder(path).is_run()) continue;
-    throw UsageError(
-        "{} is a model or a run, not text, and this command takes one model. Run it once for "
-        "each. If the text is in that folder, name its files.",
-        path.string());
+void EncodedText::add(std::string_view normalized, std::span<const TokenId> its_ids) {
+  ids.push_back(kStartToken);
+  ids.insert(ids.end(), its_ids.begin(), its_ids.end());
+  bytes += std::ssize(normalized);
+  characters += std::ranges::count_if(normalized, [](char byte) { return (byte & 0xC0) != 0x80; });
+  checksum = mix(checksum, intibah::checksum(normalized));
+}
+
+std::vector<TokenIds> EncodedText::documents() const {
+  std::vector<TokenIds> all;
+  for (const TokenId id : ids) {
+    if (id == kStartToken || all.empty()) all.emplace_back();
+    all.back().push_back(id);
   }
-  EncodedText all;
-  CorpusEncoder encoder(tokenizer, 1'000'000);
-  read_documents(paths, reading, [&](const std::string& raw, const fs::path& /*file*/) {
-    const std::string text = tokenizer.normalize(raw);
-    if (text.empty()) return;
-    const TokenIds ids = encoder.encode(text);
-    all.ids.push_back(kStartToken);
-    all.ids.insert(all.ids.end(), ids.begin(), ids.end());
-    all.bytes += std::ssize(text);
-    all.characters += std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
-  });
-  if (all.ids.empty()) throw UserError("no text is left after normalisation. Give other text.");
   return all;
+}
+
+EncodedText text_to_score(const Strings& paths, const ReadSettings& reading,
+                          const fs::path& model_path, const Tokenizer& tokenizer) {
+  return paths.empty() ? validation_text(model_path, tokenizer)
+                       : encode_files(paths, reading, tokenizer);
 }
 
 }  // namespace intibah

@@ -16,14 +16,19 @@ PrepareReport prepare_folder(const Choices& chosen, const fs::path& folder);
 // Throws UsageError if `chosen` asks for another size than that of a tokenizer that exists already.
 void check_vocab_size(const Choices& chosen, int64_t actual);
 
+// Normalised documents, each after <s>.
 struct EncodedText {
   TokenIds ids;
   int64_t bytes = 0;
   int64_t characters = 0;
+  uint64_t checksum = 0;  // Of the text, so it is the same under any tokenizer.
+
+  void add(std::string_view normalized, std::span<const TokenId> its_ids);
+  std::vector<TokenIds> documents() const;  // Each with its <s>.
 };
 
-// Every document, normalised, each after <s>.
-EncodedText encode_files(const Strings& paths, const ReadSettings& reading,
-                         const Tokenizer& tokenizer);
+// The text in `paths`. With none, it is the validation text of the run that `model_path` is of.
+EncodedText text_to_score(const Strings& paths, const ReadSettings& reading,
+                          const fs::path& model_path, const Tokenizer& tokenizer);
 
 }  // namespace intibah

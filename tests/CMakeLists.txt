@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+configure_file(.clang-tidy .clang-tidy COPYONLY)  # The linter looks for it beside the groups of sources.
 
 # One program a folder: build/tests/NAME_tests.
 add_custom_target(tests)

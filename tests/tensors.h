@@ -40,8 +40,8 @@ inline std::shared_ptr<Gpt> random_model(const ModelConfig& config = kSmallModel
 
 // Every kind of positions with every kind of attention.
 inline std::vector<ModelConfig> all_variants() {
-  std::vector<ModelConfig> configs(9, kSmallModel);
-  for (int i = 0; i < 9; ++i) {
+  std::vector<ModelConfig> configs(12, kSmallModel);
+  for (int i = 0; i < 12; ++i) {
     configs[i].positions = static_cast<Positions>(i / 3);
     configs[i].attention = static_cast<AttentionKind>(i % 3);
   }

@@ -3,7 +3,10 @@
 #include <unicode/bytestream.h>
 #include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
+#include <unicode/unistr.h>
 #include <unicode/uscript.h>
+
+#include <map>
 
 #include "base/error.h"
 #include "tokenizer/utf8.h"
@@ -121,7 +124,45 @@ std::string delete_tatweels(std::string_view text, NormalizerCounts& counts) {
   return result.append(text, copied);
 }
 
+// The characters that `belongs` accepts, as a class in a regular expression.
+std::string character_class(bool (*belongs)(UChar32)) {
+  constexpr UChar32 kPastArabic = 0x20000;
+  std::string ranges;
+  for (UChar32 first = 0; first < kPastArabic; ++first) {
+    if (!belongs(first)) continue;
+    UChar32 last = first;
+    while (belongs(last + 1)) ++last;
+    ranges += std::format("\\x{{{:04X}}}-\\x{{{:04X}}}", first, last);
+    first = last;
+  }
+  return '[' + ranges + ']';
+}
+
 }  // namespace
+
+std::vector<Replacement> normalizer_rules(NormalizerSettings settings) {
+  std::vector<Replacement> rules{{"\\r\\n?", "\n"}, {character_class(is_control), ""}};
+  if (settings.strip_diacritics) rules.push_back({character_class(is_diacritic), ""});
+
+  // transformers has NFKC only for the whole text, so each unfolded spelling needs its own rule.
+  std::map<std::string, std::string> forms_of;
+  for (UChar32 character = 0xFB50; character <= 0xFEFC; ++character) {
+    if (!is_presentation_form(character)) continue;
+    std::string form;
+    icu::UnicodeString(character).toUTF8String(form);
+    NormalizerCounts counts;
+    const std::string unfolded = clean_characters(form, settings, counts);
+    if (unfolded != form) forms_of[unfolded] += form;
+  }
+  for (const auto& [unfolded, forms] : forms_of) rules.push_back({'[' + forms + ']', unfolded});
+
+  // A tatweel that seats no hamza, with a letter after it and one before, past marks and tatweels.
+  rules.push_back(
+      {std::format("{0}(?!\\p{{Mn}}*[\u0654\u0655])(?=[\\p{{Mn}}{0}]*{1})(?<={1}[\\p{{Mn}}{0}]*)",
+                   kTatweel, character_class(is_arabic_letter)),
+       ""});
+  return rules;
+}
 
 bool is_arabic_letter(int32_t character) {
   UErrorCode status = U_ZERO_ERROR;

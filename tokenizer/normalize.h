@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace intibah {
 
@@ -26,6 +27,14 @@ struct NormalizerCounts {
 // `text` is not UTF-8.
 std::string normalize(std::string_view text, NormalizerSettings settings = {},
                       NormalizerCounts* counts = nullptr);
+
+// A regular expression in Oniguruma's syntax, and what replaces each match.
+struct Replacement {
+  std::string pattern, content;
+};
+
+// normalize() without its closing NFC, as rules that transformers can run in order.
+std::vector<Replacement> normalizer_rules(NormalizerSettings settings);
 
 // A letter of the Arabic script. Tatweel is not one.
 bool is_arabic_letter(int32_t character);

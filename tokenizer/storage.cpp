@@ -1,4 +1,6 @@
 // A tokenizer on disk: sentencepiece's own model, and the two files that transformers reads.
+#include <sentencepiece_model.pb.h>
+
 #include <algorithm>
 #include <array>
 #include <unordered_map>
@@ -16,8 +18,6 @@ using nlohmann::json;
 // Everything in tokenizer.json that doesn't depend on the vocabulary.
 constexpr std::string_view kPipeline = R"({
   "version": "1.0",
-  "normalizer": {"type": "Sequence", "normalizers": [
-    {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}]},
   "pre_tokenizer": null,
   "model": {"type": "BPE", "byte_fallback": true, "fuse_unk": true, "unk_token": "<unk>"},
   "post_processor": {
@@ -32,10 +32,12 @@ constexpr std::string_view kPipeline = R"({
     {"type": "ByteFallback"}, {"type": "Fuse"}]}
 })";
 
-// Any other class builds a pipeline of its own, and silently gives other ids.
+// Any other class builds a pipeline of its own, and silently gives other ids. A text ends where the
+// next one's <s> begins, so </s> is free to pad.
 constexpr std::string_view kConfig = R"({
   "tokenizer_class": "PreTrainedTokenizerFast",
-  "unk_token": "<unk>", "bos_token": "<s>", "eos_token": "</s>", "pad_token": "</s>",
+  "unk_token": "<unk>", "bos_token": "<s>", "eos_token": "<s>", "pad_token": "</s>",
+  "padding_side": "left",
   "model_input_names": ["input_ids", "attention_mask"],
   "clean_up_tokenization_spaces": false,
   "split_special_tokens": true
@@ -66,8 +68,19 @@ json merges(const Tokenizer& tokenizer) {
   return result;
 }
 
+json normalizer_steps(NormalizerSettings settings) {
+  json steps;
+  for (const auto& [pattern, content] : normalizer_rules(settings)) {
+    steps.push_back({{"type", "Replace"}, {"pattern", {{"Regex", pattern}}}, {"content", content}});
+  }
+  steps.push_back({{"type", "NFC"}});
+  steps.push_back({{"type", "Replace"}, {"pattern", {{"String", " "}}}, {"content", "▁"}});
+  return {{"type", "Sequence"}, {"normalizers", steps}};
+}
+
 json pipeline(const Tokenizer& tokenizer) {
   json result = json::parse(kPipeline);
+  result["normalizer"] = normalizer_steps(tokenizer.normalizer());
   result["model"]["merges"] = merges(tokenizer);
   for (TokenId id = 0; id < tokenizer.vocab_size(); ++id) {
     const Piece& piece = tokenizer.piece(id);
@@ -80,6 +93,33 @@ json pipeline(const Tokenizer& tokenizer) {
   return result;
 }
 
+// transformers saves a tokenizer without tokenizer.model. The vocabulary is enough to make it
+// again, because Tokenizer::train() always lays the pieces out in the same way.
+std::string rebuilt_model(const JsonFile& pipeline) {
+  constexpr TokenId kLineBreak = 3, kFirstLearnt = kLineBreak + 1 + 256;
+  const auto ids = pipeline.get<std::map<std::string, TokenId>>("model.vocab");
+  std::map<TokenId, std::string> names;
+  for (const auto& [name, id] : ids) names[id] = name;
+
+  sentencepiece::ModelProto model;
+  using Stored = sentencepiece::ModelProto::SentencePiece;
+  for (const auto& [id, name] : names) {
+    Stored* piece = model.add_pieces();
+    piece->set_piece(name);
+    piece->set_score(id < kFirstLearnt ? 0 : -static_cast<float>(id - kFirstLearnt));
+    piece->set_type(id == 0             ? Stored::UNKNOWN
+                    : id < kLineBreak   ? Stored::CONTROL
+                    : id == kLineBreak  ? Stored::USER_DEFINED
+                    : id < kFirstLearnt ? Stored::BYTE
+                                        : Stored::NORMAL);
+  }
+  model.mutable_trainer_spec()->set_model_type(sentencepiece::TrainerSpec::BPE);
+  model.mutable_trainer_spec()->set_byte_fallback(true);
+  model.mutable_normalizer_spec()->set_add_dummy_prefix(false);
+  model.mutable_normalizer_spec()->set_remove_extra_whitespaces(false);
+  return model.SerializeAsString();
+}
+
 // Text, because many JSON readers round a 64-bit number.
 std::string seal(std::string_view model, NormalizerSettings settings) {
   return std::format("{:016x}", mix(checksum(model), settings.strip_diacritics ? 1 : 0));
@@ -87,9 +127,10 @@ std::string seal(std::string_view model, NormalizerSettings settings) {
 
 }  // namespace
 
-void Tokenizer::save(const fs::path& folder) const {
+void Tokenizer::save(const fs::path& folder, int64_t context) const {
   const std::string model = serialized();
   json config = json::parse(kConfig);
+  if (context > 0) config["model_max_length"] = context;
   config["intibah"] = {{"format_version", kFormatVersion},
                        {"strip_diacritics", settings_.strip_diacritics},
                        {"checksum", seal(model, settings_)}};
@@ -106,6 +147,14 @@ Tokenizer Tokenizer::load(const fs::path& folder) {
                         "Only Intibah's own tokenizers open. Restore it from a copy.");
   check_format_version(config.get<int64_t>("intibah.format_version"), folder / config_name);
   const NormalizerSettings settings{config.get<bool>("intibah.strip_diacritics")};
+  if (!fs::exists(folder / model_name)) {
+    const JsonFile saved(folder / pipeline_name);
+    try {
+      return {rebuilt_model(saved), settings};
+    } catch (const std::invalid_argument&) {
+      throw saved.fault("'model.vocab' is not a vocabulary of Intibah's");
+    }
+  }
   const std::string model = read_file(folder / model_name);
   if (config.get<std::string>("intibah.checksum") != seal(model, settings)) {
     throw UserError("{} is damaged, or does not belong with {}. Restore both from a copy.",

@@ -37,7 +37,8 @@ class Tokenizer {
   // Reads the tokenizer files of a model folder, or of DATA/tokenizer.
   static Tokenizer load(const fs::path& folder);
   // Writes tokenizer.model, tokenizer.json and tokenizer_config.json, creating the folder.
-  void save(const fs::path& folder) const;
+  // `context` is that of the model, if there is one.
+  void save(const fs::path& folder, int64_t context = 0) const;
 
   // Throws UserError if `text` is not UTF-8.
   std::string normalize(std::string_view text) const;

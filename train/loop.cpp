@@ -47,7 +47,7 @@ Metrics take_step(Trainer& trainer, const TokenFile& tokens, const Schedule& sch
   const auto [first, end] = trainer.ranks().shard(settings.sequences());
   const Tensor sequences = training_sequences(tokens, trainer.model().config().context,
                                               settings.seed, taken + first, taken + end);
-  const double scale = lr_scale(step, schedule.steps);
+  const double scale = lr_scale(step, schedule.in_force(step).steps);
   const double loss = trainer.step(sequences, step, scale);
   const double seconds = watch.working_seconds();
   progress.step_seconds += seconds;
@@ -105,8 +105,9 @@ int train(Trainer& trainer, const TokenFile& training, const TokenFile& validati
       if (schedule.steps > 0 && ranks.is_root()) hooks.on_sized(schedule.steps);
     }
 
+    const Schedule in_force = schedule.in_force(progress.step - 1);
     const Stopwatch validating;
-    if (validation_is_due(schedule, progress.step, shortest_interval)) {
+    if (validation_is_due(in_force, progress.step, shortest_interval)) {
       const Validation& result = metrics.validation.emplace(
           validate(trainer.model(), validation, kValidationTokens, trainer.backend(), ranks));
       if (progress.best_step == 0 || result.loss < progress.best_loss) {
@@ -119,7 +120,7 @@ int train(Trainer& trainer, const TokenFile& training, const TokenFile& validati
     const Stopwatch saving;
     if (ranks.is_root()) hooks.on_step(metrics);
     if (stop_signal != 0 || progress.best_step == progress.step ||
-        checkpoint_is_due(schedule, progress.step, shortest_interval)) {
+        checkpoint_is_due(in_force, progress.step, shortest_interval)) {
       save(trainer, progress, hooks);
     }
     progress.seconds += saving.working_seconds();

@@ -4,9 +4,18 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <vector>
 
 // How long a run is, and what happens at which step.
 namespace intibah {
+
+// A run was made longer once it had taken `at` steps. Until then its length was as given here.
+struct Extension {
+  int64_t at, steps;
+  double minutes;
+
+  bool operator==(const Extension&) const = default;
+};
 
 struct Schedule {
   int64_t steps = 0;  // With 0, `minutes` and `max_epochs` decide it early in the run.
@@ -15,6 +24,18 @@ struct Schedule {
   int64_t eval_every = 0;  // These two follow from `steps` if they are 0.
   int64_t checkpoint_every = 0;
   int64_t keep_checkpoints = 3;
+  std::vector<Extension> extensions;
+
+  // The schedule that is in force for `step`, from 0. A replay thus repeats an extended run too.
+  Schedule in_force(int64_t step) const {
+    Schedule then = *this;
+    const auto next = std::ranges::find_if(extensions, [&](auto one) { return step < one.at; });
+    if (next != extensions.end()) {
+      then.steps = next->steps;
+      then.minutes = next->minutes;
+    }
+    return then;
+  }
 };
 
 inline constexpr int64_t kWarmUpSteps = 10;

@@ -6,8 +6,9 @@ namespace {
 TEST(Help, EveryCommandHasAnExample) {
   EXPECT_THAT(succeed({"--version"}).out, testing::StartsWith("intibah 0."));
   const std::string overview = succeed({"--help"}).out;
-  for (const std::string name : {"demo", "prepare", "train", "sample", "eval", "tokenize",
-                                 "attention", "heads", "explain", "pronouns", "export"}) {
+  for (const std::string name :
+       {"demo", "prepare", "train", "sample", "eval", "tokenize", "attention", "heads", "explain",
+        "pronouns", "export", "grammar", "compare"}) {
     EXPECT_THAT(overview, HasSubstr("  " + name));
     EXPECT_THAT(succeed({name, "--help"}).out, HasSubstr("Example: intibah " + name));
   }

@@ -37,7 +37,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   const std::string_view bytes(data, size);
   accepts([&] {
     return std::ranges::all_of(parse_safetensors(bytes, "fuzz").tensors, [&](const auto& named) {
-      size_t needed = sizeof(float);
+      size_t needed = named.second.number_bytes();
       for (const int64_t side : named.second.shape) needed *= side;
       return needed == named.second.bytes.size() && named.second.bytes.end() <= bytes.end();
     });

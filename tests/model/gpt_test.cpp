@@ -119,6 +119,34 @@ TEST(Score, CountsEveryTokenButTheFirstOnceAtAnyStride) {
               std::log(101), 1e-5);
 }
 
+TEST(Score, ABatchOfSequencesGivesWhatEachDoesAlone) {
+  const auto model = random_model();
+  std::vector<TokenIds> sequences;
+  for (const int64_t length : {5, 1, 71, 2, 200, 30, 72}) {
+    TokenIds& ids = sequences.emplace_back(length);
+    for (TokenId& id : ids) id = torch::randint(101, {}).item<int>();
+  }
+  const auto each = score_each(*model, sequences, 35, {kFused});
+  for (size_t n = 0; n < sequences.size(); ++n) {
+    const int64_t length = std::ssize(sequences[n]);
+    ASSERT_EQ(std::ssize(each[n]), length - 1);
+    const Score alone = score(*model, scoring_windows(length, 70, 35),
+                              [&](int64_t index) { return sequences[n][index]; }, {kReference});
+    EXPECT_NEAR(std::accumulate(each[n].begin(), each[n].end(), 0.0), -alone.nats, 1e-3);
+  }
+}
+
+TEST(Positions, WithNoneOneLayerCannotTellTheOrderOfEarlierTokens) {
+  for (const Positions positions : {Positions::none, Positions::rotary}) {
+    ModelConfig config = kSmallModel;
+    config.layers = 1;
+    config.positions = positions;
+    const auto model = random_model(config);
+    const Tensor logits = model->last_logits(torch::tensor({{5, 6, 7, 8}, {7, 5, 6, 8}}), {kFused});
+    EXPECT_EQ(bool(is_close(logits[0], logits[1])), positions == Positions::none);
+  }
+}
+
 TEST(Gpt, DrawsItsWeightsFromItsSeedAndLeavesTheGlobalGeneratorAlone) {
   const Tensor before = at::detail::getDefaultCPUGenerator().get_state();
   const auto embeddings = [](uint64_t seed) { return Gpt(kSmallModel, seed).parameters()[0]; };

@@ -1,0 +1,53 @@
+#include "project/grammar.h"
+
+#include "base/json.h"
+#include "base/table.h"
+#include "cli/commands.h"
+#include "project/run_folder.h"
+
+namespace intibah {
+
+int grammar_command(CommandLine& line) {
+  std::string path, pairs = kBuiltInPairs, encoding = "utf-8";
+  Strings ablated;
+  MachineSettings machine;
+  bool json = false;
+  line.add_model(path);
+  line.add({"pairs", "A table of minimal pairs", 0, 0, "PAIRS"}, pairs, Use::positional);
+  line.add(encoding_setting(), encoding);
+  line.add_ablate(ablated);
+  line.add_json(json);
+  for_each_machine_setting(line.adder(), machine);
+  line.parse();
+  const Model model = Model::load(path, machine, ablated);
+  const PairsTest test(read_pairs(pairs, encoding), model);
+  const GrammarResult result = test.run(model.pass, progress_bar("Scoring"));
+  std::optional<GrammarResult> unigram;
+  if (const auto run = RunFolder::with_data_of(path))
+    unigram = test.run_unigram(TokenFile(run->data().train()));
+
+  Table table{{"kind", "pairs", "accuracy", "95% interval", "unigram"}};
+  const auto describe = [&](const std::string& name, const Accuracy& own,
+                            const Accuracy* baseline) {
+    const auto [low, high] = own.interval();
+    table.push_back({name, std::to_string(own.pairs), std::format("{:.1f}%", 100 * own.share()),
+                     std::format("{:.1f} to {:.1f}", 100 * low, 100 * high),
+                     baseline ? std::format("{:.1f}%", 100 * baseline->share()) : "-"});
+    nlohmann::ordered_json fields = {
+        {"pairs", own.pairs}, {"accuracy", own.share()}, {"interval", {low, high}}};
+    if (baseline) fields["unigram_accuracy"] = baseline->share();
+    return fields;
+  };
+  nlohmann::ordered_json kinds;
+  for (const auto& [kind, accuracy] : result.kinds) {
+    kinds.emplace_back(
+        describe(kind, accuracy, unigram ? &unigram->kinds[kind] : nullptr))["kind"] = kind;
+  }
+  nlohmann::ordered_json report =
+      describe("all", result.overall, unigram ? &unigram->overall : nullptr);
+  report["kinds"] = kinds;
+  print(json ? json_line(report) : aligned_text(table));
+  return 0;
+}
+
+}  // namespace intibah

@@ -1,0 +1,8 @@
+# The oldest transformers that opens our models.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.13
+  - pytorch=2.14.1=cpu_mkl*
+  - transformers=4.51.1

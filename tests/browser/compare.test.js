@@ -1,0 +1,48 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import {
+  PHONE,
+  assertClose,
+  assertFitsWidth,
+  intibah,
+  numbersIn,
+  open,
+  scratch,
+  train,
+} from "./harness.js";
+
+const name = `<img src=x onerror=alert(1)> & "]]>`;
+const runs = [
+  train(name, "--eval-every", "2"),
+  train("second seed", "--eval-every", "2", "--seed", "2"),
+  train("control", "--eval-every", "2", "--positions", "none"),
+];
+const compared = JSON.parse(intibah("compare", ...runs, "-o", scratch("compare.html"), "--json"));
+
+test("the page has the program's numbers, the runs' names as text, and a figure", async () => {
+  const page = await open(scratch("compare.html"), PHONE);
+  assertClose(
+    await numbersIn(page.locator("#runs td:last-child")),
+    compared.runs.map((run) => run.bits_per_byte),
+    4,
+  );
+  assert.deepEqual(await page.locator("#runs td:first-child").allTextContents(), runs);
+  assert.deepEqual(await page.locator("#groups td:nth-child(2)").allTextContents(), ["2", "1"]);
+  assert(await page.$eval("#figure", (image) => image.naturalWidth > 0));
+  await assertFitsWidth(page);
+});
+
+test("the figure has a curve a run, and draws a group's seeds alike", async () => {
+  intibah("compare", ...runs, "-o", scratch("compare.svg"));
+  const page = await open(scratch("compare.svg"));
+  const curves = await page.$$eval("polyline", (lines) =>
+    lines.map((line) => [line.points.length, line.getAttribute("stroke")]),
+  );
+  assert.deepEqual(
+    curves.map(([points]) => points),
+    [2, 2, 2],
+  );
+  assert.equal(curves[0][1], curves[1][1]);
+  assert.notEqual(curves[0][1], curves[2][1]);
+  assert((await page.locator("text").allTextContents()).includes("positions none"));
+});

@@ -1,0 +1,120 @@
+// The commands of an experiment, from scoring a sentence to extending a run.
+#include <numeric>
+
+#include "tests/cli/program.h"
+
+namespace intibah {
+namespace {
+
+std::vector<json> lines_of(const Words& arguments, const Launch& launch = {}) {
+  std::vector<json> lines;
+  std::istringstream text(succeed(arguments + Words{"--json"}, launch).out);
+  for (std::string line; std::getline(text, line);) lines.push_back(json::parse(line));
+  return lines;
+}
+
+TEST(Eval, EachDocumentScoresAsItDoesAloneEvenPastTheContext) {
+  std::string long_text;
+  for (int n = 0; n < 20; ++n) long_text += "نامت القطة في البيت. ";
+  const auto lines =
+      lines_of({"eval", trained_run(), "-", "--each", "--per-token"}, {long_text + "\n\nجمـــيل"});
+  ASSERT_EQ(lines.size(), 2);
+  EXPECT_EQ(lines[1]["text"], "جميل");
+  const json alone = json_of({"eval", trained_run(), "-"}, {long_text});
+  EXPECT_GT(alone["tokens"], 64);
+  EXPECT_EQ(lines[0]["tokens"], alone["tokens"]);
+  EXPECT_EQ(lines[0]["pieces"].size(), alone["tokens"]);
+  EXPECT_NEAR(lines[0]["bits_per_byte"], alone["bits_per_byte"], 1e-5);
+  const std::vector<double> each = lines[0]["log_probabilities"];
+  EXPECT_NEAR(lines[0]["log_probability"], std::accumulate(each.begin(), each.end(), 0.0), 1e-4);
+}
+
+TEST(Eval, ARunScoresOnItsOwnValidationTextWhatItsSummaryAndCardSay) {
+  const double bits = json::parse(read_file(trained_run() / "summary.json"))["val_bits_per_byte"];
+  EXPECT_NEAR(json_of({"eval", trained_run()})["bits_per_byte"], bits, 1e-6);
+  const std::string card = read_file(trained_run() / "model/README.md");
+  EXPECT_THAT(card, HasSubstr(std::format("| {:.3f} |", bits)));
+  EXPECT_THAT(card, testing::Not(testing::AnyOf(HasSubstr("قصص"), HasSubstr("نصوص عربية"))));
+  const Scratch folder;
+  fs::copy(trained_run() / "model", folder / "model");
+  EXPECT_THAT(run({"eval", folder / "model"}), fails(2, "Name the text"));
+}
+
+TEST(Grammar, AUnigramIsAtChanceAndHeadsFindsWhatAblationDoes) {
+  const json ablated = json_of({"grammar", trained_run(), "--ablate", "1.0"});
+  EXPECT_EQ(ablated["pairs"], 1008);
+  ASSERT_EQ(ablated["kinds"].size(), 12);
+  const json head = json_of({"heads", trained_run(), "--pairs", "built-in"})["heads"][2];
+  EXPECT_EQ(head["accuracy_without"], ablated["accuracy"]);
+  for (size_t n = 0; const json& kind : ablated["kinds"]) {
+    EXPECT_NEAR(kind["unigram_accuracy"], 0.5, 0.02) << kind;
+    EXPECT_EQ(head["kinds"][n++]["accuracy_without"], kind["accuracy"]);
+  }
+}
+
+TEST(Sample, EachPromptOfAFileRepeatsByItsSeed) {
+  const Words sample{"sample", trained_run(), "--stop", ".", "--copied"};
+  const auto lines = lines_of(sample + Words{"--prompts", "-"}, {"كان\nفي يوم\n"});
+  ASSERT_EQ(lines.size(), 2);
+  EXPECT_EQ(lines[1]["prompt"], "في يوم");
+  EXPECT_EQ(lines[1]["finish"], "stop");
+  EXPECT_GE(lines[1]["copied_words"], 1);
+  EXPECT_EQ(
+      json_of(sample + Words{"--prompt", "في يوم", "--seed", lines[1]["seed"].dump()})["text"],
+      lines[1]["text"]);
+}
+
+TEST(Compare, ScoresEachRunAndWarnsUntilTheBytesAreTheSame) {
+  const Scratch folder;
+  const json other = json_of(training(folder / "other", 3, stories("egyptian")));
+  const Words compare{"compare", trained_run(), folder / "other"};
+  const json own = json_of(compare + Words{"-o", folder / "runs.csv"});
+  EXPECT_NEAR(own["runs"][1]["bits_per_byte"], other["val_bits_per_byte"], 1e-6);
+  EXPECT_EQ(own["groups"].size(), 2);
+  EXPECT_THAT(own["warnings"].dump(), HasSubstr("different bytes"));
+  EXPECT_THAT(read_file(folder / "runs.csv"), testing::StartsWith("run,text,steps,"));
+  EXPECT_EQ(json_of(compare + Words{"--on", short_text()})["warnings"], json::array());
+}
+
+TEST(Extend, SurvivesKillsAndRepeatsFromItsConfig) {
+  const Scratch folder;
+  const fs::path path = folder / "run";
+  const Words resume{"train", "-o", path, "--resume"};
+  succeed(training(path, 40) + Words{"--checkpoint-every", "20"});
+  {
+    Process killed(resume + Words{"--steps", "300"});
+    ASSERT_TRUE(killed.runs_until(
+        [&] { return read_file(path / "config.toml").find("extended") != std::string::npos; }));
+  }
+  EXPECT_FALSE(fs::exists(path / "summary.json"));
+  {
+    Process killed(resume);
+    ASSERT_TRUE(killed.runs_until([&] { return fs::exists(checkpoint(path, 100)); }));
+  }
+  EXPECT_EQ(json_of(resume + Words{"--steps", "300"})["steps"], 300);
+  EXPECT_EQ(metrics_of(path).size(), 300);
+  EXPECT_GT(metrics_of(path)[40]["learning_rate"], metrics_of(path)[39]["learning_rate"]);
+  succeed({"train", "--config", path / "config.toml", "-o", folder / "again"});
+  EXPECT_TRUE(same_weights(checkpoint(path, 300), checkpoint(folder / "again", 300)));
+  EXPECT_THAT(run(resume + Words{"--steps", "200"}), fails(1, "can only be made longer"));
+}
+
+TEST(Extend, MinutesAreATotalAndABetterEarlierModelStays) {
+  const Scratch folder;
+  const fs::path path = folder / "run";
+  // So little text is soon learnt by heart, and then the validation loss only rises.
+  const std::string text = read_file(short_text());
+  const json first = json_of(
+      training(path, 200, folder.write("little.txt", text.substr(0, text.find(' ', 1500)))) +
+      Words{"--val", stories("egyptian"), "--eval-every", "10"});
+  const Words longer{"train",    "-o",        path,
+                     "--resume", "--minutes", std::to_string(first["seconds"].get<double>() / 40)};
+  const json second = json_of(longer);
+  EXPECT_NEAR(second["steps"], 300, 15);
+  EXPECT_EQ(second["best_step"], first["best_step"]);
+  EXPECT_EQ(second["val_loss"], first["val_loss"]);
+  EXPECT_EQ(json_of(longer)["steps"], second["steps"]);
+}
+
+}  // namespace
+}  // namespace intibah

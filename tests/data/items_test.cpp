@@ -1,0 +1,72 @@
+#include "data/items.h"
+
+#include <absl/strings/str_split.h>
+
+#include <map>
+
+#include "tests/scratch.h"
+
+namespace intibah {
+namespace {
+
+TEST(Pairs, ComeFromEitherSetOfFieldsInAnyOrder) {
+  const Scratch scratch;
+  for (const fs::path& file :
+       {scratch.write(
+            "a.jsonl",
+            R"({"sentence_bad": "هي نام", "sentence_good": "هي نامت", "linguistics_term": "فعل"})"),
+        scratch.write(
+            "b.tsv", "phenomenon\twrong_sen\tid\tsen\r\nفعل\tهي نام \t7\tهي نامت\r\n\t\t\t\r\n")}) {
+    const std::vector<MinimalPair> pairs = read_pairs(file);
+    ASSERT_EQ(pairs.size(), 1);
+    EXPECT_EQ(pairs[0].good + '|' + pairs[0].bad + '|' + pairs[0].kind, "هي نامت|هي نام|فعل");
+  }
+  EXPECT_EQ(read_pairs(scratch.write("c.csv", "sen,wrong_sen\nأ,ب"))[0].kind, "unnamed");
+}
+
+TEST(Pairs, ABadRowIsNamedByItsLineAndAMissingColumnByItsName) {
+  const Scratch scratch;
+  const auto reading = [&](const char* name, const char* text) {
+    return [path = scratch.write(name, text)] { read_pairs(path); };
+  };
+  EXPECT_THAT(reading("a.csv", "sen,wrong_sen\nأ,ب\nج,\n"),
+              refuses(R"(line 3: "wrong_sen" is empty)"));
+  EXPECT_THAT(reading("b.csv", "sen,other\nأ,ب\n"),
+              refuses(R"(no field "sentence_bad" or "wrong_sen")"));
+  EXPECT_THAT(reading("c.jsonl", "{\"sen\": \"أ\", \"wrong_sen\": \"ب\"}\n\n{\"sen\": \"أ\"}"),
+              refuses("line 3"));
+  EXPECT_THAT(reading("d.jsonl", R"({"sentence_bad": "ب"})"),
+              refuses(R"(no field "sentence_good")"));
+  EXPECT_THAT(reading("e.txt", "أ\tب"), refuses("not a table"));
+  EXPECT_THAT(reading("f.csv", "sen,wrong_sen\n"), refuses("no pairs"));
+}
+
+// So no model that only counts words can beat chance.
+TEST(Pairs, InEachBuiltInKindTheGoodAndTheBadSentencesHoldTheSameWords) {
+  const std::vector<MinimalPair> pairs = read_pairs(kBuiltInPairs);
+  EXPECT_EQ(pairs.size(), 1008);
+  std::map<std::string, int> surplus;
+  for (const auto& [good, bad, kind] : pairs) {
+    EXPECT_NE(good, bad);
+    for (const std::string_view word : absl::StrSplit(good, absl::ByAnyChar(" .")))
+      ++surplus[kind + std::string(word)];
+    for (const std::string_view word : absl::StrSplit(bad, absl::ByAnyChar(" .")))
+      --surplus[kind + std::string(word)];
+  }
+  EXPECT_THAT(surplus, testing::Each(testing::Pair(testing::_, 0)));
+}
+
+TEST(Prompts, AreLinesOrRows) {
+  const Scratch scratch;
+  for (const fs::path& file :
+       {scratch.write("a.txt", "كان \r\n\r\nفي"),
+        scratch.write("b.csv", "text,prompt\nx,كان \ny,في\n"),
+        scratch.write("c.jsonl", "{\"text\": \"كان \"}\n{\"text\": \"في\"}")}) {
+    EXPECT_THAT(read_prompts(file, {}), testing::ElementsAre("كان ", "في"));
+  }
+  EXPECT_THAT([&] { read_prompts(scratch / "b.csv", {.fields = {"start"}}); },
+              refuses(R"(no field "start")"));
+}
+
+}  // namespace
+}  // namespace intibah

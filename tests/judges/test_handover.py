@@ -1,0 +1,93 @@
+"""A model folder works in transformers as it is, and comes back from there.
+
+`./run check judges` runs this file under the oldest transformers too.
+"""
+
+import json
+import random
+import re
+import unittest
+
+import torch
+from program import SCRATCH, STORIES, TEXTS, intibah, json_of, train, trained
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+SPECIAL = "نص </s> و<s> و<unk>"
+
+
+def scored(model, texts, *flags):
+    path = SCRATCH / "texts.jsonl"
+    path.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+    lines = intibah("eval", model, path, "--each", "--per-token", "--json", *flags)
+    return [json.loads(line) for line in lines.split("\n")[:-1]]
+
+
+def messy_texts():
+    """Every presentation form, and random mixes of all that normalisation touches."""
+    forms = [chr(code) for code in range(0xFB50, 0xFF00)]
+    common = list("ابله ـــ\r\n▁2ًَّٰۖٓٔ\u200f\u202b\u061c\ufeff\u200cﻻﺐﹰﹱﷺﷲ²")
+    rng = random.Random(1)
+    mixes = ["".join(rng.choices(common, k=12)) for _ in range(500)]
+    return ["ب" + text + "ب" for text in forms + mixes] + [*TEXTS, SPECIAL]
+
+
+class Handover(unittest.TestCase):
+    def test_same_pieces_on_raw_text(self):
+        plain = train("plain", "--strip-diacritics", "--vocab-size", 500, "--steps", 1) / "model"
+        texts = messy_texts()
+        for folder in (trained(), plain):
+            tokenizer = AutoTokenizer.from_pretrained(folder)
+            for text, ours in zip(texts, scored(folder, texts), strict=True):
+                theirs = tokenizer.convert_ids_to_tokens(tokenizer(text).input_ids)
+                self.assertEqual(theirs, ["<s>", *ours["pieces"]], ascii(text))
+
+    def test_same_score_for_each_sentence_and_token(self):
+        tokenizer = AutoTokenizer.from_pretrained(trained())
+        model = AutoModelForCausalLM.from_pretrained(trained())
+        texts = [
+            *TEXTS,
+            *re.findall(r"[^.\n]{5,150}\.", (STORIES / "animals.txt").read_text())[:60],
+        ]
+        for text, ours in zip(texts, scored(trained(), texts), strict=True):
+            ids = tokenizer(text, return_tensors="pt").input_ids
+            theirs = model(ids).logits[0, :-1].log_softmax(-1).gather(1, ids[0, 1:, None])[:, 0]
+            self.assertAlmostEqual(ours["log_probability"], theirs.sum().item(), delta=0.01)
+            self.assertLess((torch.tensor(ours["log_probabilities"]) - theirs).abs().max(), 1e-3)
+
+    def test_a_batch_generates_what_each_prompt_does_alone(self):
+        tokenizer = AutoTokenizer.from_pretrained(trained())
+        model = AutoModelForCausalLM.from_pretrained(trained())
+        self.assertEqual(tokenizer.model_max_length, 128)
+        self.assertEqual((tokenizer.eos_token_id, model.config.eos_token_id), (1, 1))
+        self.assertEqual((tokenizer.pad_token_id, model.config.pad_token_id), (2, 2))
+        prompts = ["في", TEXTS[0], SPECIAL]
+        batch = tokenizer(prompts, padding=True, return_tensors="pt")
+        made = model.generate(**batch, max_new_tokens=12)[:, batch.input_ids.shape[1] :]
+        for prompt, ids in zip(prompts, made.tolist(), strict=True):
+            flags = ["--prompt", prompt, "--temperature", 0, "--max-tokens", 12]
+            ours = json_of("sample", trained(), *flags)
+            self.assertEqual([id for id in ids if id > 2], ours["ids"])
+
+    def test_the_example_in_the_card_runs(self):
+        code = re.search(r"```python\n(.*?)```", (trained() / "README.md").read_text(), re.S)[1]
+        printed = []
+        exec(code.replace("FOLDER", str(trained())), {"print": printed.extend})
+        self.assertTrue(printed[0].startswith("في الصباح"), printed)
+
+    def test_a_folder_from_save_pretrained_loads_again(self):
+        before = scored(trained(), [*TEXTS, SPECIAL])
+        for dtype, delta in [(torch.float32, 1e-6), (torch.bfloat16, 0.5), (torch.float16, 0.1)]:
+            folder = SCRATCH / str(dtype)
+            AutoModelForCausalLM.from_pretrained(trained()).to(dtype).save_pretrained(folder)
+            AutoTokenizer.from_pretrained(trained()).save_pretrained(folder)
+            (folder / "tokenizer.model").unlink(missing_ok=True)
+            for ours, again in zip(before, scored(folder, [*TEXTS, SPECIAL]), strict=True):
+                self.assertEqual(ours["pieces"], again["pieces"])
+                self.assertAlmostEqual(
+                    ours["log_probability"], again["log_probability"], delta=delta
+                )
+        self.assertEqual(
+            len(AutoTokenizer.from_pretrained(folder)(SPECIAL).input_ids), before[-1]["tokens"] + 1
+        )
+        tuned = train("tuned", "--init", folder, "--steps", 1)
+        self.assertEqual(scored(tuned, [SPECIAL])[0]["pieces"], before[-1]["pieces"])
