@@ -5,4 +5,4 @@ channels:
 dependencies:
   - python=3.13
   - pytorch=2.14.1=cpu_mkl*
-  - transformers=4.51.1
+  - transformers=4.51.3

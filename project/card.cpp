@@ -7,7 +7,7 @@ namespace intibah {
 namespace {
 
 constexpr std::string_view kTransformersExample = R"(
-With `transformers` 4.51.1 or later:
+With `transformers` 4.51.3 or later:
 
 ```python
 from transformers import AutoModelForCausalLM, AutoTokenizer
