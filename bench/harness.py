@@ -63,6 +63,9 @@ class Bench:
     val: Path
     nanogpt: Path
     nanochat: Path
+    earlier: Path
+    model: Path
+    sentences: Path
     plot: Path | None
     scratch: Path
 
@@ -86,10 +89,10 @@ class Bench:
             )
         return folder
 
-    def train(self, *words: object, launcher: str = "") -> Finished:
+    def train(self, *words: object, launcher: str = "", program: Path = PROGRAM) -> Finished:
         return call(
             *launcher.split(),
-            PROGRAM,
+            program,
             "train",
             *words,
             "-o",

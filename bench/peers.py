@@ -74,14 +74,14 @@ def score_nanogpt(data: Path) -> dict[str, float]:
     return {"bits_per_byte": bits_per_byte(model, data, model.config.block_size)}
 
 
-def train_nanochat(data: Path, seconds: float, layers: int) -> dict[str, float]:
+def train_nanochat(data: Path, seconds: float, layers: int, width: int) -> dict[str, float]:
     """Its model, optimiser and schedule, eager or compiled. Compiling is not on the clock."""
     from nanochat.gpt import GPT, GPTConfig
 
     context, batch = 128, 16
     torch.manual_seed(1)
     vocabulary = json.loads((data / "data.json").read_text())["vocab_size"]
-    model = GPT(GPTConfig(context, vocabulary, layers, 2, 2, 128, "L"))
+    model = GPT(GPTConfig(context, vocabulary, layers, width // 64, width // 64, width, "L"))
     windows = read_tokens(data / "train.tokens").unfold(0, context + 1, context)
 
     def take_step(
@@ -121,11 +121,12 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--seconds", type=float, help="train nanochat, instead of scoring nanoGPT")
     parser.add_argument("--layers", type=int)
+    parser.add_argument("--width", type=int)
     given = parser.parse_args()
     sys.path.insert(0, given.checkout)
     print(
         json.dumps(
-            train_nanochat(given.data, given.seconds, given.layers)
+            train_nanochat(given.data, given.seconds, given.layers, given.width)
             if given.seconds
             else score_nanogpt(given.data)
         )

@@ -1,13 +1,36 @@
 """What each trainer has learnt after a given time."""
 
+import json
 import math
+import shutil
+import statistics
 import sys
+from itertools import product
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from harness import Bench, call, row, table
+from harness import PROGRAM, Bench, call, require, row, table
 
 Curves = dict[str, list[tuple[float, float]]]  # By trainer: seconds, and bits per byte.
 PEERS = Path(__file__).with_name("peers.py")
+
+
+class Shape(NamedTuple):
+    layers: int
+    width: int
+    vocabulary: int
+
+    def __str__(self) -> str:
+        return f"{self.layers} × {self.width}, {self.vocabulary:,} pieces"
+
+
+class Result(NamedTuple):
+    steps: int
+    seconds: float
+    bits_per_byte: float
+
+    def cells(self) -> list[str]:
+        return [f"{self.steps:,}", f"{self.seconds:.0f}", f"{self.bits_per_byte:.3f}"]
 
 
 def kinds(bench: Bench) -> None:
@@ -17,57 +40,83 @@ def kinds(bench: Bench) -> None:
         row(kind, f"{bench.train(bench.data(4096), *flags.split()).json['val_bits_per_byte']:.3f}")
 
 
-def race(bench: Bench) -> None:
+def halves(bench: Bench) -> None:
+    """The measure of Chang et al., 2024: the bits of a sentence's second half, given its first."""
+
+    def scored(lines: list[str]) -> list[Any]:
+        path = bench.scratch / "sentences.jsonl"
+        path.write_text("".join(json.dumps({"text": line}) + "\n" for line in lines))
+        output = call(PROGRAM, "eval", bench.model, path, "--each", "--per-token", "--json").output
+        return [json.loads(line) for line in output.splitlines()]
+
+    sentences = bench.sentences.read_text().splitlines()
+    firsts = scored([sentence[: len(sentence) // 2] for sentence in sentences])
+    wholes = scored(sentences)
+    require(len(wholes) == len(firsts) == len(sentences), "some sentences were not scored")
+    nats = statistics.mean(
+        -sum(whole["log_probabilities"][first["tokens"] :])
+        for first, whole in zip(firsts, wholes, strict=True)
+    )
+    table("A sentence's second half, given its first", "Sentences", "Bits")
+    row(len(sentences), f"{nats / math.log(2):.1f}")
+
+
+def earlier(bench: Bench) -> None:
+    headings = ("Program", "--minutes", "Seconds", "Whole command", "Memory", "Bits per byte")
+    table("Beside an earlier release", *headings)
+    for name, program, minutes in [("This", PROGRAM, 1), ("Earlier", bench.earlier, 3)]:
+        done = bench.train(bench.text, "--minutes", minutes, program=program)
+        seconds, bits = done.json["seconds"], done.json["val_bits_per_byte"]
+        cells = f"{seconds:.0f}", f"{done.seconds:.0f} s", f"{done.megabytes:.0f} MB", f"{bits:.3f}"
+        row(name, minutes, *cells)
+        shutil.rmtree(bench.run)  # One release need not know what another left there.
+
+
+def run_nanogpt(bench: Bench, shape: Shape, steps: int) -> Result:
     from peers import train_nanogpt
 
+    data = bench.data(shape.vocabulary)
+    sizes = {"n_layer": shape.layers, "n_embd": shape.width, "n_head": shape.width // 64}
+    _, times = train_nanogpt(
+        bench.nanogpt, data, steps, compile=False, block_size=128, batch_size=16, **sizes
+    )
+    bits = call(sys.executable, PEERS, bench.nanogpt, data).json["bits_per_byte"]
+    return Result(steps, statistics.mean(times) * steps, bits)
+
+
+def run_nanochat(bench: Bench, shape: Shape, seconds: float) -> Result:
+    flags = f"--seconds {seconds} --layers {shape.layers} --width {shape.width}"
+    data = bench.data(shape.vocabulary)
+    return Result(**call(sys.executable, PEERS, bench.nanochat, data, *flags.split()).json)
+
+
+def shapes(bench: Bench) -> None:
+    """Looks for the width and the vocabulary that suit each peer best."""
+    table("The peers after two minutes", "Trainer", "Shape", "Steps", "Seconds", "Bits per byte")
+    for width, vocabulary in product((64, 128, 192), (2048, 4096, 16384)):
+        shape = Shape(2, width, vocabulary)
+        trial = run_nanogpt(bench, shape, 30)
+        steps = round(120 / trial.seconds * trial.steps)
+        row("nanoGPT", shape, *run_nanogpt(bench, shape, steps).cells())
+        row("nanochat", shape, *run_nanochat(bench, shape, 120).cells())
+
+
+def race(bench: Bench) -> None:
     curves: Curves = {"Intibah": [], "nanochat": [], "nanoGPT": []}
 
-    def record(name: str, how: str, steps: int, seconds: float, bits: float) -> None:
-        curves[name].append((seconds, bits))
-        row(name, how, f"{steps:,}", f"{seconds:.0f}", f"{bits:.3f}")
-
-    def train_ours(minutes: float) -> None:
-        result = bench.train(bench.text, "--val", bench.val, "--minutes", minutes).json
-        record(
-            "Intibah",
-            f"`--minutes {minutes}`",
-            result["steps"],
-            result["seconds"],
-            result["val_bits_per_byte"],
-        )
+    def record(name: str, how: object, result: Result) -> None:
+        curves[name].append((result.seconds, result.bits_per_byte))
+        row(name, how, *result.cells())
 
     table("Quality against time", "Trainer", "Settings", "Steps", "Seconds", "Bits per byte")
-    data = bench.data(4096)
-    shape = {"n_layer": 4, "n_embd": 128, "n_head": 2, "block_size": 128, "batch_size": 16}
-    _, times = train_nanogpt(bench.nanogpt, data, 3000, compile=False, **shape)
-    record(
-        "nanoGPT",
-        "4 layers",
-        3000,
-        sum(times),
-        call(sys.executable, PEERS, bench.nanogpt, data).json["bits_per_byte"],
-    )
-    train_ours(round(sum(times) / 60 / 12, 2))
-    for minutes, depths in [(2, (2, 4)), (10, (4,))]:
-        for layers in depths:
-            result = call(
-                sys.executable,
-                PEERS,
-                bench.nanochat,
-                data,
-                "--seconds",
-                60 * minutes,
-                "--layers",
-                layers,
-            ).json
-            record(
-                "nanochat",
-                f"{layers} layers",
-                result["steps"],
-                result["seconds"],
-                result["bits_per_byte"],
-            )
-        train_ours(minutes)
+    reference = run_nanogpt(bench, Shape(4, 128, 4096), 3000)
+    record("nanoGPT", Shape(4, 128, 4096), reference)
+    for minutes in (*(round(reference.seconds / 60 / share, 2) for share in (45, 30)), 2, 10):
+        ours = bench.train(bench.text, "--val", bench.val, "--minutes", minutes).json
+        result = Result(ours["steps"], ours["seconds"], ours["val_bits_per_byte"])
+        record("Intibah", f"`--minutes {minutes}`", result)
+    for minutes, shape in [(2, Shape(2, 128, 4096)), (10, Shape(4, 128, 4096))]:
+        record("nanochat", shape, run_nanochat(bench, shape, 60 * minutes))
     if bench.plot:
         bench.plot.write_text(plot(curves))
 
@@ -78,7 +127,7 @@ def plot(curves: Curves) -> str:
     low, high = math.floor(min(scores) * 20), math.ceil(max(scores) * 20 + 0.2)
 
     def x(seconds: float) -> int:
-        return round(70 + 170 * math.log(seconds / 30))
+        return round(70 + 125 * math.log(seconds / 12))
 
     def y(bits: float) -> int:
         return round(290 - 250 * (bits * 20 - low) / (high - low))
@@ -94,7 +143,7 @@ def plot(curves: Curves) -> str:
         )
     parts += [
         f'<text x="{x(60 * minutes)}" y="314" text-anchor="middle">{minutes}</text>'
-        for minutes in (0.5, 1, 2, 5, 10, 20)
+        for minutes in (0.25, 0.5, 1, 2, 5, 10, 20)
     ]
     for (name, points), colour in zip(
         curves.items(), ("#0b7a6b", "#b45309", "#6d4aa8"), strict=True

@@ -78,7 +78,8 @@ def step(bench: Bench) -> None:
                 train_nanogpt(bench.nanogpt, data, steps, compile=compiled, **shape)
                 for compiled in (True, False)
             ]
-            ours = bench.train(data, "--optimizer", "adamw", *flags.split())
+            recipe = "--optimizer adamw --softmax full --rows plain"  # As nanoGPT has it.
+            ours = bench.train(data, *recipe.split(), *flags.split())
             lines = [
                 json.loads(line) for line in (bench.run / "metrics.jsonl").read_text().splitlines()
             ]
@@ -104,11 +105,13 @@ def step(bench: Bench) -> None:
 
 
 def decode(bench: Bench) -> None:
-    table("Decoding one stream, in tokens a second", "Preset", "Ours", "llama.cpp", "Ratio")
-    for preset in ("tiny", "small"):
-        bench.train(
-            bench.data(SHAPES[preset][-1]), "--preset", preset, "--steps", 10, "--batch-size", 2
-        )
+    table("Decoding one stream, in tokens a second", "Model", "Ours", "llama.cpp", "Ratio")
+    for name, flags, vocabulary in [
+        ("tiny", "--preset tiny", 4096),
+        ("small", "--preset small", 8192),
+        ("3 × 128, 32,768 pieces", "--layers 3 --width 128", 32768),
+    ]:
+        bench.train(bench.data(vocabulary), *flags.split(), "--steps", 10, "--batch-size", 2)
         gguf = bench.scratch / "model.gguf"
         call(PROGRAM, "export", bench.run, "-o", gguf)
         sample = [
@@ -131,7 +134,7 @@ def decode(bench: Bench) -> None:
         flags = f"-t 1,{measure('peak')['threads']} -p 0 -n 120 -fa 0,1 -o json"
         trials = json.loads(call("llama-bench", "-m", gguf, *flags.split()).output)
         peer = max(statistics.median(trial["samples_ts"]) for trial in trials)
-        row(preset, f"{speed:,.0f}", f"{peer:,.0f}", f"{speed / peer:.1f}×")
+        row(name, f"{speed:,.0f}", f"{peer:,.0f}", f"{speed / peer:.1f}×")
 
 
 def prepare(bench: Bench) -> None:

@@ -97,7 +97,8 @@ std::vector<std::string> read_prompts(const fs::path& path, const ReadSettings& 
     for (const Fields& row : read_columns(file, {{names}})) prompts.push_back(row[0]);
   } else {
     while (const auto line = file.lines().next()) {
-      if (!is_blank(*line)) prompts.emplace_back(*line);
+      // A space at a line's end cannot be seen, and as a token of its own it misleads the model.
+      if (!is_blank(*line)) prompts.emplace_back(absl::StripTrailingAsciiWhitespace(*line));
     }
   }
   if (prompts.empty()) throw UserError("{} holds no prompts.", file.name());

@@ -71,7 +71,8 @@ Tokenizer train_tokenizer(const PrepareSettings& settings, Corpus& corpus) {
     }
   };
   corpus.replay(draw, [](double /*share*/) {});
-  return Tokenizer::train(sample, settings.vocab_size(text_bytes), {settings.strip_diacritics});
+  const auto [vocab_size, learner] = settings.plan_tokenizer(text_bytes);
+  return Tokenizer::train(sample, vocab_size, {settings.strip_diacritics}, learner);
 }
 
 // Returns the number of words.

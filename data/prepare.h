@@ -12,6 +12,11 @@
 
 namespace intibah {
 
+struct TokenizerPlan {
+  int64_t vocab_size;
+  Learner learner = Learner::sentencepiece;
+};
+
 struct PrepareSettings {
   std::vector<std::string> paths;
   std::vector<std::string> val_paths;  // With none, validation text is split off `paths`.
@@ -20,7 +25,7 @@ struct PrepareSettings {
   bool keep_duplicates = false;
   std::optional<Tokenizer> tokenizer;  // With none, one is trained.
   // Asked once the amount of training text is known.
-  std::function<int64_t(int64_t text_bytes)> vocab_size;
+  std::function<TokenizerPlan(int64_t text_bytes)> plan_tokenizer;
   uint64_t seed = 1;
   int64_t threads = 1;
 };

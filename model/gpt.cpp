@@ -52,8 +52,8 @@ Gpt::Gpt(const ModelConfig& config, uint64_t seed) : config_(config) {
   to_logits_ = register_parameter("lm_head", torch::zeros({config.vocab_size, config.width}));
 }
 
-Tensor Gpt::hidden_states(const Tensor& ids, const Pass& pass) const {
-  Tensor x = torch::embedding(embeddings_, ids);  // [B, T, C]
+Tensor Gpt::hidden_states(const Tensor& ids, const Tensor& embeddings, const Pass& pass) const {
+  Tensor x = torch::embedding(embeddings, ids);  // [B, T, C]
   Tensor cos_sin;
   if (config_.positions == Positions::rotary) {
     cos_sin = positions_.narrow(0, pass.past(), ids.size(1));
@@ -66,15 +66,21 @@ Tensor Gpt::hidden_states(const Tensor& ids, const Pass& pass) const {
 }
 
 Tensor Gpt::logits(const Tensor& ids, const Pass& pass) const {
-  return linear(hidden_states(ids, pass), {to_logits_}, pass.backend);
+  return linear(hidden_states(ids, embeddings_, pass), {to_logits_}, pass.backend);
 }
 
 Tensor Gpt::last_logits(const Tensor& ids, const Pass& pass) const {
-  return linear(hidden_states(ids, pass).select(1, -1), {to_logits_}, pass.backend);
+  return linear(hidden_states(ids, embeddings_, pass).select(1, -1), {to_logits_}, pass.backend);
 }
 
 Loss Gpt::loss(const Tensor& ids, const Tensor& targets, const Pass& pass) const {
-  return cross_entropy(hidden_states(ids, pass), to_logits_, targets, pass.backend);
+  return loss(ids, targets, tables(), pass);
+}
+
+Loss Gpt::loss(const Tensor& ids, const Tensor& targets, const PieceRows& rows,
+               const Pass& pass) const {
+  return cross_entropy(hidden_states(ids, rows.embeddings, pass), rows.to_logits, targets,
+                       pass.backend, rows.logit_bias);
 }
 
 }  // namespace intibah

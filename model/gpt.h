@@ -27,6 +27,12 @@ class Block : public torch::nn::Module {
   std::shared_ptr<FeedForward> feed_forward_;
 };
 
+// The two tables that have a row for each piece, or some of their rows.
+struct PieceRows {
+  Tensor embeddings, to_logits;
+  Tensor logit_bias;  // One for each row of `to_logits`, or undefined.
+};
+
 // A decoder-only transformer. `ids` and `targets` are [B, T], with T within the context.
 class Gpt : public torch::nn::Module {
  public:
@@ -35,12 +41,17 @@ class Gpt : public torch::nn::Module {
   Tensor logits(const Tensor& ids, const Pass& pass) const;       // [B, T, V]
   Tensor last_logits(const Tensor& ids, const Pass& pass) const;  // [B, V]
   Loss loss(const Tensor& ids, const Tensor& targets, const Pass& pass) const;
+  // With `rows` in place of the model's own tables. The ids and targets are places in those rows.
+  Loss loss(const Tensor& ids, const Tensor& targets, const PieceRows& rows,
+            const Pass& pass) const;
 
+  PieceRows tables() const { return {embeddings_, to_logits_}; }
   const ModelConfig& config() const { return config_; }
   torch::Device device() const { return embeddings_.device(); }
 
  private:
-  Tensor hidden_states(const Tensor& ids, const Pass& pass) const;  // [B, T, C]
+  Tensor hidden_states(const Tensor& ids, const Tensor& embeddings,
+                       const Pass& pass) const;  // [B, T, C]
 
   ModelConfig config_;
   Tensor embeddings_, to_logits_;  // [V, C]

@@ -27,11 +27,13 @@ Tensor swiglu(const Tensor& gate_up, Backend backend) {
   return torch::silu(halves[0]) * halves[1];
 }
 
-Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets, Backend backend) {
+Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets, Backend backend,
+                   const Tensor& bias) {
   if (fast::has_kernels(x, backend))
-    return fast::cross_entropy(x.contiguous(), matrix, targets.contiguous());
-  const Tensor log_probabilities =
-      linear(x, {matrix}, backend).log_softmax(-1, matrix.scalar_type());
+    return fast::cross_entropy(x.contiguous(), matrix, targets.contiguous(), bias);
+  Tensor logits = linear(x, {matrix}, backend);
+  if (bias.defined()) logits = logits + bias;
+  const Tensor log_probabilities = logits.log_softmax(-1, matrix.scalar_type());
   const Tensor losses = -log_probabilities.gather(-1, targets.unsqueeze(-1)).squeeze(-1);
   return {losses.mean(), losses.detach()};
 }

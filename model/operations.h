@@ -18,7 +18,8 @@ Tensor rms_norm(const Tensor& x, const Tensor& gain, Backend backend);
 // silu(gate) ∘ up, from the two side by side.
 Tensor swiglu(const Tensor& gate_up, Backend backend);
 
-// The cross-entropy of the logits x Wᵀ against `targets`, [B, T].
-Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets, Backend backend);
+// The cross-entropy of the logits x Wᵀ + bias against `targets`, [B, T]. The bias is a constant.
+Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets, Backend backend,
+                   const Tensor& bias = {});
 
 }  // namespace intibah

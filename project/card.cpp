@@ -35,7 +35,7 @@ std::string settings_rows(const Settings& settings) {
   };
   for_each_shape_setting(add, settings.model);
   for_each_step_setting(add, settings.step);
-  for (const char* name : {"vocab-size", "strip-diacritics", "steps", "extended", "seed"})
+  for (const char* name : {"vocab-size", "strip-diacritics", "steps", "resized", "seed"})
     add({name});
   return rows;
 }

@@ -23,7 +23,7 @@ Strings telling_differences(const Settings& first, const Settings& second) {
     // In a timed run the threads decide how far it comes. Its steps and its planned weight decay
     // follow from the speed that the machine happened to have.
     if (name == "threads" || name == "device" || name == "kernels") return !timed;
-    if (name == "steps") return timed;
+    if (name == "steps" || name == "resized") return timed;
     if (name == "weight-decay")
       return timed && more < 1.25 * less && first.step.seed != second.step.seed;
     return name == "seed" || is_incidental(name);
@@ -119,7 +119,9 @@ Curves Comparison::curves() const {
   for (const Group& group : groups_) {
     for (const size_t n : group.members)
       curves.curves.push_back(validation_curve(runs_[n].metrics, curves.groups.size()));
-    curves.groups.push_back(group.label);
+    // Settings that would not fit under the figure give way to the name of the group's first run.
+    curves.groups.push_back(group.label.size() <= 80 ? group.label
+                                                     : as_utf8(runs_[group.members[0]].name));
   }
   return curves;
 }

@@ -63,19 +63,19 @@ void read_node(const Setting& setting, const toml::node& node, std::optional<Val
     parse_value(setting, node_as_typed(item, setting.name), value);
 }
 
-std::vector<Extension> read_extensions(const toml::node& list) {
-  std::vector<Extension> extensions;
+std::vector<Resizing> read_resizings(const toml::node& list) {
+  std::vector<Resizing> resizings;
   const auto wrong = [] {
-    return UsageError("extended takes a list of {{ at = 10, steps = 10, minutes = 0 }}.");
+    return UsageError("resized takes a list of {{ at = 10, steps = 10, minutes = 0 }}.");
   };
   if (!list.is_array()) throw wrong();
   for (const toml::node& item : *list.as_array()) {
-    const auto [at, steps, minutes] = extensions.emplace_back(
+    const auto [at, steps, minutes] = resizings.emplace_back(
         item.at_path("at").value_or<int64_t>(-1), item.at_path("steps").value_or<int64_t>(-1),
         item.at_path("minutes").value_or(0.0));
     if (at < 0 || (steps != 0 && steps < at) || !(minutes >= 0)) throw wrong();
   }
-  return extensions;
+  return resizings;
 }
 
 // Opens again the values named in `derived`, if they are still what follows from the others.
@@ -99,8 +99,8 @@ Choices parse_config(std::string_view toml, const std::string& source) try {
   for (const auto& [key, node] : toml::parse(toml)) {
     std::string name(key.str());
     std::ranges::replace(name, '_', '-');
-    bool known = name == "extended";
-    if (known) choices.schedule.extensions = read_extensions(node);
+    bool known = name == "resized";
+    if (known) choices.schedule.resizings = read_resizings(node);
     const auto read = [&](const Setting& setting, auto& value) {
       if (setting.name != name) return;
       read_node(setting, node, value);
@@ -112,6 +112,12 @@ Choices parse_config(std::string_view toml, const std::string& source) try {
       throw UsageError("'{}' is not a setting. The keys are the flags of `intibah train --help`.",
                        key.str());
     }
+  }
+  // A file that fixes a run's length repeats that run, also if it is older than these two settings.
+  if (choices.is_record || choices.schedule.steps > 0) {
+    auto& step = choices.step;
+    if (!step.softmax && !step.rows)
+      std::tie(step.softmax, step.rows) = std::pair(Softmax::full, Rows::plain);
   }
   // A run's record without that list may have derived any value that can be derived.
   forget_derived(choices, derived.value_or(choices.is_record ? complete({}).derived : Strings()));
@@ -131,12 +137,11 @@ std::string config_text(const Settings& settings) {
     if (!as_typed(value).empty()) text += setting.name + " = " + toml_value(value) + '\n';
   };
   for_each_setting(write, settings);
-  Strings extensions;
-  for (const auto [at, steps, minutes] : settings.schedule.extensions) {
-    extensions.push_back(
-        std::format("{{ at = {}, steps = {}, minutes = {} }}", at, steps, minutes));
+  Strings resizings;
+  for (const auto [at, steps, minutes] : settings.schedule.resizings) {
+    resizings.push_back(std::format("{{ at = {}, steps = {}, minutes = {} }}", at, steps, minutes));
   }
-  if (!extensions.empty()) text += "extended = [" + absl::StrJoin(extensions, ", ") + "]\n";
+  if (!resizings.empty()) text += "resized = [" + absl::StrJoin(resizings, ", ") + "]\n";
   return text + "derived = " + toml_value(settings.derived) + '\n';
 }
 
@@ -146,10 +151,10 @@ std::map<std::string, std::string> settings_as_text(const Settings& settings) {
     texts[setting.name] = as_typed(value).empty() ? "none" : as_typed(value);
   };
   for_each_setting(write, settings);
-  Strings extended_at;
-  for (const Extension& one : settings.schedule.extensions)
-    extended_at.push_back(std::format("at {}", one.at));
-  write({"extended"}, extended_at);
+  Strings resized_at;
+  for (const Resizing& one : settings.schedule.resizings)
+    resized_at.push_back(std::format("at {}", one.at));
+  write({"resized"}, resized_at);
   return texts;
 }
 

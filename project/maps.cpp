@@ -18,10 +18,10 @@ void check_same_run(const std::string& first, const std::string& second) {
                 first, second);
   }
   for (const std::string& name : differences(*one, *other)) {
-    // A timed run's first checkpoints do not know its length yet, nor do those before an extension.
+    // A timed run's first checkpoints do not know its length yet, nor do those before a resizing.
     const bool unsized = one->schedule.steps == 0 || other->schedule.steps == 0 ||
-                         one->schedule.extensions != other->schedule.extensions;
-    const bool of_length = name == "steps" || name == "minutes" || name == "extended";
+                         one->schedule.resizings != other->schedule.resizings;
+    const bool of_length = name == "steps" || name == "minutes" || name == "resized";
     if (is_incidental(name) || (of_length && unsized)) continue;
     throw UserError(
         "{} and {} are of different runs: they differ in {}. Give checkpoints of one run.", first,

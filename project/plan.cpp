@@ -8,21 +8,22 @@ namespace {
 
 struct Size {
   double least_work;  // In floating-point operations.
-  int64_t layers, width, context, vocab_size, batch_size;
-
-  ModelConfig config() const {
-    return {vocab_size, layers, default_heads(width), width, default_feed_forward(width), context};
-  }
+  int64_t layers, width, context, batch_size;
 };
 
-// The first two sizes won trials of a few minutes on Arabic books. In the others, the blocks'
-// weights grow about as the square root of the work, as in Hoffmann et al., 2022.
-constexpr std::array<Size, 6> kSizes{{{0, 2, 128, 128, 2048, 16},
-                                      {14e12, 3, 128, 256, 2048, 16},
-                                      {60e12, 4, 192, 256, 4096, 16},
-                                      {350e12, 6, 256, 256, 8192, 32},
-                                      {2e15, 6, 384, 512, 8192, 32},
-                                      {8e15, 6, 512, 512, 16384, 64}}};
+// The first three sizes won trials on Arabic books and Wikipedia, in which narrow models that take
+// many steps did best. In the others, the blocks' weights grow about as the square root of the
+// work, as in Hoffmann et al., 2022.
+constexpr std::array<Size, 7> kSizes{{{0, 2, 64, 128, 16},
+                                      {18e12, 2, 128, 128, 16},
+                                      {45e12, 3, 128, 128, 16},
+                                      {150e12, 4, 192, 256, 16},
+                                      {500e12, 4, 256, 256, 16},
+                                      {2e15, 6, 384, 512, 32},
+                                      {8e15, 6, 512, 512, 64}}};
+
+// Past this many passes over the text, a larger model scored better than more steps.
+constexpr double kUsefulEpochs = 4;
 
 // Rules of thumb for little text, which keep a model from learning it by heart.
 constexpr double kMostEpochs = 16;
@@ -32,14 +33,34 @@ constexpr double kMostWeightsPerToken = 4;
 // step benchmark reaches. The GPU's is a guess, which has never been measured.
 constexpr double kCpuEfficiency = 0.7, kGpuEfficiency = 0.2;
 
-// A line through the bytes that a token stands for in Arabic books. It is within 5% of what
-// `prepare` gives there: 4.65 at 2,048 pieces, 5.28 at 4,096, 5.92 at 8,192 and 6.57 at 16,384.
-double bytes_per_token(int64_t vocab_size) { return 0.8 * std::log2(vocab_size) - 4.3; }
+// A piece needs text to be learnt from. With more pieces than this, little text scored worse.
+int64_t planned_vocab_size(int64_t text_bytes, const Choices& chosen) {
+  constexpr int64_t kBytesPerPiece = 180;
+  const int64_t most = chosen.step.softmax == Softmax::full ? 2048 : 32768;
+  return std::clamp<int64_t>(std::bit_floor<uint64_t>(text_bytes / kBytesPerPiece), 2048, most);
+}
 
-// Decay makes the weights forget in 1 / (rate × decay) steps. That memory is three epochs long for
+// A line through the bytes that a token stands for in Arabic books. `prepare` gives 4.65 there at
+// 2,048 pieces, 5.92 at 8,192 and 7.21 at 32,768.
+double bytes_per_token(int64_t vocab_size) {
+  return std::max(1.0, 0.64 * std::log2(vocab_size) - 2.4);
+}
+
+Choices with_size(Choices plan, const Size& size) {
+  plan.model.layers = size.layers;
+  plan.model.width = size.width;
+  plan.model.heads.reset();
+  if (default_heads(size.width) == 1) plan.model.heads = 2;  // So that heads can be compared.
+  plan.model.context = size.context;
+  plan.step.batch_size = size.batch_size;
+  plan.schedule.max_epochs = kMostEpochs;
+  return plan;
+}
+
+// Decay makes the weights forget in 1 / (rate × decay) steps. That memory is two epochs long for
 // text that is seen once, and shrinks as the square root of the epochs. Both are rules of thumb.
 double planned_weight_decay(double epochs, double steps_per_epoch) {
-  const double memory_steps = 3 * steps_per_epoch / std::sqrt(epochs);
+  const double memory_steps = 2 * steps_per_epoch / std::sqrt(epochs);
   const double decay = 1 / (default_learning_rate(OptimizerKind::muon) * memory_steps);
   return std::stod(std::format("{:.2g}", std::clamp(decay, 0.01, 2.0)));  // Two digits, to read.
 }
@@ -61,25 +82,34 @@ double measure_speed(const Machine& machine) {
   return (cpu ? kCpuEfficiency : kGpuEfficiency) * 2 * rows * width * width / shortest;
 }
 
-Choices plan_run(double work, int64_t text_bytes) {
-  const auto tokens_for = [&](const Size& size) {
-    return text_bytes / bytes_per_token(size.vocab_size);
+Choices plan_run(double work, int64_t text_bytes, const Choices& chosen) {
+  if (chosen.init) return {.schedule = {.max_epochs = 4}};
+  const auto& asked = chosen.model;
+  const int64_t vocab_size = asked.vocab_size.value_or(planned_vocab_size(text_bytes, chosen));
+  const double tokens = std::max(1.0, text_bytes / bytes_per_token(vocab_size));
+  Choices plan{.model = {.vocab_size = vocab_size},
+               .step = {.softmax = Softmax::sampled, .rows = Rows::letters}};
+  const auto run_of = [&](const Choices& one) { return complete(overlay(one, chosen)); };
+  const auto steps_per_epoch = [&](const Settings& run) {
+    return tokens / (run.step.sequences() * run.model.context);
   };
-  Size size = kSizes[0];
-  for (const Size& larger : kSizes) {
-    const bool enough_text =
-        kMostWeightsPerToken * tokens_for(larger) >= larger.config().block_parameters();
-    if (work >= larger.least_work && enough_text) size = larger;
+  const auto epochs = [&](const Settings& run) {
+    return work / work_per_step(run.model, run.step) / steps_per_epoch(run);
+  };
+
+  if (!asked.layers && !asked.width && !asked.heads && !asked.feed_forward) {
+    plan = with_size(plan, kSizes[0]);
+    for (const Size& size : std::span(kSizes).subspan(1)) {
+      const Choices larger = with_size(plan, size);
+      if (work < size.least_work && epochs(run_of(plan)) < kUsefulEpochs) break;
+      if (run_of(larger).model.block_parameters() > kMostWeightsPerToken * tokens) break;
+      plan = larger;
+    }
   }
-  const double tokens = tokens_for(size);
-  const double epochs = std::min(kMostEpochs, work / size.config().work_per_token() / tokens);
-  const double decay = planned_weight_decay(epochs, tokens / (size.batch_size * size.context));
-  return {.model = {.vocab_size = size.vocab_size,
-                    .layers = size.layers,
-                    .width = size.width,
-                    .context = size.context},
-          .step = {.batch_size = size.batch_size, .optimizer = {.weight_decay = decay}},
-          .schedule = {.max_epochs = kMostEpochs}};
+  const Settings run = run_of(plan);
+  plan.step.optimizer.weight_decay =
+      planned_weight_decay(std::min(epochs(run), kMostEpochs), steps_per_epoch(run));
+  return plan;
 }
 
 }  // namespace intibah

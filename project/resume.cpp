@@ -32,14 +32,14 @@ void check_same_recipe(const RunFolder& run, const Settings& recorded, const Set
 }
 
 // The checkpoint's settings, which its checksums vouch for. The run's own config adds only a length
-// that was settled or extended after the checkpoint.
+// that was settled or changed after the checkpoint.
 Settings settings_to_resume(const RunFolder& run, const fs::path& checkpoint) {
   Settings recorded = complete(read_config(checkpoint / kConfigFile));
   try {
     const Settings current = complete(read_config(run.config()));
     Schedule& saved = recorded.schedule;
-    if (current.schedule.extensions.size() > saved.extensions.size()) {
-      saved.extensions = current.schedule.extensions;
+    if (current.schedule.resizings.size() > saved.resizings.size()) {
+      saved.resizings = current.schedule.resizings;
       saved.minutes = current.schedule.minutes;
       saved.steps = 0;
     }
@@ -82,7 +82,7 @@ void extend(Settings& settings, const Choices& chosen, const RunFolder& run,
         "cannot resume {} with another --{}: it has {} steps, and can only be made longer.{}",
         run.root().string(), because.empty() ? "steps" : "minutes", planned, because);
   }
-  schedule.extensions.push_back({progress.step, schedule.steps, schedule.minutes});
+  schedule.resizings.push_back({progress.step, schedule.steps, schedule.minutes});
   schedule.steps = steps;
   schedule.minutes = minutes;
   note("The run will now take {} steps.{}", steps, because);

@@ -6,6 +6,8 @@
 #include "inspect/report.h"
 #include "project/card.h"
 #include "project/config.h"
+#include "tokenizer/letters.h"
+#include "train/batches.h"
 
 namespace intibah {
 namespace {
@@ -27,6 +29,9 @@ void announce(const Trainer& trainer, int64_t first_step) {
            ? std::format("{} CPU thread{}", threads, threads > 1 ? "s" : "")
            : "a GPU",
        name_of(optimizer.kind), optimizer.learning_rate, optimizer.weight_decay);
+  note("Pieces      {}, with the {} softmax and {} rows", shape.vocab_size,
+       name_of(trainer.settings().softmax),
+       trainer.settings().rows == Rows::letters ? "letter" : "plain");
   if (first_step > 0) note("Going on from step {}.", first_step);
 }
 
@@ -36,10 +41,10 @@ class Recorder {
   Recorder(RunFolder& run, Settings& settings, const Model& model)
       : run_(run), settings_(settings), model_(model) {}
 
-  void on_sized(int64_t steps) {
-    settings_.schedule.steps = steps;
+  void on_sized(const Schedule& schedule) {
+    settings_.schedule = schedule;
     run_.write_config(settings_);
-    note("The run will take {} steps.", steps);
+    note("The run will take {} steps.", schedule.steps);
   }
 
   void on_step(const Metrics& now) {
@@ -53,10 +58,12 @@ class Recorder {
     if (!now.validation) return;
     note("Step {}: validation loss {:.3f}, {:.3f} bits per byte", now.step, now.validation->loss,
          now.validation->bits_per_byte);
-    if (now.epoch > 4 && schedule.max_epochs == 0 && !std::exchange(warned_, true)) {
+    lowest_loss_ = std::min(lowest_loss_, now.validation->loss);
+    const bool rising = now.epoch > 1 && now.validation->loss > 1.02 * lowest_loss_;
+    if (rising && !std::exchange(warned_, true)) {
       warn(
-          "{:.1f} epochs so far: the model may overfit, learning this text by heart. The best "
-          "weights are kept.",
+          "the validation loss is rising after {:.1f} epochs: the model may overfit, learning this "
+          "text by heart. The best weights are kept.",
           now.epoch);
     }
     if (since_report_.seconds() < 20) return;
@@ -77,6 +84,7 @@ class Recorder {
   const Model& model_;
   ProgressBar bar_;
   Stopwatch since_report_;
+  double lowest_loss_ = INFINITY;
   bool warned_ = false;
 };
 
@@ -98,14 +106,15 @@ int train_from(RunFolder& run, Settings& settings, Progress& progress, Ranks ran
   model.gpt->to(machine.device);
   ranks.broadcast(model.gpt->parameters(), 0);  // Other processors may draw other last bits.
 
-  Trainer trainer(*model.gpt, settings.step, machine.backend, ranks);
-  if (!fresh) load_tensors(checkpoint / kOptimizerFile, trainer.optimizer().state());
+  const TokenFile training(run.data().train());
+  Trainer trainer(*model.gpt, settings.step, machine.backend, ranks,
+                  {piece_shares(training), shared_letters(tokenizer)});
+  if (!fresh) load_tensors(checkpoint / kOptimizerFile, trainer.state());
   progress = fresh ? Progress{.data_checksum = run.data().checksum()} : read_checkpoint(checkpoint);
   if (ranks.is_root()) announce(trainer, progress.step);
 
   Recorder recorder(run, settings, model);
-  return train(trainer, TokenFile(run.data().train()), TokenFile(run.data().val()),
-               settings.schedule, progress,
+  return train(trainer, training, TokenFile(run.data().val()), settings.schedule, progress,
                {std::bind_front(&Recorder::on_sized, &recorder),
                 std::bind_front(&Recorder::on_step, &recorder),
                 std::bind_front(&Recorder::on_checkpoint, &recorder)});

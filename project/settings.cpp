@@ -43,7 +43,7 @@ Choices overlay(Choices lower, const Choices& upper) {
   if (upper.schedule.steps || upper.schedule.minutes) {
     lower.schedule.steps.reset();
     lower.schedule.minutes.reset();
-    lower.schedule.extensions = upper.schedule.extensions;
+    lower.schedule.resizings = upper.schedule.resizings;
   }
   for_each_setting(kAssign, lower, upper);
   return lower;
@@ -56,7 +56,7 @@ Settings with_choices(Settings settings, const Choices& choices) {
 
 Settings complete(const Choices& choices) {
   Settings settings = with_choices({}, choices);
-  settings.schedule.extensions = choices.schedule.extensions;
+  settings.schedule.resizings = choices.schedule.resizings;
   if (!choices.schedule.steps && !choices.schedule.minutes) settings.schedule.minutes = 5;
   const auto derive = [&](const char* name, const auto& choice, auto& value, auto following) {
     if (choice) return;
@@ -70,6 +70,10 @@ Settings complete(const Choices& choices) {
          default_feed_forward(model.width));
   derive("learning-rate", choices.step.optimizer.learning_rate, optimizer.learning_rate,
          default_learning_rate(optimizer.kind));
+  const bool large = model.vocab_size > 4096;
+  derive("softmax", choices.step.softmax, settings.step.softmax,
+         large ? Softmax::sampled : Softmax::full);
+  derive("rows", choices.step.rows, settings.step.rows, large ? Rows::letters : Rows::plain);
   return settings;
 }
 
@@ -119,7 +123,7 @@ Strings differences(const Settings& first, const Settings& second) {
     if (one != other) names.push_back(setting.name);
   };
   for_each_setting(compare, first, second);
-  compare({"extended"}, first.schedule.extensions, second.schedule.extensions);
+  compare({"resized"}, first.schedule.resizings, second.schedule.resizings);
   return names;
 }
 

@@ -43,11 +43,13 @@ struct Choices {
       std::optional<OptimizerKind> kind;
       std::optional<double> learning_rate, weight_decay;
     } optimizer;
+    std::optional<Softmax> softmax;
+    std::optional<Rows> rows;
   } step;
   struct {
     std::optional<int64_t> steps, eval_every, checkpoint_every, keep_checkpoints;
     std::optional<double> minutes, max_epochs;
-    std::vector<Extension> extensions;  // No flag sets them. They go with the length.
+    std::vector<Resizing> resizings;  // No flag sets them. They go with the length.
   } schedule;
   struct {
     std::optional<int64_t> threads;
@@ -104,6 +106,8 @@ void for_each_step_setting(const auto& visit, auto&... s) {
   visit({"weight-decay", "How fast matrices shrink", 0, 100}, s.optimizer.weight_decay...);
   visit({"dropout", "The share of attention weights dropped", 0, 0.99}, s.dropout...);
   visit({"clip", "The gradient's largest norm; 0 for no limit", 0, 1e30}, s.clip...);
+  visit({"softmax", "Score all pieces or a sample; sampled above 4096 pieces"}, s.softmax...);
+  visit({"rows", "Whether pieces share vectors; letters above 4096 pieces"}, s.rows...);
 }
 
 void for_each_schedule_setting(const auto& visit, auto&... s) {
@@ -134,7 +138,7 @@ void for_each_setting(const auto& visit, auto&... s) {
   for_each_machine_setting(visit, s.machine...);
 }
 
-// `upper` over `lower`. Either of `steps` and `minutes` replaces both, and the extensions.
+// `upper` over `lower`. Either of `steps` and `minutes` replaces both, and the resizings.
 Choices overlay(Choices lower, const Choices& upper);
 
 // `settings` with the values that `choices` has, and nothing derived again.

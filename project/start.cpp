@@ -90,25 +90,22 @@ void start_run(RunFolder& run, const RunRequest& request, int64_t ranks) {
   const Machine machine = start_machine(settings.machine);
   check_resources(settings, machine, ranks);
 
-  // There is a plan only if the user gave a time and left the model's size open.
-  const auto& shape = chosen.model;
-  const bool planned = settings.schedule.steps == 0 && !chosen.preset && !shape.layers &&
-                       !shape.width && !shape.heads && !shape.feed_forward;
+  const bool planned = settings.schedule.steps == 0 && !chosen.preset;
   const double work = planned ? ranks * measure_speed(machine) * 60 * settings.schedule.minutes : 0;
+  // The pieces of a tokenizer that exists already count as the user's choice.
+  Choices fixed = chosen;
   const auto settings_for = [&](int64_t text_bytes) {
-    if (!planned) return resolve(chosen);
-    // A model to fine-tune has its size already, and less to learn.
-    return resolve(
-        chosen, chosen.init ? Choices{.schedule = {.max_epochs = 4}} : plan_run(work, text_bytes));
+    return resolve(fixed, planned ? plan_run(work, text_bytes, fixed) : Choices());
   };
 
   const std::optional<DataFolder> prepared = prepared_input(settings);
   const DataFolder data = prepared.value_or(run.staging());
-  if (!prepared) {
-    const auto vocab_size = [&](int64_t bytes) { return settings_for(bytes).model.vocab_size; };
-    std::cerr << prepare_text(settings, data, vocab_size).text();
-  }
+  if (!prepared) std::cerr << prepare_text(settings, data, settings_for).text();
   const TokenHeader tokens = TokenFile(data.train()).header();
+  if (prepared || chosen.tokenizer || chosen.init) {
+    check_vocab_size(chosen, tokens.vocab_size);
+    fixed.model.vocab_size = tokens.vocab_size;
+  }
   settings = settings_for(tokens.text_bytes);
   const PrepareSettings as_prepared{
       .strip_diacritics = Tokenizer::load(data.tokenizer()).normalizer().strip_diacritics,
@@ -117,9 +114,7 @@ void start_run(RunFolder& run, const RunRequest& request, int64_t ranks) {
   settings.text.strip_diacritics = as_prepared.strip_diacritics;
   settings.text.keep_duplicates = as_prepared.keep_duplicates;
 
-  const bool learnt = !prepared && !chosen.tokenizer && !chosen.init;
-  if (!learnt) check_vocab_size(chosen, tokens.vocab_size);
-  if (!learnt || !shape.vocab_size) settings.model.vocab_size = tokens.vocab_size;
+  if (!chosen.model.vocab_size) settings.model.vocab_size = tokens.vocab_size;
   check_data(settings, data, tokens);
   check_resources(settings, machine, ranks);
   if (planned) {

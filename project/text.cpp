@@ -47,11 +47,17 @@ EncodedText validation_text(const fs::path& model_path, const Tokenizer& tokeniz
 }  // namespace
 
 PrepareReport prepare_text(const Settings& settings, const DataFolder& folder,
-                           const std::function<int64_t(int64_t)>& vocab_size) {
+                           const std::function<Settings(int64_t)>& settings_for) {
   PrepareSettings text = settings.text;
   const std::string& source = settings.tokenizer.empty() ? settings.init : settings.tokenizer;
   if (!source.empty()) text.tokenizer = load_tokenizer(source);
-  text.vocab_size = vocab_size;
+  text.plan_tokenizer = [&](int64_t text_bytes) {
+    const Settings planned = settings_for(text_bytes);
+    // A config with the full softmax repeats its run only with sentencepiece's own ties.
+    const bool sampled = planned.step.softmax == Softmax::sampled;
+    return TokenizerPlan{planned.model.vocab_size,
+                         sampled ? Learner::heap : Learner::sentencepiece};
+  };
   text.seed = settings.step.seed;
   text.threads = settings.machine.threads > 0 ? settings.machine.threads : at::get_num_threads();
   ProgressBar bar;
@@ -71,7 +77,7 @@ PrepareReport prepare_folder(const Choices& chosen, const fs::path& folder) {
                     run->root().string());
   }
   const FolderLock lock(folder);
-  return prepare_text(settings, {folder}, [&](int64_t) { return settings.model.vocab_size; });
+  return prepare_text(settings, {folder}, [&](int64_t) { return settings; });
 }
 
 void check_vocab_size(const Choices& chosen, int64_t actual) {

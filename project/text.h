@@ -5,10 +5,10 @@
 // The user's text, on its way to training or scoring.
 namespace intibah {
 
-// Prepares the text into `folder`, showing progress. `vocab_size` is asked if a tokenizer is
-// learnt.
+// Prepares the text into `folder`, showing progress. If a tokenizer is to be learnt, `settings_for`
+// gives the settings that decide it, once the amount of text is known.
 PrepareReport prepare_text(const Settings& settings, const DataFolder& folder,
-                           const std::function<int64_t(int64_t text_bytes)>& vocab_size);
+                           const std::function<Settings(int64_t text_bytes)>& settings_for);
 
 // What `prepare` does. It refuses to write into a run.
 PrepareReport prepare_folder(const Choices& chosen, const fs::path& folder);

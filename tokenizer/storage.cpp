@@ -1,6 +1,4 @@
 // A tokenizer on disk: sentencepiece's own model, and the two files that transformers reads.
-#include <sentencepiece_model.pb.h>
-
 #include <algorithm>
 #include <array>
 #include <unordered_map>
@@ -93,31 +91,11 @@ json pipeline(const Tokenizer& tokenizer) {
   return result;
 }
 
-// transformers saves a tokenizer without tokenizer.model. The vocabulary is enough to make it
-// again, because Tokenizer::train() always lays the pieces out in the same way.
-std::string rebuilt_model(const JsonFile& pipeline) {
-  constexpr TokenId kLineBreak = 3, kFirstLearnt = kLineBreak + 1 + 256;
-  const auto ids = pipeline.get<std::map<std::string, TokenId>>("model.vocab");
-  std::map<TokenId, std::string> names;
-  for (const auto& [name, id] : ids) names[id] = name;
-
-  sentencepiece::ModelProto model;
-  using Stored = sentencepiece::ModelProto::SentencePiece;
-  for (const auto& [id, name] : names) {
-    Stored* piece = model.add_pieces();
-    piece->set_piece(name);
-    piece->set_score(id < kFirstLearnt ? 0 : -static_cast<float>(id - kFirstLearnt));
-    piece->set_type(id == 0             ? Stored::UNKNOWN
-                    : id < kLineBreak   ? Stored::CONTROL
-                    : id == kLineBreak  ? Stored::USER_DEFINED
-                    : id < kFirstLearnt ? Stored::BYTE
-                                        : Stored::NORMAL);
-  }
-  model.mutable_trainer_spec()->set_model_type(sentencepiece::TrainerSpec::BPE);
-  model.mutable_trainer_spec()->set_byte_fallback(true);
-  model.mutable_normalizer_spec()->set_add_dummy_prefix(false);
-  model.mutable_normalizer_spec()->set_remove_extra_whitespaces(false);
-  return model.SerializeAsString();
+std::vector<std::string> piece_names(const JsonFile& pipeline) {
+  const auto ids = pipeline.get<std::map<std::string, size_t>>("model.vocab");
+  std::vector<std::string> names(ids.size());
+  for (const auto& [name, id] : ids) names.at(id) = name;
+  return names;
 }
 
 // Text, because many JSON readers round a 64-bit number.
@@ -147,11 +125,11 @@ Tokenizer Tokenizer::load(const fs::path& folder) {
                         "Only Intibah's own tokenizers open. Restore it from a copy.");
   check_format_version(config.get<int64_t>("intibah.format_version"), folder / config_name);
   const NormalizerSettings settings{config.get<bool>("intibah.strip_diacritics")};
-  if (!fs::exists(folder / model_name)) {
+  if (!fs::exists(folder / model_name)) {  // transformers saves a tokenizer without it.
     const JsonFile saved(folder / pipeline_name);
     try {
-      return {rebuilt_model(saved), settings};
-    } catch (const std::invalid_argument&) {
+      return from_names(piece_names(saved), settings);
+    } catch (const std::logic_error&) {
       throw saved.fault("'model.vocab' is not a vocabulary of Intibah's");
     }
   }

@@ -26,6 +26,10 @@ struct Piece {
   PieceType type = PieceType::normal;
 };
 
+// What learns the pieces: sentencepiece itself, or tokenizer/bpe.h, which is far quicker for many.
+// They break ties differently.
+enum class Learner : uint8_t { sentencepiece, heap };
+
 // A sentencepiece BPE model with its normaliser's settings. Copies share the model, and any number
 // of threads may use it. Ids 0, 1 and 2 are <unk>, <s> and </s>, and no text encodes to them.
 class Tokenizer {
@@ -33,7 +37,8 @@ class Tokenizer {
   // Learns `vocab_size` pieces from normalised documents, or fewer, with a note, if they run out.
   // Throws UsageError, naming the minimum, if the bytes and the alphabet alone need more.
   static Tokenizer train(const std::vector<std::string>& normalized, int64_t vocab_size,
-                         NormalizerSettings settings = {});
+                         NormalizerSettings settings = {},
+                         Learner learner = Learner::sentencepiece);
   // Reads the tokenizer files of a model folder, or of DATA/tokenizer.
   static Tokenizer load(const fs::path& folder);
   // Writes tokenizer.model, tokenizer.json and tokenizer_config.json, creating the folder.
@@ -59,6 +64,8 @@ class Tokenizer {
 
   // Throws std::invalid_argument if `serialized` is not a sentencepiece model.
   Tokenizer(std::string_view serialized, NormalizerSettings settings);
+  // The same, from the pieces' names in the order that train() gives them.
+  static Tokenizer from_names(const std::vector<std::string>& names, NormalizerSettings settings);
   std::string serialized() const;
 
   std::shared_ptr<const Model> model_;

@@ -26,6 +26,13 @@ inline int64_t sequences_per_epoch(int64_t tokens, int64_t context) {
   return (tokens + context - 1) / context;
 }
 
+// [V]: each piece's share of the tokens.
+inline Tensor piece_shares(const TokenFile& tokens) {
+  std::vector<double> counts(tokens.header().vocab_size);
+  for (int64_t i = 0; i < tokens.size(); ++i) ++counts[tokens[i]];
+  return torch::tensor(counts, torch::kDouble) / tokens.size();
+}
+
 // Sequences [first, end) of a run, as [B, context + 1]. The text is a ring, which each epoch cuts
 // into sequences at other places and visits once, in another order.
 inline Tensor training_sequences(const TokenFile& tokens, int64_t context, uint64_t seed,

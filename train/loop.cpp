@@ -44,9 +44,8 @@ Metrics take_step(Trainer& trainer, const TokenFile& tokens, const Schedule& sch
   const Stopwatch watch;
   const StepSettings& settings = trainer.settings();
   const int64_t step = progress.step++, taken = step * settings.sequences();
-  const auto [first, end] = trainer.ranks().shard(settings.sequences());
   const Tensor sequences = training_sequences(tokens, trainer.model().config().context,
-                                              settings.seed, taken + first, taken + end);
+                                              settings.seed, taken, taken + settings.sequences());
   const double scale = lr_scale(step, schedule.in_force(step).steps);
   const double loss = trainer.step(sequences, step, scale);
   const double seconds = watch.working_seconds();
@@ -60,18 +59,45 @@ Metrics take_step(Trainer& trainer, const TokenFile& tokens, const Schedule& sch
           .tokens_per_second = progress.step * trainer.tokens_per_step() / progress.step_seconds};
 }
 
+// About how many steps would fit in the time that a validation and a checkpoint take.
+double steps_per_pause(const Trainer& trainer, const TokenFile& validation) {
+  constexpr double kWorkToSaveAWeight = 12000;  // Fitted to two cores and a local disk.
+  const ModelConfig& config = trainer.model().config();
+  // Scoring a token costs a third of training on it with the full softmax.
+  const double scoring =
+      std::min(validation.size(), kValidationTokens) * config.work_per_token() / 3;
+  return (scoring + kWorkToSaveAWeight * config.parameters()) /
+         work_per_step(config, trainer.settings());
+}
+
+// The fewest steps between two validations, so that they take about 3% of the time.
+int64_t shortest_interval(const Trainer& trainer, const TokenFile& validation) {
+  // This decides which model is kept as the best, so a recipe's rule must never change.
+  const int64_t steps =
+      trainer.settings().has_lazy_tables()
+          ? std::llround(30 * steps_per_pause(trainer, validation))
+          : 12 * std::min(validation.size(), kValidationTokens) / trainer.tokens_per_step();
+  return std::max<int64_t>(50, steps);
+}
+
 // The length of a timed run, or 0 if it is too early to tell. Rank 0's clock decides for all.
-int64_t size_run(const Trainer& trainer, const TokenFile& tokens, const Schedule& schedule,
-                 const Progress& progress) {
-  const double most = schedule.max_epochs > 0
-                          ? std::ceil(schedule.max_epochs * steps_per_epoch(trainer, tokens))
-                          : 1e15;
-  const int64_t steps = steps_for_time(60 * schedule.minutes, static_cast<int64_t>(most),
-                                       progress.step, progress.step_seconds);
+int64_t timed_length(const Trainer& trainer, const TokenFile& training, const TokenFile& validation,
+                     const Schedule& schedule, const Progress& progress) {
+  const auto most = static_cast<int64_t>(
+      schedule.max_epochs > 0 ? std::ceil(schedule.max_epochs * steps_per_epoch(trainer, training))
+                              : 1e15);
+  const double last_pause =
+      steps_per_pause(trainer, validation) * progress.step_seconds / progress.step;
+  const double budget = std::max(60 * schedule.minutes - last_pause, 30 * schedule.minutes);
+  const int64_t steps =
+      schedule.steps == 0
+          ? steps_for_time(budget, most, progress.step, progress.step_seconds)
+          : corrected_steps(schedule.steps, budget, most, progress.step, progress.seconds);
   return trainer.ranks().max(trainer.ranks().is_root() ? steps : 0);
 }
 
 void save(Trainer& trainer, const Progress& progress, const TrainHooks& hooks) {
+  trainer.fold();
   // The last update has not been through a step's own check.
   bool finite = std::isfinite(progress.best_loss);
   for (const Tensor& weights : trainer.model().parameters())
@@ -82,7 +108,7 @@ void save(Trainer& trainer, const Progress& progress, const TrainHooks& hooks) {
         "checkpoints are untouched. Start again with a lower --learning-rate.",
         progress.step);
   }
-  const NamedTensors optimizer = trainer.optimizer().state();
+  const NamedTensors optimizer = trainer.state();
   if (trainer.ranks().is_root()) hooks.on_checkpoint(optimizer, progress);
 }
 
@@ -91,23 +117,26 @@ void save(Trainer& trainer, const Progress& progress, const TrainHooks& hooks) {
 int train(Trainer& trainer, const TokenFile& training, const TokenFile& validation,
           Schedule schedule, Progress& progress, const TrainHooks& hooks) {
   const Ranks& ranks = trainer.ranks();
-  // Scoring a token costs a third of training on it, so at this interval it takes 3% of the time.
-  const int64_t shortest_interval = std::max<int64_t>(
-      50, 12 * std::min(validation.size(), kValidationTokens) / trainer.tokens_per_step());
+  const int64_t shortest = shortest_interval(trainer, validation);
+  const bool timed = schedule.steps == 0;  // A replay has its length, and ignores the clock.
   const StopRequest stop;
   int stop_signal = 0;
   while (schedule.steps == 0 || progress.step < schedule.steps) {
     if (stop_signal != 0) return stop_signal;
     Metrics metrics = take_step(trainer, training, schedule, progress);
     stop_signal = ranks.max(stop.signal());  // A signal to any rank stops them all.
-    if (schedule.steps == 0) {
-      schedule.steps = size_run(trainer, training, schedule, progress);
-      if (schedule.steps > 0 && ranks.is_root()) hooks.on_sized(schedule.steps);
+    if (timed && (schedule.steps == 0 || correction_is_due(schedule.steps, progress.step))) {
+      const int64_t steps = timed_length(trainer, training, validation, schedule, progress);
+      const int64_t before = std::exchange(schedule.steps, steps);
+      if (before > 0 && steps != before)
+        schedule.resizings.push_back({progress.step, before, schedule.minutes});
+      if (steps != before && ranks.is_root()) hooks.on_sized(schedule);
     }
 
     const Schedule in_force = schedule.in_force(progress.step - 1);
     const Stopwatch validating;
-    if (validation_is_due(in_force, progress.step, shortest_interval)) {
+    if (validation_is_due(in_force, progress.step, shortest)) {
+      trainer.fold();
       const Validation& result = metrics.validation.emplace(
           validate(trainer.model(), validation, kValidationTokens, trainer.backend(), ranks));
       if (progress.best_step == 0 || result.loss < progress.best_loss) {
@@ -120,7 +149,7 @@ int train(Trainer& trainer, const TokenFile& training, const TokenFile& validati
     const Stopwatch saving;
     if (ranks.is_root()) hooks.on_step(metrics);
     if (stop_signal != 0 || progress.best_step == progress.step ||
-        checkpoint_is_due(in_force, progress.step, shortest_interval)) {
+        checkpoint_is_due(in_force, progress.step, shortest)) {
       save(trainer, progress, hooks);
     }
     progress.seconds += saving.working_seconds();

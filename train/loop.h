@@ -34,7 +34,7 @@ struct Metrics {
 
 // These are called on rank 0 only.
 struct TrainHooks {
-  std::function<void(int64_t steps)> on_sized;  // `minutes` has become a number of steps.
+  std::function<void(const Schedule&)> on_sized;  // `minutes` has become a number of steps.
   std::function<void(const Metrics&)> on_step;
   std::function<void(const NamedTensors& optimizer, const Progress&)> on_checkpoint;
 };

@@ -8,8 +8,6 @@
 namespace intibah {
 namespace {
 
-// AdamW's rates when the blocks' is the usual one.
-constexpr double kEmbeddingRate = 0.05, kOutputRate = 0.006;
 // Low, or the gains would grow to undo the weight decay.
 constexpr double kGainRate = 0.002;
 
@@ -31,17 +29,18 @@ Tensor orthogonalized(const Tensor& matrix) {
 
 }  // namespace
 
-Optimizer::Optimizer(const Gpt& model, OptimizerSettings settings, Backend backend, Ranks ranks)
+Optimizer::Optimizer(const Gpt& model, OptimizerSettings settings, Backend backend, Ranks ranks,
+                     bool with_tables)
     : use_kernels_(fast::has_kernels(model.parameters()[0], backend)), ranks_(ranks) {
-  const double proportion = settings.learning_rate / default_learning_rate(settings.kind);
   for (const auto& [name, weights] : named_weights(model)) {
     const bool gain = weights.dim() == 1, in_block = name.starts_with("model.layers.");
     const bool output = name == "lm_head.weight";  // Its rate is low, so it needs more decay.
+    if (!with_tables && (output || name == "model.embed_tokens.weight")) continue;
     const double other = gain ? kGainRate : output ? kOutputRate : kEmbeddingRate;
     Slot slot{.name = name,
               .weights = weights,
               .first_moment = torch::zeros_like(weights),
-              .rate = in_block && !gain ? settings.learning_rate : other * proportion,
+              .rate = in_block && !gain ? settings.learning_rate : other * settings.proportion(),
               .weight_decay = gain ? 0 : settings.weight_decay * (output ? 2 : 1)};
     const bool muon = in_block && !gain && settings.kind == OptimizerKind::muon;
     if (!muon) slot.second_moment = torch::zeros_like(weights);

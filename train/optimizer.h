@@ -12,11 +12,16 @@ constexpr double default_learning_rate(OptimizerKind kind) {
   return kind == OptimizerKind::muon ? 0.02 : 0.003;
 }
 
+// The two tables' rates when the blocks' is the usual one.
+inline constexpr double kEmbeddingRate = 0.05, kOutputRate = 0.006;
+
 struct OptimizerSettings {
   OptimizerKind kind = OptimizerKind::muon;
   // The peak rate of the blocks' matrices. The other groups' rates move in proportion.
   double learning_rate = default_learning_rate(OptimizerKind::muon);
   double weight_decay = 0.02;  // A step shrinks a matrix by this times its rate.
+
+  double proportion() const { return learning_rate / default_learning_rate(kind); }
 };
 
 // Muon for the blocks' matrices and AdamW for the rest, or AdamW for all.
@@ -26,7 +31,9 @@ struct OptimizerSettings {
 // of the matrices and sends the others the result.
 class Optimizer {
  public:
-  Optimizer(const Gpt& model, OptimizerSettings settings, Backend backend, Ranks ranks = {});
+  // The tables are the two matrices with a row for each piece, which may be left to the caller.
+  Optimizer(const Gpt& model, OptimizerSettings settings, Backend backend, Ranks ranks = {},
+            bool with_tables = true);
 
   // Applies the parameters' gradients, times the scalar `gradient_scale`. `step` counts from 0.
   void update(int64_t step, double lr_scale, const Tensor& gradient_scale);

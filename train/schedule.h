@@ -9,12 +9,13 @@
 // How long a run is, and what happens at which step.
 namespace intibah {
 
-// A run was made longer once it had taken `at` steps. Until then its length was as given here.
-struct Extension {
+// A run's length changed once it had taken `at` steps, because the user extended it or the clock
+// corrected it. Until then its length was as given here.
+struct Resizing {
   int64_t at, steps;
   double minutes;
 
-  bool operator==(const Extension&) const = default;
+  bool operator==(const Resizing&) const = default;
 };
 
 struct Schedule {
@@ -24,13 +25,13 @@ struct Schedule {
   int64_t eval_every = 0;  // These two follow from `steps` if they are 0.
   int64_t checkpoint_every = 0;
   int64_t keep_checkpoints = 3;
-  std::vector<Extension> extensions;
+  std::vector<Resizing> resizings;
 
-  // The schedule that is in force for `step`, from 0. A replay thus repeats an extended run too.
+  // The schedule that is in force for `step`, from 0. A replay thus repeats a resized run too.
   Schedule in_force(int64_t step) const {
     Schedule then = *this;
-    const auto next = std::ranges::find_if(extensions, [&](auto one) { return step < one.at; });
-    if (next != extensions.end()) {
+    const auto next = std::ranges::find_if(resizings, [&](auto one) { return step < one.at; });
+    if (next != resizings.end()) {
       then.steps = next->steps;
       then.minutes = next->minutes;
     }
@@ -59,6 +60,18 @@ inline int64_t steps_for_time(double budget, int64_t most, int64_t done, double 
   const double fitting = done * (1 + (budget - seconds) / (seconds * kOverhead));
   const double fewest = std::floor((done - 1) / (1 - kDecayFraction)) + 1;
   return static_cast<int64_t>(std::max(fewest, std::min<double>(fitting, most)));
+}
+
+// A machine's speed drifts, so a timed run looks at the clock again, twice.
+inline bool correction_is_due(int64_t steps, int64_t done) {
+  return done == steps * 2 / 3 || done == steps * 9 / 10;
+}
+
+// The length that would end the run on time, or `steps` if that is within 2% of it.
+inline int64_t corrected_steps(int64_t steps, double budget, int64_t most, int64_t done,
+                               double seconds) {
+  const double fitting = std::max(done + 1.0, std::min<double>(done * budget / seconds, most));
+  return std::abs(fitting / steps - 1) < 0.02 ? steps : static_cast<int64_t>(fitting);
 }
 
 // A tenth of the run, but at least `shortest` steps.

@@ -1,8 +1,16 @@
 #pragma once
 
+#include "train/lazy_table.h"
 #include "train/optimizer.h"
 
 namespace intibah {
+
+enum class Softmax : uint8_t { full, sampled };
+inline Names names_of(Softmax) { return {"full", "sampled"}; }
+
+// Whether pieces share vectors through their letters.
+enum class Rows : uint8_t { plain, letters };
+inline Names names_of(Rows) { return {"plain", "letters"}; }
 
 struct StepSettings {
   int64_t batch_size = 16;  // The most sequences in memory at once.
@@ -11,34 +19,66 @@ struct StepSettings {
   double clip = 1;  // The largest norm of all gradients together; 0 for no limit.
   int64_t seed = 1;
   OptimizerSettings optimizer;
+  Softmax softmax = Softmax::full;
+  Rows rows = Rows::plain;
 
   int64_t sequences() const { return batch_size * accumulate; }
+  // Whether the two tables are each a LazyTable, and not trained by AdamW with the other weights.
+  bool has_lazy_tables() const { return softmax == Softmax::sampled || rows == Rows::letters; }
+};
+
+// What training must know about the pieces.
+struct Vocabulary {
+  Tensor shares;         // [V], of the training tokens. For the sampled softmax.
+  SharedVectors shared;  // For rows of letters.
 };
 
 // Takes one training step at a time. It knows nothing of files or time.
 class Trainer {
  public:
-  Trainer(const Gpt& model, const StepSettings& settings, Backend backend, Ranks ranks = {});
+  Trainer(const Gpt& model, const StepSettings& settings, Backend backend, Ranks ranks = {},
+          const Vocabulary& vocabulary = {});
 
-  // `sequences` is this rank's share of the step's, as [B, T + 1]. Returns the whole step's loss.
+  // `sequences` is [B, T + 1], of which this rank takes its share. Returns the whole step's loss,
+  // which under the sampled softmax is an estimate of the full one.
   // Throws UserError if that or a gradient is not finite: on the CPU before the update, and on a
   // GPU, where looking would stall the step, after it.
   double step(const Tensor& sequences, int64_t step, double lr_scale);
+
+  // Writes the lazy tables' rows into the model, which is otherwise out of date.
+  void fold() const;
+  // The optimisers' state, by name, to save or to load into. All ranks must call it.
+  NamedTensors state();
 
   const Gpt& model() const { return model_; }
   const StepSettings& settings() const { return settings_; }
   Backend backend() const { return backend_; }
   const Ranks& ranks() const { return ranks_; }
   int64_t tokens_per_step() const { return settings_.sequences() * model_.config().context; }
-  Optimizer& optimizer() { return optimizer_; }
 
  private:
+  // A step's tokens, as places in the rows that it uses.
+  struct Batch {
+    Tensor ids, targets;
+    PieceRows rows;
+    Tensor read_pieces, scored_pieces;  // Which rows those are, if the tables are lazy.
+  };
+
+  Batch make_batch(const Tensor& sequences, int64_t step) const;
+  // Leaves this rank's gradients in the parameters, and returns its part of the loss.
+  Tensor backward(const Batch& batch, int64_t step) const;
+
   const Gpt& model_;
   StepSettings settings_;
   Backend backend_;
   Ranks ranks_;
   Optimizer optimizer_;
+  std::vector<LazyTable> tables_;  // None, or the embeddings and then the output.
+  Tensor sampling_bias_;
 };
+
+// About how many floating-point operations a step takes.
+double work_per_step(const ModelConfig& config, const StepSettings& settings);
 
 // About the most memory, in bytes, that a process takes to train on the CPU.
 double training_memory(const ModelConfig& config, const StepSettings& settings, Backend backend);

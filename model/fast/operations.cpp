@@ -105,10 +105,12 @@ Tensor swiglu(const Tensor& gate_up) {
 
 // The logits exist a few hundred rows at a time. So the gradients are taken at once, while those
 // rows are in cache, and the backward pass only scales them.
-Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets) {
+Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets,
+                   const Tensor& bias) {
   const int64_t total = row_count(x), width = x.size(-1), vocabulary = matrix.size(0);
   check_shape(matrix, {vocabulary, width});
   check_shape(targets, x.sizes().slice(0, x.dim() - 1));
+  if (bias.defined()) check_shape(bias, {vocabulary});
   const int64_t chunk = std::min<int64_t>(total, 128 * at::get_num_threads());
   const bool training = torch::GradMode::is_enabled();
   const Tensor losses = torch::empty(targets.sizes()),
@@ -122,9 +124,9 @@ Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets)
     const Input in = rows_of(x).from(first);
     product({rows, vocabulary, width}, in, transposed(rows_of(matrix)), logits);
     parallel_ranges(rows, kRowUnit, [&](int64_t i, int64_t count) {
-      kernels::cross_entropy({count, vocabulary}, logits.from(i),
-                             targets.data_ptr<int64_t>() + first + i, 1.0F / total,
-                             rows_of(losses).data + first + i);
+      kernels::cross_entropy(
+          {count, vocabulary}, logits.from(i), bias.defined() ? rows_of(bias).data : nullptr,
+          targets.data_ptr<int64_t>() + first + i, 1.0F / total, rows_of(losses).data + first + i);
     });
     if (!training) continue;
     product({rows, width, vocabulary}, logits, rows_of(matrix), rows_of(dx).from(first));

@@ -13,6 +13,7 @@ inline bool has_kernels(const Tensor& x, Backend backend) {
 Tensor linear(const Tensor& x, torch::TensorList matrices);
 Tensor rms_norm(const Tensor& x, const Tensor& gain);
 Tensor swiglu(const Tensor& gate_up);
-Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets);
+Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets,
+                   const Tensor& bias);
 
 }  // namespace intibah::fast

@@ -130,6 +130,9 @@ inline Words training(const fs::path& run, int steps, const std::string& text = 
           "--context", "32", "--vocab-size", "400", "--batch-size", "4"};
 }
 
+// The recipe of a large vocabulary, at a small one.
+inline Words lazy_recipe() { return {"--softmax", "sampled", "--rows", "letters"}; }
+
 // Shared by the tests that only read it.
 inline fs::path trained_run() {
   static const Scratch folder;

@@ -17,11 +17,11 @@ Words shared_run(const fs::path& path, int steps) {
          Words{"--batch-size", "5", "--dropout", "0.1", "--checkpoint-every", "10", "--resume"};
 }
 
-TEST(Ranks, TwoMatchOneAndResumeAsThree) {
+void expect_two_to_match_one_and_resume_as_three(const Words& recipe) {
   const Scratch folder;
-  const json alone = json_of(shared_run(folder / "one", 20));
+  const json alone = json_of(shared_run(folder / "one", 20) + recipe);
   const auto expect_same = [&](int ranks) {
-    const json together = json_of(shared_run(folder / "many", 20), on_ranks(ranks));
+    const json together = json_of(shared_run(folder / "many", 20) + recipe, on_ranks(ranks));
     EXPECT_NEAR(together["val_loss"], alone["val_loss"], 1e-4);
     const auto actual = metrics_of(folder / "many"), expected = metrics_of(folder / "one");
     ASSERT_EQ(actual.size(), expected.size());
@@ -31,6 +31,12 @@ TEST(Ranks, TwoMatchOneAndResumeAsThree) {
   expect_same(2);
   fs::remove_all(checkpoint(folder / "many", 20));
   expect_same(3);
+}
+
+TEST(Ranks, TwoMatchOneAndResumeAsThree) { expect_two_to_match_one_and_resume_as_three({}); }
+
+TEST(Ranks, TwoMatchOneWithLazyTables) {
+  expect_two_to_match_one_and_resume_as_three(lazy_recipe());
 }
 
 TEST(Ranks, AgreeOnTheLengthOfATimedRun) {

@@ -53,10 +53,18 @@ TEST(TimedRun, KeepsTheSameBestModelAsItsReplay) {
   const Scratch folder;
   const std::string text = read_file(short_text());
   // The epochs, not the clock, end this run, at about 1,000 steps. It overfits long before.
+  const fs::path config = folder.write("small.toml", R"(
+      layers = 1
+      width = 32
+      context = 32
+      vocab-size = 400
+      batch-size = 4
+      weight-decay = 0.02
+      softmax = "full"
+      rows = "plain")");
   const json timed =
       json_of({"train", folder.write("little.txt", text.substr(0, text.find("\n\n", 3000))), "-o",
-               folder / "timed", "--minutes", "60", "--max-epochs", "80", "--layers", "1",
-               "--width", "32", "--context", "32", "--vocab-size", "400", "--batch-size", "4"});
+               folder / "timed", "--minutes", "60", "--max-epochs", "80", "--config", config});
   EXPECT_LT(timed["best_step"], 0.24 * timed["steps"].get<double>()) << "before it knew its length";
   succeed({"train", "--config", folder / "timed/config.toml", "-o", folder / "again"});
   EXPECT_TRUE(same_weights(folder / "timed/model", folder / "again/model"));

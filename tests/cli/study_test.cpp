@@ -84,7 +84,7 @@ TEST(Extend, SurvivesKillsAndRepeatsFromItsConfig) {
   {
     Process killed(resume + Words{"--steps", "300"});
     ASSERT_TRUE(killed.runs_until(
-        [&] { return read_file(path / "config.toml").find("extended") != std::string::npos; }));
+        [&] { return read_file(path / "config.toml").find("resized") != std::string::npos; }));
   }
   EXPECT_FALSE(fs::exists(path / "summary.json"));
   {

@@ -136,6 +136,25 @@ TEST(Train, InitGoesOnFromAModelWithItsTokenizer) {
               fails(1, "another tokenizer"));
 }
 
+TEST(Train, WithLazyTablesResumesRepeatsAndFineTunes) {
+  const Scratch folder;
+  const fs::path path = folder / "run";
+  const json summary =
+      json_of(training(path, 100) + lazy_recipe() + Words{"--checkpoint-every", "50"});
+  EXPECT_NEAR(json_of({"eval", path})["loss"], summary["val_loss"], 1e-6);
+  EXPECT_LT(summary["val_loss"], 4.5);
+
+  succeed({"train", "--config", path / "config.toml", "-o", folder / "again"});
+  EXPECT_TRUE(same_weights(checkpoint(path, 100), checkpoint(folder / "again", 100)));
+  fs::remove_all(checkpoint(folder / "again", 100));
+  EXPECT_THAT(succeed({"train", "-o", folder / "again", "--resume"}).err, HasSubstr("step 50"));
+  EXPECT_TRUE(same_weights(checkpoint(path, 100), checkpoint(folder / "again", 100)));
+
+  const json unmoved = json_of(training(folder / "tuned", 1) + lazy_recipe() +
+                               Words{"--init", path, "--learning-rate", "0"});
+  EXPECT_NEAR(unmoved["val_loss"], summary["val_loss"], 1e-6);
+}
+
 TEST(Demo, WritesSamplesAndAPageAndCanBeRunAgain) {
   const Scratch folder;
   const Words demo{"demo", "-o", folder / "demo", "--minutes", "0.03"};
@@ -143,6 +162,9 @@ TEST(Demo, WritesSamplesAndAPageAndCanBeRunAgain) {
   EXPECT_THAT(first.out, HasSubstr("ال"));
   EXPECT_THAT(read_file(folder / "demo/attention.html"), HasSubstr("القطة"));
   EXPECT_EQ(succeed(demo).out, first.out);
+  const std::string text = read_file(folder / "demo/stories.txt");
+  EXPECT_THAT(text, testing::StartsWith("في يوم من الأيام، كانت ليلى تجلس قرب النافذة"));
+  EXPECT_EQ(text.find("القطة تحت المطر\n"), std::string::npos) << "that story's title";
 }
 
 }  // namespace

@@ -59,11 +59,12 @@ TEST(Pairs, InEachBuiltInKindTheGoodAndTheBadSentencesHoldTheSameWords) {
 TEST(Prompts, AreLinesOrRows) {
   const Scratch scratch;
   for (const fs::path& file :
-       {scratch.write("a.txt", "كان \r\n\r\nفي"),
-        scratch.write("b.csv", "text,prompt\nx,كان \ny,في\n"),
+       {scratch.write("b.csv", "text,prompt\nx,كان \ny,في\n"),
         scratch.write("c.jsonl", "{\"text\": \"كان \"}\n{\"text\": \"في\"}")}) {
     EXPECT_THAT(read_prompts(file, {}), testing::ElementsAre("كان ", "في"));
   }
+  EXPECT_THAT(read_prompts(scratch.write("a.txt", "كان \r\n\r\nفي"), {}),
+              testing::ElementsAre("كان", "في"));
   EXPECT_THAT([&] { read_prompts(scratch / "b.csv", {.fields = {"start"}}); },
               refuses(R"(no field "start")"));
 }

@@ -232,7 +232,7 @@ TEST_F(Preparing, RefusesWhatCannotWorkAndKeepsTheEarlierResult) {
   run(lines(20));
   const std::string earlier = stored_bytes(folder);
   EXPECT_THAT([&] { run(lines(20) + "\xFF"); }, refuses("not valid utf-8"));
-  settings.vocab_size = [](int64_t) { return 100; };
+  settings.plan_tokenizer = [](int64_t) { return TokenizerPlan{100}; };
   EXPECT_THAT([&] { run(lines(20)); }, refuses("Use --vocab-size"));
   settings.paths = settings.val_paths = {"-"};
   EXPECT_THAT([&] { run(); }, refuses("only once"));

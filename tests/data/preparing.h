@@ -22,7 +22,7 @@ inline std::string random_line(std::mt19937& random) {
 class Preparing : public Reading {
  protected:
   Preparing() {
-    settings.vocab_size = [](int64_t /*text_bytes*/) { return 320; };
+    settings.plan_tokenizer = [](int64_t /*text_bytes*/) { return TokenizerPlan{320}; };
   }
 
   // New lines, each followed by `ending`: documents, unless it is a single newline.

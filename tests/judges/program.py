@@ -47,4 +47,6 @@ def train(name, *flags, text=STORIES):
 
 @functools.cache
 def trained():
-    return train("tiny", "--preset", "tiny", "--steps", 100, "--batch-size", 8) / "model"
+    """Its tables are folded from letter rows, and its pieces are not sentencepiece's own choice."""
+    flags = "--preset tiny --steps 100 --batch-size 8 --softmax sampled --rows letters"
+    return train("tiny", *flags.split()) / "model"

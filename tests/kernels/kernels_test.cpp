@@ -125,7 +125,7 @@ TEST(RowKernels, KeepTheirPropertiesAtWidthsAroundAVector) {
 
       const std::vector<int64_t> targets{0, 1, last};
       Matrix losses(3, 1);
-      cross_entropy(rows, x.out(), targets.data(), 1, losses.data());
+      cross_entropy(rows, x.out(), nullptr, targets.data(), 1, losses.data());
       EXPECT_NEAR(x(2, last) + 1, std::exp(-losses(2, 0)), 1e-5);
       EXPECT_NEAR(dot(x.in(), 2, gain.in(), 0, width), 0, 1e-5);
     }

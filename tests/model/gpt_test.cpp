@@ -28,6 +28,25 @@ TEST(Gpt, TheKernelsGiveTheReferencesLossAndEveryGradient) {
   }
 }
 
+TEST(Gpt, TheKernelsAddABiasToTheLogitsAsTheReferenceDoes) {
+  const auto model = random_model();
+  const Tensor ids = torch::randint(101, {5, 71});
+  PieceRows rows = model->tables();
+  rows.logit_bias = 3 * torch::randn({101});
+  const auto with_bias = [&](Backend backend) {
+    const Loss loss = model->loss(ids.slice(1, 0, -1), ids.slice(1, 1), rows, {backend});
+    Tensors all = torch::autograd::grad({loss.mean}, model->parameters());
+    all.push_back(loss.per_token);
+    return all;
+  };
+  const Tensors expected = with_bias(kReference);
+  EXPECT_FALSE(is_close(expected.back(), results(*model, ids, {kReference}).back(), 0.1));
+  on_each_instruction_set([&] {
+    const Tensors actual = with_bias(kFused);
+    for (size_t i = 0; i < actual.size(); ++i) EXPECT_TRUE(is_close(actual[i], expected[i])) << i;
+  });
+}
+
 TEST(Gpt, TheGpusPathAgreesToBfloat16sPrecisionAndKeepsFloatGradients) {
   for (const ModelConfig& config : all_variants()) {
     const auto model = random_model(config);

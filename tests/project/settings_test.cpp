@@ -62,34 +62,74 @@ TEST(Settings, AChoiceThatWouldDoNothingIsFound) {
   EXPECT_EQ(ignored({.preset = "tiny", .schedule = {.minutes = 1, .max_epochs = 2}}), "");
 }
 
+TEST(Settings, ALargeVocabularyGetsTheLazyRecipeExceptInAFileThatRepeatsARun) {
+  const auto is_lazy = [](const std::string& toml) {
+    return resolve(parse_config(toml, "config")).step.has_lazy_tables();
+  };
+  EXPECT_FALSE(is_lazy("vocab-size = 4096"));
+  EXPECT_TRUE(is_lazy("vocab-size = 8192"));
+  EXPECT_FALSE(is_lazy("vocab-size = 8192\nsteps = 10"));
+  EXPECT_TRUE(replayed({.model = {.vocab_size = 8192}}, {}).step.has_lazy_tables());
+
+  // A record of version 1 has none of these three keys.
+  std::string record = read_file(SOURCE_DIR "/tests/fixtures/v1/config.toml");
+  const size_t value = record.find("vocab-size = ") + 13;
+  EXPECT_FALSE(is_lazy(record.insert(value, "16")));
+}
+
+Settings planned(double work, int64_t text_bytes, const Choices& chosen = {}) {
+  return resolve(chosen, plan_run(work, text_bytes, chosen));
+}
+
 TEST(Plan, MoreWorkBuysALargerModel) {
-  for (const auto& [work, layers, width, vocabulary] :
-       std::vector<std::tuple<double, int, int, int>>{{1e12, 2, 128, 2048},
-                                                      {14e12, 3, 128, 2048},
-                                                      {100e12, 4, 192, 4096},
-                                                      {1e15, 6, 256, 8192},
-                                                      {3e15, 6, 384, 8192},
-                                                      {1e18, 6, 512, 16384}}) {
-    const ModelConfig model = resolve({}, plan_run(work, 1'000'000'000)).model;
-    EXPECT_EQ(std::tuple(model.layers, model.width, model.vocab_size),
-              std::tuple(layers, width, vocabulary));
+  for (const auto& [work, layers, width, heads] :
+       std::vector<std::tuple<double, int, int, int>>{{1e12, 2, 64, 2},
+                                                      {20e12, 2, 128, 2},
+                                                      {60e12, 3, 128, 2},
+                                                      {200e12, 4, 192, 3},
+                                                      {1e15, 4, 256, 4},
+                                                      {3e15, 6, 384, 6},
+                                                      {1e18, 6, 512, 8}}) {
+    const ModelConfig model = planned(work, 1'000'000'000).model;
+    EXPECT_EQ(std::tuple(model.layers, model.width, model.heads), std::tuple(layers, width, heads));
   }
 }
 
+TEST(Plan, MoreTextBuysMorePieces) {
+  for (const auto& [bytes, pieces] : std::map<int64_t, int>{
+           {100, 2048}, {400'000, 2048}, {2'000'000, 8192}, {8'000'000, 32768}, {1 << 30, 32768}}) {
+    const Settings settings = planned(1e12, bytes);
+    EXPECT_EQ(settings.model.vocab_size, pieces);
+    EXPECT_EQ(settings.step.softmax, Softmax::sampled);
+    EXPECT_EQ(settings.step.rows, Rows::letters);
+  }
+}
+
+TEST(Plan, ALargerModelTakesThePlaceOfManyEpochs) {
+  EXPECT_EQ(planned(13e12, 1'000'000'000).model.width, 64);
+  EXPECT_EQ(planned(13e12, 8'000'000).model.width, 128);
+}
+
 TEST(Plan, LittleTextKeepsTheModelSmallAndItsDecayHigh) {
-  const Settings little = resolve({}, plan_run(1e15, 300'000));
-  EXPECT_EQ(little.model.layers, 2);
+  const Settings little = planned(1e15, 300'000);
+  EXPECT_EQ(little.model.width, 64);
   EXPECT_EQ(little.schedule.max_epochs, 16);
   EXPECT_EQ(little.step.optimizer.weight_decay, 2);
-  // 1 MB is 222,000 tokens, or 54 steps of 16 × 256. For 16 epochs that gives 4 / (3 × 0.02 × 54).
-  EXPECT_EQ(resolve({}, plan_run(59e12, 1'000'000)).step.optimizer.weight_decay, 1.2);
-  EXPECT_EQ(resolve({}, plan_run(1e12, 1'000'000'000)).step.optimizer.weight_decay, 0.01);
+  // 1 MB is 189,000 tokens, or 92 steps of 16 × 128. For 16 epochs that gives 4 / (2 × 0.02 × 92).
+  EXPECT_EQ(planned(100e12, 1'000'000).step.optimizer.weight_decay, 1.1);
+  EXPECT_EQ(planned(1e12, 1'000'000'000).step.optimizer.weight_decay, 0.01);
 }
 
 TEST(Plan, GivesWayToWhatTheUserChose) {
-  const Settings settings = resolve({.model = {.context = 64}}, plan_run(100e12, 1'000'000'000));
-  EXPECT_EQ(settings.model.context, 64);
-  EXPECT_EQ(settings.model.heads, 3);
+  const ModelConfig short_context = planned(200e12, 1 << 30, {.model = {.context = 64}}).model;
+  EXPECT_EQ(std::tuple(short_context.context, short_context.heads), std::tuple(64, 3));
+
+  const Settings deep = planned(1e12, 1 << 30, {.model = {.layers = 5}});
+  EXPECT_EQ(std::tuple(deep.model.layers, deep.model.width, deep.model.vocab_size),
+            std::tuple(5, 128, 32768));
+  EXPECT_EQ(deep.schedule.max_epochs, 0);
+
+  EXPECT_EQ(planned(1e12, 1 << 30, {.step = {.softmax = Softmax::full}}).model.vocab_size, 2048);
 }
 
 }  // namespace

@@ -92,6 +92,13 @@ TEST(Comparison, GroupsSeedsWithTheirMeanAndDeviation) {
   EXPECT_EQ(all.warnings(), Strings());
 }
 
+TEST(Comparison, ALegendNamesTheRunWhereItsSettingsWouldNotFit) {
+  ComparedRun far = compared("text=['" + std::string(80, 'a') + "']", 1);
+  far.name = "far";
+  EXPECT_EQ(Comparison({compared("text=['b']", 1), far}).curves().groups,
+            (Strings{"text b", "far"}));
+}
+
 TEST(Comparison, WarnsOfOtherBytes) {
   EXPECT_THAT(Comparison({compared("seed=1", 1), compared("seed=2", 1, 2)}).warnings(),
               testing::ElementsAre(testing::HasSubstr("different bytes")));

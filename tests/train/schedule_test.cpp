@@ -27,6 +27,25 @@ TEST(Schedule, ATimedRunFitsItsTimeAndRepeatsFromItsStepCount) {
   }
 }
 
+TEST(Schedule, ATimedRunEndsOnTimeThoughTheMachineChangesSpeed) {
+  for (const double later_pace : {0.08, 0.1, 0.125}) {
+    int64_t done = 0, steps = 0;
+    double seconds = 0;
+    while (steps == 0 || done < steps) {
+      seconds += steps == 0 ? 0.1 : later_pace;
+      ++done;
+      if (steps == 0) {
+        steps = steps_for_time(600, 1'000'000, done, seconds);
+      } else if (correction_is_due(steps, done)) {
+        steps = corrected_steps(steps, 600, 1'000'000, done, seconds);
+      }
+    }
+    EXPECT_NEAR(seconds, 600, 15) << later_pace;
+  }
+  EXPECT_EQ(corrected_steps(900, 600, 900, 600, 1), 900) << "the most epochs still hold";
+  EXPECT_EQ(corrected_steps(900, 600, 900, 600, 1000), 601);
+}
+
 TEST(Batches, AnEpochPredictsEveryTokenOnceAndTheNextHasAnotherOrder) {
   const Scratch folder;
   TokenIds ids(960);

@@ -13,12 +13,23 @@ Tensor flat(const Gpt& model) {
   return torch::cat(all);
 }
 
+// Equally common pieces, each with two shared vectors.
+Vocabulary even_vocabulary(int pieces) {
+  Vocabulary vocabulary{torch::full({pieces}, 1.0 / pieces)};
+  for (int piece = 0; piece < pieces; ++piece)
+    vocabulary.shared.push_back({piece % 5, 5 + piece / 4});
+  return vocabulary;
+}
+
 // What three steps add to the weights.
 Tensor change(const StepSettings& settings, Backend backend) {
-  const auto model = random_model();
-  const Tensor before = flat(*model), batches = torch::randint(101, {3, 6, 71});
-  Trainer trainer(*model, settings, backend);
+  ModelConfig config = kSmallModel;
+  if (settings.has_lazy_tables()) config.vocab_size = 1001;  // So that a step leaves pieces out.
+  const auto model = random_model(config);
+  const Tensor before = flat(*model), batches = torch::randint(config.vocab_size, {3, 6, 71});
+  Trainer trainer(*model, settings, backend, {}, even_vocabulary(config.vocab_size));
   for (int step = 0; step < 3; ++step) trainer.step(batches[step], step, 1);
+  trainer.fold();
   return flat(*model) - before;
 }
 
@@ -34,6 +45,44 @@ TEST(Trainer, TheFusedOptimisersMatchTheirFormulas) {
     on_each_instruction_set(
         [&] { EXPECT_LT(relative_gap(change(settings, kFused), expected), 1e-3); });
   }
+}
+
+TEST(Trainer, EachKindOfLazyStepMatchesItsFormulasAndAccumulates) {
+  for (const auto& [softmax, rows] : {std::pair{Softmax::sampled, Rows::letters},
+                                      {Softmax::sampled, Rows::plain},
+                                      {Softmax::full, Rows::letters}}) {
+    StepSettings settings{.batch_size = 6, .clip = 0.1, .softmax = softmax, .rows = rows};
+    const Tensor expected = change(settings, kReference);
+    settings.batch_size = 2;
+    settings.accumulate = 3;
+    on_each_instruction_set(
+        [&] { EXPECT_LT(relative_gap(change(settings, kFused), expected), 1e-3); });
+  }
+}
+
+TEST(Trainer, TheSampledSoftmaxLearnsTheFullOnesProbabilities) {
+  ModelConfig config = kSmallModel;
+  config.vocab_size = 2000;
+  config.layers = 1;
+  const Gpt model(config);
+  torch::manual_seed(1);
+  Tensor shares = 1.0 / torch::arange(1, 2001, torch::kFloat);
+  shares /= shares.sum();
+  const auto draw = [&](int64_t count) {
+    return shares.multinomial(count * 71, true).view({count, 71});
+  };
+  Trainer trainer(model, {.batch_size = 4, .softmax = Softmax::sampled}, kFused, {}, {shares});
+  double estimate = 0;
+  for (int step = 0; step < 300; ++step) {
+    const double loss = trainer.step(draw(4), step, 1 - step / 300.0);
+    if (step >= 250) estimate += loss / 50;
+  }
+  trainer.fold();
+  const Tensor unseen = draw(100);
+  const double loss =
+      model.loss(unseen.slice(1, 0, -1), unseen.slice(1, 1), {kFused}).mean.item<double>();
+  EXPECT_NEAR(loss, -(shares * shares.log()).sum().item<double>(), 0.12) << "the entropy";
+  EXPECT_NEAR(estimate, loss, 0.1);
 }
 
 TEST(Optimizer, DecaysEachGroupAtItsOwnRate) {
@@ -65,7 +114,7 @@ TEST(Trainer, ClipsTheNormOfAllGradientsTogether) {
                   kFused);
   trainer.step(torch::randint(101, {2, 71}), 0, 1);
   double squares = 0;
-  for (const auto& [name, moment] : trainer.optimizer().state()) {
+  for (const auto& [name, moment] : trainer.state()) {
     if (name.ends_with(".mean")) squares += moment.square().sum().item<double>();
   }
   EXPECT_NEAR(std::sqrt(squares), 0.01 * (1 - 0.8), 1e-7);

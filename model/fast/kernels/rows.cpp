@@ -82,9 +82,12 @@ void swiglu_backward(Rows rows, Input gate_up, Input dout, Output dgate_up) {
   }
 }
 
-void cross_entropy(Rows rows, Output logits, const int64_t* targets, float scale, float* losses) {
+void cross_entropy(Rows rows, Output logits, const float* bias, const int64_t* targets, float scale,
+                   float* losses) {
   for (int64_t i = 0; i < rows.count; ++i) {
     float* row = logits.row(i);
+    if (bias != nullptr)
+      sweep(rows.width, [&](auto at) HWY_ATTR { at.store(at.load(row) + at.load(bias), row); });
     const float target_logit = row[targets[i]];
     Vector tops = splat(-INFINITY), totals = splat(0);
     sweep(rows.width, [&](auto at) HWY_ATTR { tops = hn::Max(tops, at.load(row, -INFINITY)); });
@@ -138,8 +141,9 @@ void swiglu_backward(Rows rows, Input gate_up, Input dout, Output dgate_up) {
   HWY_DYNAMIC_DISPATCH(swiglu_backward)(rows, gate_up, dout, dgate_up);
 }
 
-void cross_entropy(Rows rows, Output logits, const int64_t* targets, float scale, float* losses) {
-  HWY_DYNAMIC_DISPATCH(cross_entropy)(rows, logits, targets, scale, losses);
+void cross_entropy(Rows rows, Output logits, const float* bias, const int64_t* targets, float scale,
+                   float* losses) {
+  HWY_DYNAMIC_DISPATCH(cross_entropy)(rows, logits, bias, targets, scale, losses);
 }
 
 }  // namespace intibah::kernels

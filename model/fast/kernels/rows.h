@@ -26,8 +26,9 @@ void rotate(Rows rows, Input cos_sin, float direction, Output x);
 void swiglu(Rows rows, Input gate_up, Output out);
 void swiglu_backward(Rows rows, Input gate_up, Input dout, Output dgate_up);
 
-// Writes each row's -log softmax(logits)[target], and replaces the logits by `scale` times that
-// loss's gradient.
-void cross_entropy(Rows rows, Output logits, const int64_t* targets, float scale, float* losses);
+// Writes each row's -log softmax(logits + bias)[target], and replaces the logits by `scale` times
+// that loss's gradient. `bias` is one row, or null.
+void cross_entropy(Rows rows, Output logits, const float* bias, const int64_t* targets, float scale,
+                   float* losses);
 
 }  // namespace intibah::kernels

@@ -32,6 +32,26 @@ void adam_update(int64_t count, AdamStep step, const float* gradient, float* mea
   });
 }
 
+void sum_rows(int64_t width, Input table, std::span<const int32_t> which, float scale, float* out) {
+  sweep(width, [&](auto at) HWY_ATTR {
+    Vector sum = splat(0);
+    for (const int32_t row : which) sum += at.load(table.row(row));
+    at.store(sum * splat(scale), out);
+  });
+}
+
+void rmsprop_update(int64_t width, RmsPropStep step, const float* gradient, float* square,
+                    float* vector) {
+  Vector sum = splat(0);
+  sweep(width,
+        [&](auto at) HWY_ATTR { sum = hn::MulAdd(at.load(gradient), at.load(gradient), sum); });
+  *square += (1 - step.beta) * sum_of(sum) / width;
+  const Vector size = splat(step.rate / (std::sqrt(*square / step.correction) + step.epsilon));
+  sweep(width, [&](auto at) HWY_ATTR {
+    at.store(hn::NegMulAdd(at.load(gradient), size, at.load(vector)), vector);
+  });
+}
+
 void muon_direction(int64_t rows, int64_t columns, float beta, float gradient_scale,
                     const float* gradient, float* momentum, float* direction) {
   const int64_t count = rows * columns, side = std::min(rows, columns);
@@ -73,7 +93,18 @@ HWY_AFTER_NAMESPACE();
 namespace intibah::kernels {
 
 HWY_EXPORT(adam_update);
+HWY_EXPORT(sum_rows);
+HWY_EXPORT(rmsprop_update);
 HWY_EXPORT(muon_direction);
+
+void sum_rows(int64_t width, Input table, std::span<const int32_t> which, float scale, float* out) {
+  HWY_DYNAMIC_DISPATCH(sum_rows)(width, table, which, scale, out);
+}
+
+void rmsprop_update(int64_t width, RmsPropStep step, const float* gradient, float* square,
+                    float* vector) {
+  HWY_DYNAMIC_DISPATCH(rmsprop_update)(width, step, gradient, square, vector);
+}
 
 void adam_update(int64_t count, AdamStep step, const float* gradient, float* mean, float* square,
                  float* weights) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 
 #include "model/fast/kernels/matrix.h"
 
@@ -17,6 +18,18 @@ struct AdamStep {
 // One AdamW step on `count` weights, in one pass.
 void adam_update(int64_t count, AdamStep step, const float* gradient, float* mean, float* square,
                  float* weights);
+
+// out = scale × the sum of the table's rows that are listed in `which`.
+void sum_rows(int64_t width, Input table, std::span<const int32_t> which, float scale, float* out);
+
+struct RmsPropStep {
+  float beta, epsilon, correction;
+  float rate;
+};
+
+// Adds the gradient's mean square to `square`, which has faded already, and moves one vector.
+void rmsprop_update(int64_t width, RmsPropStep step, const float* gradient, float* square,
+                    float* vector);
 
 // Each Newton–Schulz step maps every singular value s to a s + b s³ + c s⁵. These values, from
 // Muon (Jordan et al., 2024), drive them quickly to about 1.
