@@ -20,6 +20,7 @@ class CommandLine {
   // The help shows `usual` as the default.
   template <typename Value, typename Usual>
   void add(const Setting& declared, Value& value, const Usual& usual, Use use) {
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): most types of value change it.
     Setting setting = declared;
     if constexpr (std::is_enum_v<Usual>) {
       setting.shown_as = all_names<Usual>();

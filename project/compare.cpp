@@ -155,13 +155,13 @@ std::string Comparison::json() const {
                            {"seconds", run.seconds},
                            {"settings", settings}});
   }
-  for (const auto& [members, label, mean, deviation] : groups_) {
+  for (const Group& group : groups_) {
     Strings names;
-    for (const size_t n : members) names.push_back(runs_[n].name);
-    out["groups"].push_back({{"setting", label},
+    for (const size_t n : group.members) names.push_back(runs_[n].name);
+    out["groups"].push_back({{"setting", group.label},
                              {"runs", names},
-                             {"mean", mean},
-                             {"deviation", deviation ? Json(*deviation) : Json()}});
+                             {"mean", group.mean},
+                             {"deviation", group.deviation.value_or(NAN)}});  // Written as null.
   }
   out["warnings"] = warnings();
   return json_line(out);

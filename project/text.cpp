@@ -66,7 +66,7 @@ PrepareReport prepare_text(const Settings& settings, const DataFolder& folder,
 }
 
 PrepareReport prepare_folder(const Choices& chosen, const fs::path& folder) {
-  const Settings settings = resolve(chosen);
+  Settings settings = resolve(chosen);
   if (chosen.tokenizer) {
     Choices size = chosen;  // All that a preset says about text is its vocabulary.
     if (chosen.preset) size.model.vocab_size = settings.model.vocab_size;

@@ -6,6 +6,7 @@
 import json
 import random
 import re
+import runpy
 import unittest
 
 import torch
@@ -69,9 +70,11 @@ class Handover(unittest.TestCase):
             self.assertEqual([id for id in ids if id > 2], ours["ids"])
 
     def test_the_example_in_the_card_runs(self):
-        code = re.search(r"```python\n(.*?)```", (trained() / "README.md").read_text(), re.S)[1]
+        card = (trained() / "README.md").read_text()
+        code = re.search(r"```python\n(.*?)```", card, re.DOTALL)[1]
+        (SCRATCH / "example.py").write_text(code.replace("FOLDER", str(trained())))
         printed = []
-        exec(code.replace("FOLDER", str(trained())), {"print": printed.extend})
+        runpy.run_path(str(SCRATCH / "example.py"), {"print": printed.extend})
         self.assertTrue(printed[0].startswith("في الصباح"), printed)
 
     def test_a_folder_from_save_pretrained_loads_again(self):
