@@ -23,7 +23,7 @@ constexpr std::array<Size, 7> kSizes{{{0, 2, 64, 128, 16},
                                       {8e15, 6, 512, 512, 64}}};
 
 // Past this many passes over the text, a larger model scored better than more steps.
-constexpr double kUsefulEpochs = 4;
+constexpr double kUsefulEpochs = 6;
 
 // Rules of thumb for little text, which keep a model from learning it by heart.
 constexpr double kMostEpochs = 16;
@@ -62,7 +62,7 @@ Choices with_size(Choices plan, const Size& size) {
 double planned_weight_decay(double epochs, double steps_per_epoch) {
   const double memory_steps = 2 * steps_per_epoch / std::sqrt(epochs);
   const double decay = 1 / (default_learning_rate(OptimizerKind::muon) * memory_steps);
-  return std::stod(std::format("{:.2g}", std::clamp(decay, 0.01, 2.0)));  // Two digits, to read.
+  return std::stod(std::format("{:.2g}", std::clamp(decay, 0.01, 0.8)));  // Two digits, to read.
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ TEST(Train, ATimedRunChoosesItsModelAndRepeatsFromItsConfig) {
   const Scratch folder;
   const Outcome outcome =
       succeed({"train", short_text(), "-o", folder / "timed", "--minutes", "0.02", "--json"});
-  for (const char* line : {"\nlayers = 2\n", "\nweight-decay = 2\n", "\nmax-epochs = 16\n"}) {
+  for (const char* line : {"\nlayers = 2\n", "\nweight-decay = 0.8\n", "\nmax-epochs = 16\n"}) {
     EXPECT_THAT(read_file(folder / "timed/config.toml"), HasSubstr(line));
   }
   const int steps = json::parse(outcome.out)["steps"];

@@ -114,9 +114,9 @@ TEST(Plan, LittleTextKeepsTheModelSmallAndItsDecayHigh) {
   const Settings little = planned(1e15, 300'000);
   EXPECT_EQ(little.model.width, 64);
   EXPECT_EQ(little.schedule.max_epochs, 16);
-  EXPECT_EQ(little.step.optimizer.weight_decay, 2);
-  // 1 MB is 189,000 tokens, or 92 steps of 16 × 128. For 16 epochs that gives 4 / (2 × 0.02 × 92).
-  EXPECT_EQ(planned(100e12, 1'000'000).step.optimizer.weight_decay, 1.1);
+  EXPECT_EQ(little.step.optimizer.weight_decay, 0.8);
+  // 2 MB is 338,000 tokens, or 165 steps of 16 × 128. 16 epochs give 4 / (2 × 0.02 × 165).
+  EXPECT_EQ(planned(100e12, 2'000'000).step.optimizer.weight_decay, 0.61);
   EXPECT_EQ(planned(1e12, 1'000'000'000).step.optimizer.weight_decay, 0.01);
 }
 
