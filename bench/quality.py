@@ -5,7 +5,6 @@ import math
 import shutil
 import statistics
 import sys
-from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +21,16 @@ class Shape(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.layers} × {self.width}, {self.vocabulary:,} pieces"
+
+
+# One shape, then with a smaller and a larger width, then with a smaller and a larger vocabulary.
+PEER_SHAPES = [
+    Shape(2, 128, 4096),
+    Shape(2, 64, 4096),
+    Shape(2, 192, 4096),
+    Shape(2, 128, 2048),
+    Shape(2, 128, 16384),
+]
 
 
 class Result(NamedTuple):
@@ -90,23 +99,18 @@ def run_nanochat(bench: Bench, shape: Shape, seconds: float) -> Result:
     return Result(**call(sys.executable, PEERS, bench.nanochat, data, *flags.split()).json)
 
 
-def shapes(bench: Bench) -> None:
-    """Looks for the width and the vocabulary that suit each peer best."""
-    table("The peers after two minutes", "Trainer", "Shape", "Steps", "Seconds", "Bits per byte")
-    for width, vocabulary in product((64, 128, 192), (2048, 4096, 16384)):
-        shape = Shape(2, width, vocabulary)
-        trial = run_nanogpt(bench, shape, 30)
-        steps = round(120 / trial.seconds * trial.steps)
-        row("nanoGPT", shape, *run_nanogpt(bench, shape, steps).cells())
-        row("nanochat", shape, *run_nanochat(bench, shape, 120).cells())
+def run_nanogpt_for(bench: Bench, shape: Shape, seconds: float) -> Result:
+    trial = run_nanogpt(bench, shape, 60)
+    return run_nanogpt(bench, shape, round(seconds / trial.seconds * trial.steps))
 
 
 def race(bench: Bench) -> None:
     curves: Curves = {"Intibah": [], "nanochat": [], "nanoGPT": []}
 
-    def record(name: str, how: object, result: Result) -> None:
+    def record(name: str, how: object, result: Result) -> float:
         curves[name].append((result.seconds, result.bits_per_byte))
         row(name, how, *result.cells())
+        return result.bits_per_byte
 
     table("Quality against time", "Trainer", "Settings", "Steps", "Seconds", "Bits per byte")
     reference = run_nanogpt(bench, Shape(4, 128, 4096), 3000)
@@ -115,19 +119,23 @@ def race(bench: Bench) -> None:
         ours = bench.train(bench.text, "--val", bench.val, "--minutes", minutes).json
         result = Result(ours["steps"], ours["seconds"], ours["val_bits_per_byte"])
         record("Intibah", f"`--minutes {minutes}`", result)
-    for minutes, shape in [(2, Shape(2, 128, 4096)), (10, Shape(4, 128, 4096))]:
-        record("nanochat", shape, run_nanochat(bench, shape, 60 * minutes))
+
+    # Each peer tries the shapes for two minutes. Its best gets ten, with twice the layers.
+    for name, run in [("nanochat", run_nanochat), ("nanoGPT", run_nanogpt_for)]:
+        scores = {shape: record(name, shape, run(bench, shape, 120)) for shape in PEER_SHAPES}
+        best = min(scores, key=scores.__getitem__)._replace(layers=4)
+        record(name, best, run(bench, best, 600))
     if bench.plot:
         bench.plot.write_text(plot(curves))
 
 
 def plot(curves: Curves) -> str:
-    """Each point is a whole run. One that an equally long run of its trainer beat is left out."""
+    """Each point is a whole run, and the best of its trainer's runs of about that length."""
     scores = [bits for points in curves.values() for _, bits in points]
     low, high = math.floor(min(scores) * 20), math.ceil(max(scores) * 20 + 0.2)
 
     def x(seconds: float) -> int:
-        return round(70 + 125 * math.log(seconds / 12))
+        return round(70 + 112 * math.log(seconds / 8))
 
     def y(bits: float) -> int:
         return round(290 - 250 * (bits * 20 - low) / (high - low))
@@ -150,8 +158,8 @@ def plot(curves: Curves) -> str:
     ):
         spots = [
             (x(t), y(bits))
-            for t, bits in points
-            if not any(abs(t / u - 1) < 0.05 and other < bits for u, other in points)
+            for t, bits in sorted(points)
+            if not any(0.8 < t / u < 1.25 and other < bits for u, other in points)
         ]
         parts.append(
             f'<polyline points="{" ".join(f"{a},{b}" for a, b in spots)}" fill="none" stroke="{colour}" stroke-width="2"/>'
