@@ -18,8 +18,8 @@ PARTS = {
     "kinds": (quality.kinds, "text val"),
     "step": (speed.step, "text val nanogpt"),
     "halves": (quality.halves, "model sentences"),
+    "live": (speed.live, "model sentences"),
     "earlier": (quality.earlier, "text earlier"),
-    "shapes": (quality.shapes, "text val nanogpt nanochat"),
     "race": (quality.race, "text val nanogpt nanochat"),
 }
 

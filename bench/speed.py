@@ -2,8 +2,10 @@
 
 import json
 import random
+import shutil
 import statistics
 from itertools import pairwise
+from pathlib import Path
 
 from harness import PROGRAM, Bench, call, measure, require, row, table
 
@@ -135,6 +137,23 @@ def decode(bench: Bench) -> None:
         trials = json.loads(call("llama-bench", "-m", gguf, *flags.split()).output)
         peer = max(statistics.median(trial["samples_ts"]) for trial in trials)
         row(name, f"{speed:,.0f}", f"{peer:,.0f}", f"{speed / peer:.1f}×")
+
+
+def live(bench: Bench) -> None:
+    """Needs the packages of `./run check pages`."""
+    page = bench.scratch / "live.html"
+    call(PROGRAM, "attention", bench.model, "--live", "-o", page)
+    script = Path(__file__).with_name("live.js")
+    times = call("node", script, shutil.which("chromium"), page, bench.sentences).json
+    table("The live page", "Size", "Opening", "20 new words", "The slowest", "A keystroke")
+    sentence, keystroke = times["sentence"], times["keystroke"]
+    figures = (
+        *times["open"],
+        statistics.median(sentence),
+        max(sentence),
+        statistics.median(keystroke),
+    )
+    row(f"{page.stat().st_size / 1e6:.1f} MB", *(f"{one:,.0f} ms" for one in figures))
 
 
 def prepare(bench: Bench) -> None:

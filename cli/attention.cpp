@@ -1,23 +1,45 @@
 #include "cli/commands.h"
+#include "inspect/live.h"
 #include "project/maps.h"
 #include "project/output.h"
 
 namespace intibah {
+namespace {
+
+MapsForm form_of(const fs::path& output) {
+  if (output.extension() == ".html") return MapsForm::page;
+  if (output.extension() == ".json") return MapsForm::json;
+  if (output.empty() || output.extension() == ".svg") return MapsForm::figure;
+  throw UsageError("cannot tell what to write to {}. End its name in .html, .svg or .json.",
+                   output.string());
+}
+
+void show(const Maps& maps, const MapsView& view, MapsForm form,
+          const std::optional<OutputFile>& file) {
+  if (file) return file->write((form == MapsForm::page ? maps_page : maps_svg)(maps, view));
+  // Not print(), which would spell the colours out. The labels hold no control characters.
+  const bool colour = isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;
+  std::cout << maps_terminal(maps, view, colour);
+}
+
+}  // namespace
 
 int attention_command(CommandLine& line) {
   Strings paths, ablated;
   std::string text, output;
-  HeadId head;
-  bool logits = false;
+  MapsView view;
+  bool logits = false, live = false;
   SamplingSettings sampling{.max_tokens = 0};
   MachineSettings machine{.device = DeviceChoice::cpu};
-  line.add({"model", "A model, or several checkpoints of one run", 0, 0, "MODEL"}, paths,
+  line.add({"model", "A model, several of one run, or any model's MAPS.json", 0, 0, "MODEL"}, paths,
            Use::required_positional);
-  line.add({"text", "The text to read", 0, 0, "STRING"}, text, Use::required_once);
+  line.add({"text", "The text to read", 0, 0, "STRING"}, text, Use::once);
   line.add({"output", "An .html, .svg or .json file [the terminal]", 0, 0, "FILE"}, output,
            Use::once);
-  line.add({"layer", "The layer to show, from 0", 0, kLargestSize}, head.layer);
-  line.add({"head", "The head to show, from 0", 0, kLargestSize}, head.head);
+  line.add({"live", "Put the model in the page, to run on whatever is typed"}, live);
+  line.add({"layer", "The layer to show, from 0", 0, kLargestSize}, view.head.layer);
+  line.add({"head", "The head to show, from 0", 0, kLargestSize}, view.head.head);
+  line.add({"words", "Show words, not pieces"}, view.words);
   line.add({"generate", "Add this many of the model's own tokens", 0, kLargestSize},
            sampling.max_tokens);
   line.add({"logits", "In JSON, add every token's logits"}, logits);
@@ -26,35 +48,44 @@ int attention_command(CommandLine& line) {
   for_each_machine_setting(line.adder(), machine);
   line.parse();
 
-  const std::string ending = fs::path(output).extension();
-  if (!output.empty() && ending != ".html" && ending != ".svg" && ending != ".json") {
-    throw UsageError("cannot tell what to write to {}. End its name in .html, .svg or .json.",
-                     output);
-  }
-  const MapsForm form = ending == ".html"   ? MapsForm::page
-                        : ending == ".json" ? MapsForm::json
-                                            : MapsForm::figure;
+  const MapsForm form = form_of(output);
   if (logits && form != MapsForm::json) warn("--logits has no effect without a .json file.");
+  if (view.words && form == MapsForm::json) warn("--words has no effect on a .json file.");
   const auto warn_if_idle = [&](const Setting& setting, auto& /*value*/) {
     if (sampling.max_tokens == 0 && line.has(setting.name))
       warn("--{} has no effect without --generate.", setting.name);
   };
   for_each_sampling_setting(warn_if_idle, sampling);
-
   const auto file = output.empty() ? std::nullopt : std::optional(OutputFile(output, paths));
+
+  if (paths[0].ends_with(".json") && !fs::is_directory(paths[0])) {
+    if (paths.size() > 1 || form == MapsForm::json || live || line.has("text") ||
+        line.has("generate") || line.has("ablate")) {
+      throw UsageError(
+          "a file of maps is drawn alone, as a page, a figure or in the terminal. It holds no "
+          "model, so it takes no --live, --text, --generate or --ablate.");
+    }
+    show(load_maps(paths[0], view.head, form), view, form, file);
+    return 0;
+  }
+  if (live && (form != MapsForm::page || paths.size() > 1 || line.has("generate")))
+    throw UsageError("--live takes one model and -o FILE.html, and no --generate.");
+  if (!live && !line.has("text"))
+    throw UsageError("--text is required, unless the page is --live.");
+
   const std::vector<Model> models = load_checkpoints(paths, machine, ablated);
-  models.back().check(head);
-  const Tokenizer& tokenizer = models.back().tokenizer;
+  const Model& model = models.back();
+  model.check(view.head);
+  if (live) {
+    if (!line.has("text")) text = kSampleSentence;
+    file->write(live_page(*model.gpt, model.tokenizer, text, view, model.pass.ablated));
+    return 0;
+  }
   const Maps maps = make_maps(models, text, sampling, form, logits && form == MapsForm::json);
-  if (!file) {
-    // Not print(), which would spell the colours out. The labels hold no control characters.
-    const bool colour = isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;
-    std::cout << maps_terminal(maps, tokenizer, head, colour);
-  } else if (form == MapsForm::page) {
-    file->write(maps_page(maps, tokenizer, head, -1));
+  if (form == MapsForm::json) {
+    file->write(maps_json(maps, model.tokenizer));
   } else {
-    file->write(form == MapsForm::json ? maps_json(maps, tokenizer)
-                                       : maps_svg(maps, tokenizer, head));
+    show(maps, view, form, file);
   }
   return 0;
 }

@@ -39,8 +39,7 @@ int demo_command(CommandLine& line) {
 
   const Model model = Model::load(request.folder);
   for (const std::string& sample : model.samples(3, 70)) print('\n' + sample + '\n');
-  write_inspector(request.folder, model, "دخلت القطة الصغيرة الحديقة، ثم نامت تحت الشجرة الكبيرة.",
-                  {}, -1);
+  write_inspector(request.folder, model, kSampleSentence, {});
   return 0;
 }
 

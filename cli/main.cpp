@@ -34,7 +34,7 @@ constexpr std::array<Command, 13> kCommands{{
      "runs/* -o curves.svg"},
     {tokenize_command, "tokenize", "Show what the model sees", "runs/books --text \"وسيكتبونها\""},
     {attention_command, "attention", "Show what each head looks at",
-     "runs/books --text \"دخلت القطة الحديقة\" -o page.html"},
+     "runs/books --live -o page.html"},
     {heads_command, "heads", "Score each head's habits, and the loss without it",
      "runs/books unseen.txt"},
     {explain_command, "explain", "Work through attention by hand, or write the lesson page",

@@ -59,8 +59,8 @@ int pronouns_command(CommandLine& line) {
   print(json ? json_line(report) : table);
 
   const PronounSentence cat = cat_sentence();
-  write_inspector(request.folder, model, cat.text, head,
-                  std::ssize(model.encode(cat.text.substr(0, cat.pronoun_end))) - 1);
+  const int64_t pronoun = std::ssize(model.encode(cat.text.substr(0, cat.pronoun_end))) - 1;
+  write_inspector(request.folder, model, cat.text, {.head = head, .query = pronoun});
   return 0;
 }
 

@@ -52,7 +52,7 @@ std::vector<Example> worked_examples() {
   const Tensor moved = matrix({{1, 0, 1, 0}, {0, 2, 0, 2}, {1, 0.2, 1, 0.2}});
   return {{"A. Three tokens, with no mask", a, a, values, {.causal = false}},
           {"A. The same, causal", a, a, values, {.causal = true}},
-          {"B. A pronoun. The rows are: القطة، جريت، هي", b, b, b, {.causal = false}},
+          {"B. A pronoun. The rows are: القطة، جَرَتْ، هي", b, b, b, {.causal = false}},
           {"B. With the pronoun moved toward its noun", moved, moved, moved, {.causal = false}}};
 }
 

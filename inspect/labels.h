@@ -16,6 +16,7 @@ struct ShownToken {
   // What stands for the token alone: never blank, free of control characters, with U+200D on each
   // side where it joined a neighbour, and a carrier under a leading mark. For display only.
   std::string label;
+  bool control = false;  // It stands for no text, as the start token does.
 };
 
 // Tokens [begin, end). Punctuation, a line break and the start token are words of their own.
@@ -30,7 +31,24 @@ struct ShownText {
   std::vector<Word> words;  // Every token is in exactly one.
 };
 
+// A token of any tokenizer: code points [begin, end) of a text. An empty span is a control token.
+struct TokenSpan {
+  std::string name;
+  size_t begin, end;
+};
+
+// The spans are in the text's order, and may share a character. Text between two of them goes to
+// the second, but for marks, which stay with their letter.
+ShownText show_spans(std::string_view text, std::span<const TokenSpan> spans);
 ShownText show_pieces(std::span<const Piece> pieces);
 ShownText show_tokens(std::span<const TokenId> ids, const Tokenizer& tokenizer);
+
+// The label that `next` would have after `before`, with an ellipsis if it goes on with that word.
+std::string label_after(std::span<const TokenId> before, TokenId next, const Tokenizer& tokenizer);
+
+// Unicode's joining types.
+bool joins_next(int32_t character);
+bool joins_previous(int32_t character);
+bool is_transparent(int32_t character);  // A stroke passes under it, as under a vowel mark.
 
 }  // namespace intibah

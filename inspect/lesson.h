@@ -2,11 +2,10 @@
 
 #include <string>
 
-#include "inspect/page.h"
-
 namespace intibah {
 
-// The interactive lesson. It computes its own numbers, which the browser tests hold to `explain`.
-inline std::string lesson_page() { return assemble_page("lesson", "{}"); }
+// The interactive lesson. It holds a model that is small enough to show whole, which is trained
+// here. The page computes its own numbers, which the browser tests hold to the program's.
+std::string lesson_page();
 
 }  // namespace intibah

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "base/token_file.h"
+#include "inspect/labels.h"
 #include "model/config.h"
 #include "tokenizer/tokenizer.h"
 
@@ -12,7 +14,7 @@
 namespace intibah {
 
 struct HeadMap {
-  std::vector<float> q, k, v;  // [T, D], after QK-norm and rotation
+  std::vector<float> q, k, v;  // [T, D], after QK-norm and rotation, or empty
   std::vector<float> weights;  // [T, T], zero where masked
   bool ablated = false;        // Its output was replaced by zeros.
 };
@@ -20,37 +22,63 @@ struct HeadMap {
 struct Prediction {
   TokenId id;
   float probability;
+  std::string label;
 };
 
 // One checkpoint's pass over the text.
 struct Snapshot {
   int64_t step = 0;
   std::vector<std::vector<HeadMap>> heads;           // [layer][head]
-  std::vector<std::vector<Prediction>> predictions;  // [T], the likeliest next tokens
+  std::vector<std::vector<Prediction>> predictions;  // [T], the likeliest next tokens, or empty
   std::vector<std::vector<float>> logits;            // [T][V], or empty
 };
 
 struct Maps {
   TokenIds ids;               // The start token, the user's text, then generated tokens.
+  ShownText shown;            // The maps of another program's model have this, and no ids.
   int64_t prompt_length = 0;  // Where the generated tokens begin.
-  // "full"; "window", where a query sees the last `window` keys, itself included; or "linear",
-  // where weights are φ(q)·φ(k) over their sum, with φ(x) = elu(x) + 1.
+  // "full"; "window", where a query sees the last `window` keys, itself included; "linear", where
+  // weights are φ(q)·φ(k) over their sum, with φ(x) = elu(x) + 1; or "encoder", with no mask.
   std::string attention = "full";
   int64_t window = 0;
   std::vector<Snapshot> snapshots;  // By step. Forms without a slider show the last.
+
+  int64_t length() const { return std::ssize(shown.tokens); }
+  bool sees(int64_t query, int64_t key) const {
+    return attention == "encoder" || (key <= query && (window == 0 || query - key < window));
+  }
 };
+
+// What a figure shows, and what a page opens on.
+struct MapsView {
+  HeadId head;
+  bool words = false;  // Instead of pieces.
+  int64_t query = -1;  // -1 for the last token.
+};
+
+// The view, as a page's script reads it.
+inline std::map<std::string, int64_t> opening_of(const MapsView& view) {
+  return {{"layer", view.head.layer},
+          {"head", view.head.head},
+          {"words", view.words},
+          {"query", view.query}};
+}
 
 enum class MapsForm : uint8_t { page, json, figure };  // A figure is an SVG, or on the terminal.
 
 // Each throws UserError if its form cannot hold so many numbers. They need no model run.
-void check_page_size(int64_t tokens, int64_t heads_in_all_snapshots, int64_t head_size);
+void check_page_size(int64_t tokens, int64_t heads_in_all_snapshots, int64_t head_size,
+                     bool causal = true);
 void check_json_size(int64_t tokens, int64_t heads, int64_t head_size, int64_t logits_per_token);
 void check_figure_size(int64_t tokens);
 
 std::string maps_json(const Maps& maps, const Tokenizer& tokenizer);
-// The inspector, opening on `head` with `query` chosen (-1 for the last token).
-std::string maps_page(const Maps& maps, const Tokenizer& tokenizer, HeadId head, int64_t query);
-std::string maps_svg(const Maps& maps, const Tokenizer& tokenizer, HeadId head);
-std::string maps_terminal(const Maps& maps, const Tokenizer& tokenizer, HeadId head, bool colour);
+std::string maps_page(const Maps& maps, const MapsView& view);
+std::string maps_svg(const Maps& maps, const MapsView& view);
+std::string maps_terminal(const Maps& maps, const MapsView& view, bool colour);
+
+// Maps that any program wrote, with at least `pieces` and `weights`. Throws UserError, naming the
+// field, if the file is malformed.
+Maps read_maps(const fs::path& path);
 
 }  // namespace intibah

@@ -7,7 +7,6 @@
 #include <format>
 
 #include "base/error.h"
-#include "inspect/labels.h"
 #include "inspect/maps.h"
 #include "inspect/page.h"
 
@@ -18,27 +17,39 @@ constexpr int kCell = 40;         // The side of a square in the figure.
 constexpr int kMaxNumbered = 24;  // With more tokens, colour alone gives the weights.
 constexpr int kMaxFigureTokens = 512;
 
-// The weights of one head in the last snapshot, and what to call its rows.
+// One head of the last snapshot, between pieces or between words.
 struct Picture {
   int length;
   std::string title;
-  std::vector<ShownToken> tokens;
+  std::vector<Word> units;
   const Maps& maps;
   const HeadMap& head;
 
-  float weight(int query, int key) const { return head.weights[query * length + key]; }
+  // The sum over the key's pieces, and the mean over the query's.
+  float weight(int query, int key) const {
+    float total = 0;
+    for (size_t from = units[query].begin; from < units[query].end; ++from) {
+      for (size_t to = units[key].begin; to < units[key].end; ++to)
+        total += head.weights[from * maps.length() + to];
+    }
+    return total / (units[query].end - units[query].begin);
+  }
   bool masked(int query, int key) const {
-    return key > query || (maps.attention == "window" && query - key >= maps.window);
+    return key != query && !maps.sees(units[query].begin, units[key].end - 1);
   }
 };
 
-Picture picture_of(const Maps& maps, const Tokenizer& tokenizer, HeadId id) {
-  const int length = static_cast<int>(maps.ids.size());
-  check_figure_size(length);
+Picture picture_of(const Maps& maps, const MapsView& view) {
+  check_figure_size(maps.length());
+  std::vector<Word> units;
+  for (const ShownToken& token : maps.shown.tokens)
+    units.push_back({units.size(), units.size() + 1, token.label});
+  if (view.words) units = maps.shown.words;
+  const HeadId id = view.head;
   const HeadMap& head = maps.snapshots.back().heads.at(id.layer).at(id.head);
-  return {length,
+  return {static_cast<int>(units.size()),
           std::format("layer {}, head {}{}", id.layer, id.head, head.ablated ? " (ablated)" : ""),
-          show_tokens(maps.ids, tokenizer).tokens, maps, head};
+          units, maps, head};
 }
 
 // The pages' scale: the square root keeps small weights visible.
@@ -68,11 +79,11 @@ std::string svg_cell(int x, int y, float weight, bool numbered) {
 }
 
 // No font is at hand to measure with, so this allows a generous width for each character.
-int widest_label(const std::vector<ShownToken>& tokens) {
+int widest_label(const std::vector<Word>& units) {
   int64_t longest = 0;
-  for (const ShownToken& token : tokens) {
+  for (const Word& unit : units) {
     longest = std::max(
-        longest, std::ranges::count_if(token.label, [](char byte) { return !U8_IS_TRAIL(byte); }));
+        longest, std::ranges::count_if(unit.label, [](char byte) { return !U8_IS_TRAIL(byte); }));
   }
   return 12 * static_cast<int>(longest) + 24;
 }
@@ -97,9 +108,9 @@ void check_figure_size(int64_t tokens) {
       kMaxFigureTokens, tokens);
 }
 
-std::string maps_svg(const Maps& maps, const Tokenizer& tokenizer, HeadId head) {
-  const Picture picture = picture_of(maps, tokenizer, head);
-  const int margin = widest_label(picture.tokens), side = picture.length * kCell;
+std::string maps_svg(const Maps& maps, const MapsView& view) {
+  const Picture picture = picture_of(maps, view);
+  const int margin = widest_label(picture.units), side = picture.length * kCell;
   const int top = margin * 3 / 4 + 16, bottom = top + side;
   const int right = std::max(side + margin * 3 / 4, 8 * kCell);
   std::string svg = std::format(
@@ -126,7 +137,7 @@ std::string maps_svg(const Maps& maps, const Tokenizer& tokenizer, HeadId head) 
     svg += std::format(R"svg(<text class="query" x="{1}" y="{2}" text-anchor="end">{0}</text>
 <text class="key" transform="translate({3} {4}) rotate(45)">{0}</text>
 )svg",
-                       escape_xml(picture.tokens[at].label), right + 10, top + at * kCell + 26,
+                       escape_xml(picture.units[at].label), right + 10, top + at * kCell + 26,
                        right - at * kCell - kCell / 2, top - 8);
   }
   return svg + std::format(R"(</g>
@@ -136,14 +147,14 @@ std::string maps_svg(const Maps& maps, const Tokenizer& tokenizer, HeadId head) 
 </g>
 </svg>
 )",
-                           right, bottom + 40, bottom + 64, head.layer, head.head,
+                           right, bottom + 40, bottom + 64, view.head.layer, view.head.head,
                            picture.head.ablated ? " (معطّل)" : "", picture.title);
 }
 
 // Labels come last on a line, where their width can't upset the grid. Every line starts with a
 // Latin letter, so a terminal that guesses a line's direction lays them all out alike.
-std::string maps_terminal(const Maps& maps, const Tokenizer& tokenizer, HeadId head, bool colour) {
-  const Picture picture = picture_of(maps, tokenizer, head);
+std::string maps_terminal(const Maps& maps, const MapsView& view, bool colour) {
+  const Picture picture = picture_of(maps, view);
   const bool numbered = picture.length <= kMaxNumbered;
   std::string text = std::format("{}: {} that each query (row) gives each key (column)\nkey  ",
                                  picture.title, numbered ? "the percentage" : "the weight");
@@ -157,7 +168,7 @@ std::string maps_terminal(const Maps& maps, const Tokenizer& tokenizer, HeadId h
                   ? std::string(numbered ? 4 : 1, ' ')
                   : terminal_cell(picture.weight(query, key), numbered, colour);
     }
-    text += "  " + picture.tokens[query].label;
+    text += "  " + picture.units[query].label;
   }
   if (!numbered) {
     text += "\nscale";

@@ -1,12 +1,9 @@
 // Maps as data: the JSON file, and the inspector page that carries the same numbers packed.
-#include <absl/strings/escaping.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <ranges>
 
 #include "base/error.h"
-#include "inspect/labels.h"
 #include "inspect/maps.h"
 #include "inspect/page.h"
 
@@ -17,22 +14,21 @@ namespace {
 using CompactJson = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool,
                                          int64_t, uint64_t, float>;
 
-constexpr double kMaxPageMegabytes = 64;
 constexpr double kMaxJsonNumbers = 50e6;
 
-// q, k, v and the lower triangle of the weights, as float32: the model's numbers, unrounded.
-CompactJson packed_head(const HeadMap& head, size_t length) {
+// q, k, v and the weights, as float32: the model's numbers, unrounded. A causal model's rows stop
+// at the diagonal.
+CompactJson packed_head(const HeadMap& head, const Maps& maps) {
+  const int64_t length = maps.length();
   std::vector<float> numbers;
   for (const auto* part : {&head.q, &head.k, &head.v}) {
     numbers.insert(numbers.end(), part->begin(), part->end());
   }
-  for (size_t query = 0; query < length; ++query) {
+  for (int64_t query = 0; query < length; ++query) {
     const float* row = &head.weights[query * length];
-    numbers.insert(numbers.end(), row, row + query + 1);
+    numbers.insert(numbers.end(), row, row + (maps.attention == "encoder" ? length : query + 1));
   }
-  const std::string_view bytes(reinterpret_cast<const char*>(numbers.data()),
-                               numbers.size() * sizeof(float));
-  return {{"ablated", head.ablated}, {"numbers", absl::Base64Escape(bytes)}};
+  return {{"ablated", head.ablated}, {"numbers", packed(numbers)}};
 }
 
 // Writes `items` as a list. The maps go straight to text, one row at a time, because as a tree of
@@ -64,25 +60,15 @@ CompactJson for_each_head(const Snapshot& snapshot, const auto& describe) {
   return layers;
 }
 
-// [position][rank] of describe(position, prediction).
+// [position][rank] of describe(prediction).
 CompactJson for_each_prediction(const Snapshot& snapshot, const auto& describe) {
   CompactJson positions = CompactJson::array();
   for (const auto& likeliest : snapshot.predictions) {
     CompactJson row = CompactJson::array();
-    for (const Prediction& next : likeliest) row.push_back(describe(positions.size(), next));
+    for (const Prediction& next : likeliest) row.push_back(describe(next));
     positions.push_back(std::move(row));
   }
   return positions;
-}
-
-// The label that `next` would have after `before`, with an ellipsis if it goes on with that word.
-std::string label_after(std::span<const TokenId> before, TokenId next, const Tokenizer& tokenizer) {
-  constexpr size_t kContext = 8;  // Enough to reach a letter past its marks and their bytes.
-  const auto context = before.last(std::min(before.size(), kContext));
-  TokenIds ids(context.begin(), context.end());
-  ids.push_back(next);
-  const ShownText shown = show_tokens(ids, tokenizer);
-  return (shown.words.back().begin < context.size() ? "…" : "") + shown.tokens.back().label;
 }
 
 CompactJson common_fields(const Maps& maps) {
@@ -94,9 +80,10 @@ CompactJson common_fields(const Maps& maps) {
 
 }  // namespace
 
-void check_page_size(int64_t tokens, int64_t heads_in_all_snapshots, int64_t head_size) {
+void check_page_size(int64_t tokens, int64_t heads_in_all_snapshots, int64_t head_size,
+                     bool causal) {
   const auto megabytes = [&](double length) {
-    const double numbers = 3 * length * head_size + length * (length + 1) / 2;
+    const double numbers = 3 * length * head_size + length * (causal ? (length + 1) / 2 : length);
     return heads_in_all_snapshots * numbers * sizeof(float) * 4 / 3 / 1e6;
   };
   if (megabytes(tokens) <= kMaxPageMegabytes) return;
@@ -104,7 +91,7 @@ void check_page_size(int64_t tokens, int64_t heads_in_all_snapshots, int64_t hea
   while (megabytes(fitting + 1) <= kMaxPageMegabytes) ++fitting;
   throw UserError(
       "a page for {} tokens and {} heads would hold {:.1f} MB of numbers, and the limit is {} MB. "
-      "Use at most {} tokens or fewer checkpoints, or write a .json file.",
+      "Use at most {} tokens, or fewer checkpoints or layers.",
       tokens, heads_in_all_snapshots, megabytes(tokens), kMaxPageMegabytes, fitting);
 }
 
@@ -123,15 +110,14 @@ std::string maps_json(const Maps& maps, const Tokenizer& tokenizer) {
   json["step"] = last.step;
   json["text"] = tokenizer.decode(maps.ids);
   for (const TokenId id : maps.ids) json["pieces"].push_back(tokenizer.piece(id).name);
-  for (const Word& word : show_tokens(maps.ids, tokenizer).words) {
+  for (const Word& word : maps.shown.words) {
     json["words"].push_back(CompactJson::array({word.begin, word.end}));
   }
-  json["predictions"] =
-      for_each_prediction(last, [&](size_t, const Prediction& next) -> CompactJson {
-        return {{"id", next.id},
-                {"piece", tokenizer.piece(next.id).name},
-                {"probability", next.probability}};
-      });
+  json["predictions"] = for_each_prediction(last, [&](const Prediction& next) -> CompactJson {
+    return {{"id", next.id},
+            {"piece", tokenizer.piece(next.id).name},
+            {"probability", next.probability}};
+  });
   json["ablated"] = for_each_head(last, [](const HeadMap& head) { return head.ablated; });
   if (!last.logits.empty()) json["logits"] = last.logits;
   std::string text = json.dump();
@@ -150,27 +136,20 @@ std::string maps_json(const Maps& maps, const Tokenizer& tokenizer) {
   return text;
 }
 
-std::string maps_page(const Maps& maps, const Tokenizer& tokenizer, HeadId head, int64_t query) {
-  const size_t length = maps.ids.size();
-  const ShownText shown = show_tokens(maps.ids, tokenizer);
+std::string maps_page(const Maps& maps, const MapsView& view) {
+  const auto& heads = maps.snapshots.back().heads;
   CompactJson json = common_fields(maps);
-  json["head_size"] = maps.snapshots.back().heads.at(head.layer).at(head.head).q.size() / length;
-  json["layer"] = head.layer;
-  json["head"] = head.head;
-  json["query"] = query < 0 ? std::ssize(maps.ids) - 1 : query;
-  for (size_t at = 0; at < length; ++at) {
-    json["tokens"].push_back({{"text", shown.tokens[at].text},
-                              {"label", shown.tokens[at].label},
-                              {"control", tokenizer.piece(maps.ids[at]).text.empty()}});
-  }
-  for (const Word& word : shown.words) {
-    json["words"].push_back({{"begin", word.begin}, {"end", word.end}, {"label", word.label}});
-  }
-  const auto pack = [&](const HeadMap& map) { return packed_head(map, length); };
-  const auto describe = [&](size_t at, const Prediction& next) -> CompactJson {
-    return {{"id", next.id},
-            {"label", label_after(std::span(maps.ids).first(at + 1), next.id, tokenizer)},
-            {"probability", next.probability}};
+  json["layers"] = heads.size();
+  json["heads"] = heads[0].size();
+  json["head_size"] = heads[0][0].q.size() / maps.length();
+  json["opening"] = opening_of(view);
+  for (const auto& [text, label, control] : maps.shown.tokens)
+    json["tokens"].push_back({{"text", text}, {"label", label}, {"control", control}});
+  for (const auto& [begin, end, label] : maps.shown.words)
+    json["words"].push_back({{"begin", begin}, {"end", end}, {"label", label}});
+  const auto pack = [&](const HeadMap& head) { return packed_head(head, maps); };
+  const auto describe = [](const Prediction& next) -> CompactJson {
+    return {{"id", next.id}, {"label", next.label}, {"probability", next.probability}};
   };
   for (const Snapshot& snapshot : maps.snapshots) {
     json["snapshots"].push_back({{"step", snapshot.step},

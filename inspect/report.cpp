@@ -41,7 +41,7 @@ Json thin(Points points, Point (*summarise)(Points)) {
 }  // namespace
 
 std::string report_page(std::string_view metrics, std::string_view config,
-                        const std::vector<std::string>& samples) {
+                        const std::vector<std::string>& samples, const RunStatus& status) {
   std::vector<Point> loss, val_loss, val_bits;
   Json last = Json::object();
   std::istringstream lines{std::string(metrics)};
@@ -63,7 +63,9 @@ std::string report_page(std::string_view metrics, std::string_view config,
                      {"val_bits_per_byte", thin(val_bits, lowest)},
                      {"last", last},
                      {"config", config},
-                     {"samples", samples}};
+                     {"samples", samples},
+                     {"state", status.state},
+                     {"error", status.error}};
   return assemble_page("report", json_line(data));
 }
 

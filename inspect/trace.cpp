@@ -43,13 +43,8 @@ void trace_in_parts(const Gpt& model, std::span<const TokenId> ids, Pass pass,
   }
 }
 
-Maps empty_maps(const ModelConfig& config, const TokenIds& ids, int64_t prompt_length) {
-  return {ids, prompt_length, name_of(config.attention),
-          config.attention == AttentionKind::window ? config.window : 0};
-}
-
-Snapshot take_snapshot(const Gpt& model, const TokenIds& ids, const Pass& pass, int64_t step,
-                       bool with_logits) {
+Snapshot take_snapshot(const Gpt& model, const Tokenizer& tokenizer, const TokenIds& ids,
+                       const Pass& pass, int64_t step, bool with_logits) {
   constexpr int64_t kPredictions = 5;
   const ModelConfig& config = model.config();
   Snapshot snapshot{step, std::vector(config.layers, std::vector<HeadMap>(config.heads))};
@@ -61,8 +56,12 @@ Snapshot take_snapshot(const Gpt& model, const TokenIds& ids, const Pass& pass, 
       if (with_logits) append_numbers(snapshot.logits.emplace_back(), logits);
       const auto [probabilities, tokens] = logits.softmax(-1).topk(kPredictions);
       auto& likeliest = snapshot.predictions.emplace_back();
-      for (int64_t rank = 0; rank < kPredictions; ++rank)
-        likeliest.push_back({tokens[rank].item<TokenId>(), probabilities[rank].item<float>()});
+      const auto before = std::span(ids).first(snapshot.predictions.size());
+      for (int64_t rank = 0; rank < kPredictions; ++rank) {
+        const auto next = tokens[rank].item<TokenId>();
+        likeliest.push_back(
+            {next, probabilities[rank].item<float>(), label_after(before, next, tokenizer)});
+      }
     }
   });
   return snapshot;

@@ -18,8 +18,7 @@ Trace trace(const Gpt& model, std::span<const TokenId> ids, Pass pass);
 void trace_in_parts(const Gpt& model, std::span<const TokenId> ids, Pass pass,
                     const std::function<void(const Trace&)>& visit);
 
-Maps empty_maps(const ModelConfig& config, const TokenIds& ids, int64_t prompt_length);
-Snapshot take_snapshot(const Gpt& model, const TokenIds& ids, const Pass& pass, int64_t step,
-                       bool with_logits = false);
+Snapshot take_snapshot(const Gpt& model, const Tokenizer& tokenizer, const TokenIds& ids,
+                       const Pass& pass, int64_t step, bool with_logits = false);
 
 }  // namespace intibah

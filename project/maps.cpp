@@ -70,9 +70,22 @@ Maps make_maps(std::span<const Model> models, std::string_view text,
   if (form == MapsForm::figure) check_figure_size(length);
 
   for (const TokenId id : generate(*last.gpt, ids, sampling, last.pass)) ids.push_back(id);
-  Maps maps = empty_maps(config, ids, prompt_length);
-  for (const Model& model : models)
-    maps.snapshots.push_back(take_snapshot(*model.gpt, ids, model.pass, model.step, with_logits));
+  Maps maps{ids, show_tokens(ids, last.tokenizer), prompt_length, name_of(config.attention),
+            config.attention == AttentionKind::window ? config.window : 0};
+  for (const Model& model : models) {
+    maps.snapshots.push_back(
+        take_snapshot(*model.gpt, model.tokenizer, ids, model.pass, model.step, with_logits));
+  }
+  return maps;
+}
+
+Maps load_maps(const fs::path& path, HeadId head, MapsForm form) {
+  Maps maps = read_maps(path);
+  const auto& found = maps.snapshots[0].heads;
+  const int64_t layers = std::ssize(found), heads = std::ssize(found[0]);
+  check_head(head, layers, heads);
+  if (form == MapsForm::page)
+    check_page_size(maps.length(), layers * heads, 0, maps.attention != "encoder");
   return maps;
 }
 

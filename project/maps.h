@@ -15,4 +15,7 @@ std::vector<Model> load_checkpoints(const Strings& paths, const MachineSettings&
 Maps make_maps(std::span<const Model> models, std::string_view text,
                const SamplingSettings& sampling, MapsForm form, bool with_logits);
 
+// Reads any model's maps. Throws UserError if they lack `head`, or are too large for `form`.
+Maps load_maps(const fs::path& path, HeadId head, MapsForm form);
+
 }  // namespace intibah

@@ -66,11 +66,10 @@ TokenIds Model::encode(std::string_view text) const {
   return ids;
 }
 
-void Model::check(HeadId id) const {
-  const ModelConfig& config = gpt->config();
-  if (id.layer < 0 || id.layer >= config.layers || id.head < 0 || id.head >= config.heads) {
+void check_head(HeadId id, int64_t layers, int64_t heads) {
+  if (id.layer < 0 || id.layer >= layers || id.head < 0 || id.head >= heads) {
     throw UsageError("there is no head {}.{}: the layers are 0 to {}, and the heads 0 to {}.",
-                     id.layer, id.head, config.layers - 1, config.heads - 1);
+                     id.layer, id.head, layers - 1, heads - 1);
   }
 }
 

@@ -18,6 +18,9 @@ fs::path model_folder(const fs::path& path);
 // Of a model, or of prepared data.
 Tokenizer load_tokenizer(const fs::path& path);
 
+// Throws UsageError if a model of this size has no such head.
+void check_head(HeadId id, int64_t layers, int64_t heads);
+
 struct Model {
   std::shared_ptr<Gpt> gpt;
   Tokenizer tokenizer;
@@ -31,8 +34,7 @@ struct Model {
 
   // <s> and then the normalised text's tokens.
   TokenIds encode(std::string_view text) const;
-  // Throws UsageError if the model has no such head.
-  void check(HeadId head) const;
+  void check(HeadId head) const { check_head(head, gpt->config().layers, gpt->config().heads); }
   // The text of `count` samples that start from nothing.
   Strings samples(int64_t count, int64_t max_tokens) const;
 };

@@ -127,6 +127,7 @@ void resume_run(RunFolder& run, const Choices& chosen, const Progress& progress,
   if (asked.schedule.steps != progress.step) run.remove_results();
   run.write_config(asked);
   run.roll_back_log(progress.step);
+  run.remove_snapshots_after(progress.step);
   run.keep_best(progress, asked.schedule.keep_checkpoints);
 }
 

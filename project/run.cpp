@@ -12,9 +12,18 @@
 namespace intibah {
 namespace {
 
-void write_report(RunFolder& run, const Model& model) {
+void write_report(RunFolder& run, const Strings& samples, const RunStatus& status) {
   const std::string metrics = fs::exists(run.metrics()) ? read_file(run.metrics()) : "";
-  run.write_report(report_page(metrics, read_file(run.config()), model.samples(3, 80)));
+  run.write_report(report_page(metrics, read_file(run.config()), samples, status));
+}
+
+Strings report_samples(const Model& model) { return model.samples(3, 80); }
+
+// A run that failed may have no model to sample, and no room for the report either.
+void report_failure(RunFolder& run, const std::exception& error) try {
+  write_report(run, {}, {"failed", error.what()});
+} catch (const UserError& second) {
+  warn("{}", second.what());
 }
 
 void announce(const Trainer& trainer, int64_t first_step) {
@@ -55,35 +64,52 @@ class Recorder {
     bar_.show(done, std::format("step {}  loss {:.3f}  {:.0f} tokens/s  epoch {:.1f}  {} left",
                                 now.step, now.loss, now.tokens_per_second, now.epoch,
                                 duration_text(now.seconds / done - now.seconds)));
-    if (!now.validation) return;
-    note("Step {}: validation loss {:.3f}, {:.3f} bits per byte", now.step, now.validation->loss,
-         now.validation->bits_per_byte);
-    lowest_loss_ = std::min(lowest_loss_, now.validation->loss);
-    const bool rising = now.epoch > 1 && now.validation->loss > 1.02 * lowest_loss_;
-    if (rising && !std::exchange(warned_, true)) {
-      warn(
-          "the validation loss is rising after {:.1f} epochs: the model may overfit, learning this "
-          "text by heart. The best weights are kept.",
-          now.epoch);
-    }
-    if (since_report_.seconds() < 20) return;
-    write_report(run_, model_);
-    since_report_ = Stopwatch();
+    if (now.validation) on_validation(now, *now.validation);
+    if (since_report_.seconds() > kReportSeconds) report();
   }
+
+  void on_snapshot(int64_t step) { run_.save_snapshot(model_, step); }
 
   void on_checkpoint(const NamedTensors& optimizer, const Progress& progress) {
     model_.gpt->zero_grad();
     release_memory();  // Or the files that are mapped below would add to the run's peak.
     run_.save_checkpoint(model_, optimizer, progress);
     run_.keep_best(progress, settings_.schedule.keep_checkpoints);
+    // Only now are the model's tables known to be folded, and its numbers finite.
+    if (since_samples_.seconds() > kReportSeconds) {
+      samples_ = report_samples(model_);
+      since_samples_ = Stopwatch();
+    }
+    report();
   }
 
  private:
+  static constexpr double kReportSeconds = 20;
+
+  void report() {
+    write_report(run_, samples_, {"training"});
+    since_report_ = Stopwatch();
+  }
+
+  void on_validation(const Metrics& now, const Validation& result) {
+    note("Step {}: validation loss {:.3f}, {:.3f} bits per byte", now.step, result.loss,
+         result.bits_per_byte);
+    lowest_loss_ = std::min(lowest_loss_, result.loss);
+    const bool rising = now.epoch > 1 && result.loss > 1.02 * lowest_loss_;
+    if (rising && !std::exchange(warned_, true)) {
+      warn(
+          "the validation loss is rising after {:.1f} epochs: the model may overfit, learning this "
+          "text by heart. The best weights are kept.",
+          now.epoch);
+    }
+  }
+
   RunFolder& run_;
   Settings& settings_;
   const Model& model_;
   ProgressBar bar_;
-  Stopwatch since_report_;
+  Strings samples_;
+  Stopwatch since_report_, since_samples_;
   double lowest_loss_ = INFINITY;
   bool warned_ = false;
 };
@@ -117,6 +143,7 @@ int train_from(RunFolder& run, Settings& settings, Progress& progress, Ranks ran
   return train(trainer, training, TokenFile(run.data().val()), settings.schedule, progress,
                {std::bind_front(&Recorder::on_sized, &recorder),
                 std::bind_front(&Recorder::on_step, &recorder),
+                std::bind_front(&Recorder::on_snapshot, &recorder),
                 std::bind_front(&Recorder::on_checkpoint, &recorder)});
 }
 
@@ -135,7 +162,7 @@ RunSummary summarize(RunFolder& run, const Settings& settings) {
       .seconds = progress.seconds,
       .tokens_per_second = progress.step > 0 ? tokens / progress.step_seconds : 0,
       .score = validate(*best.gpt, TokenFile(run.data().val()), 1 << 20, best.pass.backend)};
-  write_report(run, best);
+  write_report(run, report_samples(best), {"finished"});
   run.write_results(summary.json(), model_card(best, settings, run.data(), summary));
   return summary;
 }
@@ -179,13 +206,21 @@ RunOutcome train_run(const RunRequest& request) {
   Progress progress{.step = ranks.max(first_step)};
 
   const bool finished = progress.step > 0 && progress.step == settings.schedule.steps;
-  const int stop_signal = finished ? 0 : train_from(run, settings, progress, ranks);
-  RunOutcome outcome{stop_signal == 0 ? 0 : 128 + stop_signal};
-  if (ranks.is_root() && stop_signal != 0) {
-    note("Stopped and saved at step {}. Go on with: intibah train -o {} --resume", progress.step,
-         request.folder);
-  } else if (ranks.is_root()) {
-    outcome.summary = summarize(run, settings);
+  RunOutcome outcome;
+  try {
+    if (!finished && ranks.is_root()) write_report(run, {}, {"training"});
+    const int stop_signal = finished ? 0 : train_from(run, settings, progress, ranks);
+    outcome.exit_status = stop_signal == 0 ? 0 : 128 + stop_signal;
+    if (ranks.is_root() && stop_signal != 0) {
+      note("Stopped and saved at step {}. Go on with: intibah train -o {} --resume", progress.step,
+           request.folder);
+      write_report(run, report_samples(Model::load(run.model(), settings.machine)), {"stopped"});
+    } else if (ranks.is_root()) {
+      outcome.summary = summarize(run, settings);
+    }
+  } catch (const std::exception& error) {
+    if (!finished && ranks.is_root()) report_failure(run, error);
+    throw;
   }
   ranks.leave();
   return outcome;

@@ -1,4 +1,4 @@
-// The part of RunFolder that keeps RUN/checkpoints and RUN/model.
+// The part of RunFolder that keeps RUN/checkpoints, RUN/snapshots and RUN/model.
 #include <ranges>
 
 #include "model/safetensors.h"
@@ -6,6 +6,9 @@
 
 namespace intibah {
 namespace {
+
+// It tells a snapshot from a model that the user has copied to a folder of the same name.
+constexpr const char* kSnapshotMark = "snapshot.txt";
 
 // Moves what the user has put in one folder to another, and replaces nothing there.
 void move_contents(const fs::path& from, const fs::path& to) {
@@ -124,6 +127,42 @@ void RunFolder::publish_model(int64_t step) {
   create_folder(model());
   // Only the weights change during a run. They come last, and one rename replaces them.
   for (const std::string& name : model_files()) copy_file_into(model(), checkpoint(step) / name);
+}
+
+std::vector<fs::path> RunFolder::snapshot_folders() const {
+  std::vector<fs::path> folders;
+  if (!fs::is_directory(snapshots())) return folders;
+  for (const fs::path& folder : fs::directory_iterator(snapshots())) {
+    const bool named = folder.filename() == snapshot(step_in_name(folder)).filename();
+    if (named && !fs::is_symlink(folder) && fs::exists(folder / kSnapshotMark))
+      folders.push_back(folder);
+  }
+  return folders;
+}
+
+void RunFolder::save_snapshot(const Model& model, int64_t step) {
+  const fs::path folder = snapshot(step);
+  const auto names = model_files();
+  const bool taken =
+      std::ranges::any_of(names, [&](auto name) { return fs::exists(folder / name); });
+  try {
+    if (taken) throw UserError("{} holds a model already.", folder.string());
+    create_folder(folder);
+    write_file(folder / kSnapshotMark, "An early model of this run, for `intibah attention`.\n");
+    for (const char* name : kTokenizerFiles) copy_file_into(folder, data().tokenizer() / name);
+    save_model(folder, {model.gpt, model.tokenizer.fingerprint(), step});
+  } catch (const UserError& error) {
+    if (!taken) remove_snapshots_after(step - 1);  // A full disk needs the room back.
+    warn("{} So step {} has no snapshot.", error.what(), step);
+  }
+}
+
+void RunFolder::remove_snapshots_after(int64_t step) {
+  Strings names = model_files();
+  names.push_back(kSnapshotMark);
+  for (const fs::path& folder : snapshot_folders()) {
+    if (step_in_name(folder) > step) remove_files(folder, names);
+  }
 }
 
 }  // namespace intibah

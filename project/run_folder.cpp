@@ -40,13 +40,17 @@ bool is_unedited_card(const fs::path& file) {
 
 }  // namespace
 
+int64_t RunFolder::step_in_name(const fs::path& folder) {
+  const std::string name = folder.filename();
+  return std::strtoll(name.c_str() + name.find('-') + 1, nullptr, 10);
+}
+
 std::vector<int64_t> RunFolder::checkpoint_steps() const {
   std::vector<int64_t> steps;
   if (!fs::is_directory(checkpoints())) return steps;
   for (const fs::path& folder : fs::directory_iterator(checkpoints())) {
-    const std::string name = folder.filename();
-    const int64_t step = std::strtoll(name.c_str() + name.find('-') + 1, nullptr, 10);
-    if (name != checkpoint(step).filename()) continue;
+    const int64_t step = step_in_name(folder);
+    if (folder.filename() != checkpoint(step).filename()) continue;
     // Any one will do, so that a damaged checkpoint still counts.
     for (const char* file : {kStateFile, kModelConfigFile, kWeightsFile}) {
       if (!has_our_mark(folder / file)) continue;
@@ -84,9 +88,10 @@ RunState RunFolder::state() const {
 }
 
 bool RunFolder::owns(const fs::path& path) const {
-  return std::ranges::any_of(
-      std::array{config(), metrics(), report(), summary(), model(), checkpoints(), data().root},
-      [&](const fs::path& part) { return is_inside(path, part); });
+  std::vector<fs::path> parts = snapshot_folders();
+  parts.insert(parts.end(),
+               {config(), metrics(), report(), summary(), model(), checkpoints(), data().root});
+  return std::ranges::any_of(parts, [&](const fs::path& part) { return is_inside(path, part); });
 }
 
 std::optional<RunFolder> RunFolder::owner_of(const fs::path& path) {
@@ -145,6 +150,7 @@ void RunFolder::check_replaceable(const Strings& inputs) const {
 
 void RunFolder::start(const Settings& settings, const DataFolder& prepared) {
   for (const int64_t step : checkpoint_steps()) remove_checkpoint(step);
+  remove_snapshots_after(0);
   remove_results();
   remove_files(model(), model_files());
   fs::remove(report());

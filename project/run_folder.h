@@ -36,6 +36,8 @@ class RunFolder {
     return checkpoints() / std::format("step-{:06}", step);
   }
   std::vector<int64_t> checkpoint_steps() const;  // Ascending.
+  // A model from early in the run, without the optimiser's state.
+  fs::path snapshot(int64_t step) const { return snapshots() / checkpoint(step).filename(); }
 
   // A config alone does not make a run: people copy configs.
   bool is_run() const;
@@ -77,8 +79,15 @@ class RunFolder {
   // Brings the best checkpoint's model to model(), and removes all but it and the last `kept`.
   void keep_best(const Progress& progress, int64_t kept);
 
+  // If something of the user's is in its place, it warns instead.
+  void save_snapshot(const Model& model, int64_t step);
+  void remove_snapshots_after(int64_t step);
+
  private:
+  fs::path snapshots() const { return root_ / "snapshots"; }
+  std::vector<fs::path> snapshot_folders() const;  // Those that a run wrote, whole or not.
   fs::path checkpoints() const { return root_ / "checkpoints"; }
+  static int64_t step_in_name(const fs::path& folder);
   void publish_model(int64_t step);
   void remove_checkpoint(int64_t step);
 

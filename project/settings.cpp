@@ -128,8 +128,9 @@ Strings differences(const Settings& first, const Settings& second) {
 }
 
 bool is_incidental(const std::string& name) {
-  static const std::set<std::string> names{"threads",    "device",           "kernels",
-                                           "eval-every", "checkpoint-every", "keep-checkpoints"};
+  static const std::set<std::string> names{"threads",       "device",           "kernels",
+                                           "eval-every",    "checkpoint-every", "keep-checkpoints",
+                                           "snapshot-ratio"};
   return names.contains(name);
 }
 

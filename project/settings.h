@@ -47,7 +47,7 @@ struct Choices {
     std::optional<Rows> rows;
   } step;
   struct {
-    std::optional<int64_t> steps, eval_every, checkpoint_every, keep_checkpoints;
+    std::optional<int64_t> steps, eval_every, checkpoint_every, keep_checkpoints, snapshot_ratio;
     std::optional<double> minutes, max_epochs;
     std::vector<Resizing> resizings;  // No flag sets them. They go with the length.
   } schedule;
@@ -119,6 +119,8 @@ void for_each_schedule_setting(const auto& visit, auto&... s) {
         s.checkpoint_every...);
   visit({"keep-checkpoints", "How many recent ones stay, beside the best", 1, 1e9},
         s.keep_checkpoints...);
+  visit({"snapshot-ratio", "Keep the model at steps N, N², N³...; 0 or 1 keeps none", 0, 1e9},
+        s.snapshot_ratio...);
 }
 
 inline Setting threads_setting() { return {"threads", "CPU threads [one a core]", 0, 1024}; }

@@ -1,7 +1,5 @@
 #include "project/showcase.h"
 
-#include "inspect/trace.h"
-
 namespace intibah {
 namespace {
 
@@ -34,16 +32,13 @@ int train_on_own_text(RunRequest request, const std::string& name, std::string_v
   return outcome.exit_status;
 }
 
-void write_inspector(const fs::path& run, const Model& model, std::string_view text, HeadId head,
-                     int64_t query) {
-  const TokenIds ids = model.encode(text);
-  Maps maps = empty_maps(model.gpt->config(), ids, std::ssize(ids));
-  maps.snapshots.push_back(take_snapshot(*model.gpt, ids, model.pass, model.step));
+void write_inspector(const fs::path& run, const Model& model, std::string_view text,
+                     const MapsView& view) {
   const fs::path path = free_name(run / "attention.html", [](const std::string& old) {
     return old.find("<title>انتباه</title>") != std::string::npos;
   });
-  write_file(path, maps_page(maps, model.tokenizer, head, query));
-  note("\nOpen {} in a browser to see what each head looks at.", path.string());
+  write_file(path, live_page(*model.gpt, model.tokenizer, text, view, {}));
+  note("\nOpen {} in a browser, type a sentence, and see what each head looks at.", path.string());
 }
 
 }  // namespace intibah

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "inspect/live.h"
 #include "project/run.h"
 
 // What `demo` and `pronouns` share: they bring their own text, and end with a page.
@@ -9,8 +10,8 @@ namespace intibah {
 // finished. Returns the exit status.
 int train_on_own_text(RunRequest request, const std::string& name, std::string_view text);
 
-// RUN/attention.html, opening on `head` and `query`.
-void write_inspector(const fs::path& run, const Model& model, std::string_view text, HeadId head,
-                     int64_t query);
+// RUN/attention.html, a live page that opens on `text`.
+void write_inspector(const fs::path& run, const Model& model, std::string_view text,
+                     const MapsView& view);
 
 }  // namespace intibah

@@ -124,8 +124,9 @@ std::string delete_tatweels(std::string_view text, NormalizerCounts& counts) {
   return result.append(text, copied);
 }
 
-// The characters that `belongs` accepts, as a class in a regular expression.
-std::string character_class(bool (*belongs)(UChar32)) {
+}  // namespace
+
+std::string character_class(bool (*belongs)(int32_t)) {
   constexpr UChar32 kPastArabic = 0x20000;
   std::string ranges;
   for (UChar32 first = 0; first < kPastArabic; ++first) {
@@ -137,8 +138,6 @@ std::string character_class(bool (*belongs)(UChar32)) {
   }
   return '[' + ranges + ']';
 }
-
-}  // namespace
 
 std::vector<Replacement> normalizer_rules(NormalizerSettings settings) {
   std::vector<Replacement> rules{{"\\r\\n?", "\n"}, {character_class(is_control), ""}};

@@ -33,7 +33,10 @@ struct Replacement {
   std::string pattern, content;
 };
 
-// normalize() without its closing NFC, as rules that transformers can run in order.
+// The characters that `belongs` accepts, as a class in such an expression.
+std::string character_class(bool (*belongs)(int32_t));
+
+// normalize() without its closing NFC, as rules that transformers and the live page run in order.
 std::vector<Replacement> normalizer_rules(NormalizerSettings settings);
 
 // A letter of the Arabic script. Tatweel is not one.

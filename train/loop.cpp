@@ -96,7 +96,8 @@ int64_t timed_length(const Trainer& trainer, const TokenFile& training, const To
   return trainer.ranks().max(trainer.ranks().is_root() ? steps : 0);
 }
 
-void save(Trainer& trainer, const Progress& progress, const TrainHooks& hooks) {
+// Makes the model's own weights whole and sound, so that they can be saved.
+void settle(Trainer& trainer, const Progress& progress) {
   trainer.fold();
   // The last update has not been through a step's own check.
   bool finite = std::isfinite(progress.best_loss);
@@ -108,8 +109,6 @@ void save(Trainer& trainer, const Progress& progress, const TrainHooks& hooks) {
         "checkpoints are untouched. Start again with a lower --learning-rate.",
         progress.step);
   }
-  const NamedTensors optimizer = trainer.state();
-  if (trainer.ranks().is_root()) hooks.on_checkpoint(optimizer, progress);
 }
 
 }  // namespace
@@ -148,9 +147,15 @@ int train(Trainer& trainer, const TokenFile& training, const TokenFile& validati
 
     const Stopwatch saving;
     if (ranks.is_root()) hooks.on_step(metrics);
+    if (snapshot_is_due(in_force, progress.step)) {
+      settle(trainer, progress);
+      if (ranks.is_root()) hooks.on_snapshot(progress.step);
+    }
     if (stop_signal != 0 || progress.best_step == progress.step ||
         checkpoint_is_due(in_force, progress.step, shortest)) {
-      save(trainer, progress, hooks);
+      settle(trainer, progress);
+      const NamedTensors optimizer = trainer.state();
+      if (ranks.is_root()) hooks.on_checkpoint(optimizer, progress);
     }
     progress.seconds += saving.working_seconds();
   }

@@ -36,6 +36,7 @@ struct Metrics {
 struct TrainHooks {
   std::function<void(const Schedule&)> on_sized;  // `minutes` has become a number of steps.
   std::function<void(const Metrics&)> on_step;
+  std::function<void(int64_t step)> on_snapshot;
   std::function<void(const NamedTensors& optimizer, const Progress&)> on_checkpoint;
 };
 

@@ -25,6 +25,7 @@ struct Schedule {
   int64_t eval_every = 0;  // These two follow from `steps` if they are 0.
   int64_t checkpoint_every = 0;
   int64_t keep_checkpoints = 3;
+  int64_t snapshot_ratio = 4;
   std::vector<Resizing> resizings;
 
   // The schedule that is in force for `step`, from 0. A replay thus repeats a resized run too.
@@ -97,6 +98,13 @@ inline bool checkpoint_is_due(const Schedule& schedule, int64_t done, int64_t sh
   if (schedule.checkpoint_every > 0) return done % schedule.checkpoint_every == 0;
   return schedule.steps > 0 &&
          done % std::min<int64_t>(default_interval(schedule.steps, shortest), 1000) == 0;
+}
+
+// Heads form early, so snapshots are spaced logarithmically: at the powers of a ratio.
+inline bool snapshot_is_due(const Schedule& schedule, int64_t done) {
+  int64_t power = schedule.snapshot_ratio;
+  while (power > 1 && power < done) power *= schedule.snapshot_ratio;
+  return power > 1 && power == done && done != schedule.steps;
 }
 
 }  // namespace intibah

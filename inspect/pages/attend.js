@@ -1,10 +1,26 @@
-// Attention for one query, stage by stage. The lesson and the inspector's steps both show this.
+// Attention for one query, stage by stage. The page's model, the steps and the lesson all use this.
 
 /** @param {number[]} values */
-const sum = (values) => values.reduce((total, value) => total + value, 0);
+export const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 /** @param {number[]} a @param {number[]} b */
-const dot = (a, b) => sum(a.map((value, at) => value * b[at]));
+function dot(a, b) {
+  let total = 0;
+  for (let at = 0; at < a.length; at++) total += a[at] * b[at];
+  return total;
+}
+
+/** @param {number[]} values */
+function sharesOf(values) {
+  const total = sum(values);
+  return values.map((value) => value / total);
+}
+
+/** Taking off the highest score changes no share, and keeps exp() finite. @param {number[]} scores */
+export function softmax(scores) {
+  const highest = scores.reduce((a, b) => Math.max(a, b));
+  return sharesOf(scores.map((score) => Math.exp(score - highest)));
+}
 
 /** Linear attention's φ(x) = elu(x) + 1. @param {number[]} vector */
 const phi = (vector) => vector.map((x) => (x > 0 ? x + 1 : Math.exp(x)));
@@ -15,13 +31,14 @@ const phi = (vector) => vector.map((x) => (x > 0 ? x + 1 : Math.exp(x)));
  * @param {{visible: (key: number) => boolean, scale: boolean, linear?: boolean}} options
  */
 export function attend(query, keys, values, { visible, scale, linear }) {
-  const scores = keys.map((key) => (linear ? dot(phi(query), phi(key)) : dot(query, key)));
+  const seeking = linear ? phi(query) : query;
+  const scores = keys.map((key) => dot(seeking, linear ? phi(key) : key));
   const scaled = scores.map((score) => (scale ? score / Math.sqrt(query.length) : score));
   const masked = scaled.map((score, key) => (visible(key) ? score : linear ? 0 : -Infinity));
-  const highest = Math.max(...masked);
-  const positive = linear ? masked : masked.map((score) => Math.exp(score - highest));
-  const total = sum(positive);
-  const weights = positive.map((value) => value / total);
-  const output = values[0].map((_, at) => sum(values.map((v, key) => weights[key] * v[at])));
+  const weights = linear ? sharesOf(masked) : softmax(masked);
+  const output = values[0].map(() => 0);
+  values.forEach((value, key) => {
+    for (let at = 0; at < output.length; at++) output[at] += weights[key] * value[at];
+  });
   return { scores, scaled, masked, weights, output };
 }

@@ -1,37 +1,26 @@
 // The model view: every head in miniature, and the chosen one in full. Token 0 is at the right.
-import {
-  isAblated,
-  labelNode,
-  maps,
-  sees,
-  shownUnits,
-  state,
-  unitAt,
-  weightsBetween,
-} from "./maps.js";
-import { byId, channels, clamp, fixed, html, number, say, strength } from "./shell.js";
+import { labelNode, maps, sees, state, unitAt, weightsBetween } from "./maps.js";
+import { channels, clamp, fixed, heat, html, number, say, strength, upTo } from "./shell.js";
 
-/** @typedef {import("./maps.js").Unit} Unit */
-
-const plot = byId("plot");
-/** @type {{layer: number, head: number, button: HTMLElement, canvas: HTMLCanvasElement}[]} */
-const miniatures = [];
-let miniaturesShow = "";
+/**
+ * @typedef {import("./panel.js").Panel} Panel
+ * @typedef {import("./panel.js").Scene} Scene
+ */
 
 /**
  * One pixel a cell, which CSS enlarges. With more cells than `pixels`, a pixel takes the highest
  * weight under it, so that a thin stripe is not lost.
- * @param {HTMLCanvasElement} canvas @param {Unit[]} units @param {Float64Array[]} weights
- * @param {number} pixels
+ * @param {HTMLCanvasElement} canvas @param {import("./maps.js").Unit[]} units
+ * @param {Float64Array[]} weights @param {number} pixels @param {number[]} colour
  */
-function paint(canvas, units, weights, pixels) {
-  const side = Math.min(units.length, Math.floor(pixels));
+function paint(canvas, units, weights, pixels, colour) {
+  const side = clamp(Math.floor(pixels), 1, units.length);
   const image = new ImageData(side, side);
-  const colour = channels("--heat");
   const pixelOf = units.map((_, at) => Math.floor((at * side) / units.length));
   for (let at = 0; at < image.data.length; at += 4) image.data.set(colour, at);
   weights.forEach((row, query) => {
-    for (let key = query; key >= 0 && sees(units[query], units[key]); key--) {
+    for (let key = 0; key < units.length; key++) {
+      if (!sees(units[query], units[key])) continue;
       const alpha = 4 * (pixelOf[query] * side + side - 1 - pixelOf[key]) + 3;
       // Never quite clear, so that a weight of zero differs from a masked cell.
       image.data[alpha] = Math.max(image.data[alpha], 10, 255 * strength(row[key]));
@@ -41,75 +30,64 @@ function paint(canvas, units, weights, pixels) {
   canvas.getContext("2d")?.putImageData(image, 0, 0);
 }
 
-/** @param {Unit[]} units */
-function drawMiniatures(units) {
-  const shows = [state.snapshot, state.unit, state.hideFirst, channels("--heat")].join();
-  for (const { layer, head, button, canvas } of miniatures) {
-    const off = isAblated(layer, head);
-    button.ariaPressed = String(layer === state.layer && head === state.head);
-    button.classList.toggle("ablated", off);
-    button.title = say(
-      `الطبقة ${layer}، الرأس ${head}${off ? " (معطّل)" : ""}`,
-      `Layer ${layer}, head ${head}${off ? " (ablated)" : ""}`,
-    );
-    if (shows !== miniaturesShow) paint(canvas, units, weightsBetween(units, layer, head), 48);
-  }
-  miniaturesShow = shows;
+/** Returns the function that draws them. Tab passes them by, since the pickers do their job. @param {HTMLElement} grid */
+function miniaturesView(grid) {
+  grid.style.setProperty("--heads", String(maps.heads));
+  grid.append(html("span"), ...upTo(maps.heads).map(number));
+  const miniatures = upTo(maps.layers).flatMap((layer) => {
+    grid.append(number(layer));
+    return upTo(maps.heads).map((head) => {
+      const canvas = html("canvas");
+      const button = html("button", { value: `${layer}.${head}`, tabindex: -1 }, canvas);
+      return { layer, head, canvas, button: grid.appendChild(button) };
+    });
+  });
+  /** @type {unknown[]} */
+  let painted = [];
+  return (/** @type {Scene} */ { reading, units }, /** @type {number[]} */ colour) => {
+    const shows = [reading, state.unit, state.hideFirst, colour.join()];
+    const stale = shows.some((one, at) => one !== painted[at]);
+    painted = shows;
+    for (const { layer, head, button, canvas } of miniatures) {
+      const off = reading.isOff(layer, head);
+      button.ariaPressed = String(layer === state.layer && head === state.head);
+      button.classList.toggle("ablated", off);
+      button.title = say(
+        `الطبقة ${layer}، الرأس ${head}${off ? " (معطّل)" : ""}`,
+        `Layer ${layer}, head ${head}${off ? " (ablated)" : ""}`,
+      );
+      if (stale) paint(canvas, units, weightsBetween(reading, units, layer, head), 48, colour);
+    }
+  };
 }
 
 /** @param {number} query @param {number} key */
 const cellStyle = (query, key) => `--row: ${query}; --column: ${key}`;
 
-/** @param {Unit[]} units @param {Float64Array[]} weights @param {number} query @param {number} key */
-function pointAt(units, weights, query, key) {
-  byId("cursor").style.cssText = cellStyle(query, key);
-  byId("cell").replaceChildren(
-    say("من ", "From "),
-    labelNode(units[query].label),
-    say(" إلى ", " to "),
-    labelNode(units[key].label),
-    ": ",
-    sees(units[query], units[key])
-      ? number(fixed(weights[query][key], 6))
-      : say("محجوب بالقناع", "masked"),
-  );
-}
-
-/** The [query, key] under the pointer. @param {MouseEvent} event @param {number} count */
-function cellUnder({ clientX, clientY }, count) {
-  const { top, right, width } = plot.getBoundingClientRect();
-  return [clientY - top, right - clientX].map((offset) =>
-    clamp(Math.floor((offset / width) * count), 0, count - 1),
-  );
-}
-
-/** @param {Unit[]} units @param {Float64Array[]} weights */
-export function drawModel(units, weights) {
-  drawMiniatures(units);
-  const chosen = unitAt(units, state.query);
-  const room = byId("heatmap-scroller").clientWidth;
+/** Sizes the cells, and writes the labels and numbers that fit. @param {Panel} panel @param {Scene} scene @param {boolean} enlarged */
+function layOutCells({ find }, { units, weights, chosen }, enlarged) {
+  const room = find("heatmap-scroller").clientWidth;
   // The labels take up to 8 em, and their font shrinks with the cells.
   const fitting = Math.min(
     48,
     Math.floor(Math.max((room - 130) / units.length, room / (units.length + 6))),
   );
-  const labelled = state.enlarge || fitting >= 11;
-  const cell = labelled ? Math.max(fitting, state.enlarge ? 36 : 0) : (room - 8) / units.length;
-  byId("enlarge-label").hidden = fitting >= 30 && !state.enlarge;
-  byId("heatmap").style.cssText =
+  const labelled = enlarged || fitting >= 11;
+  const cell = labelled ? Math.max(fitting, enlarged ? 36 : 0) : (room - 8) / units.length;
+  find("enlarge-label").hidden = fitting >= 30 && !enlarged;
+  find("heatmap").style.cssText =
     `--cell: ${cell}px; --count: ${units.length}; --chosen: ${chosen}`;
-  byId("heatmap").classList.toggle("labelled", labelled);
-  for (const id of ["rows", "columns"]) {
-    byId(id).replaceChildren(
+  find("heatmap").classList.toggle("labelled", labelled);
+  for (const side of ["rows", "columns"]) {
+    find(side).replaceChildren(
       ...(labelled ? units : []).map(({ label }) => html("div", {}, labelNode(label))),
     );
   }
-  byId("rows").children[chosen]?.classList.add("chosen");
-  paint(/** @type {HTMLCanvasElement} */ (byId("canvas")), units, weights, cell * units.length);
+  find("rows").children[chosen]?.classList.add("chosen");
 
   // Past a few dozen rows, writing every number would make the page slow.
   const numbered = cell < 30 ? [] : units.length > 48 ? [chosen] : [...units.keys()];
-  byId("values").replaceChildren(
+  find("values").replaceChildren(
     ...numbered.flatMap((query) =>
       [...units.keys()]
         .filter((key) => sees(units[query], units[key]))
@@ -118,50 +96,71 @@ export function drawModel(units, weights) {
         ),
     ),
   );
-  const rest = () => pointAt(units, weights, chosen, unitAt(units, state.key));
-  rest();
-  plot.onpointerleave = rest;
-  plot.onpointermove = (event) => {
-    const [query, key] = cellUnder(event, units.length);
-    pointAt(units, weights, query, key);
-  };
-  plot.ariaLabel = say("خريطة الأوزان: تنقّل فيها بالأسهم", "The weights: move with the arrow keys");
+  return cell;
 }
 
-/** @param {import("./maps.js").Update} update */
-export function setUpModel(update) {
-  const { heads } = maps.snapshots[0];
-  const grid = byId("miniatures");
-  grid.style.setProperty("--heads", String(heads[0].length));
-  grid.append(html("span"), ...heads[0].map((_, head) => number(head)));
-  heads.forEach((row, layer) => {
-    grid.append(number(layer));
-    for (const head of row.keys()) {
-      const canvas = html("canvas");
-      const button = grid.appendChild(html("button", { type: "button" }, canvas));
-      button.onclick = () => update({ layer, head });
-      miniatures.push({ layer, head, button, canvas });
-    }
-  });
-
+/** Lets the pointer and the keys read and choose cells. @param {Panel} panel @param {Scene} scene */
+function followCursor(panel, { units, weights, chosen, key: position }) {
+  const [plot, cursor] = ["plot", "cursor"].map(panel.find);
+  const chosenKey = unitAt(units, position);
   /** @param {number[]} cell */
-  const choose = (cell) => {
-    const units = shownUnits();
-    const [query, key] = cell.map((at) => units[clamp(at, 0, units.length - 1)].end - 1);
-    update({ query, key });
+  const pointAt = ([query, key]) => {
+    cursor.style.cssText = cellStyle(query, key);
+    const weight = sees(units[query], units[key])
+      ? number(fixed(weights[query][key], 6))
+      : say("محجوب بالقناع", "masked");
+    const [from, to] = [query, key].map((at) => labelNode(units[at].label));
+    panel
+      .find("cell")
+      .replaceChildren(say("من ", "From "), from, say(" إلى ", " to "), to, ": ", weight);
   };
-  plot.onclick = (event) => choose(cellUnder(event, shownUnits().length));
+  /** @param {number} at */
+  const within = (at) => clamp(Math.floor(at), 0, units.length - 1);
+  /** The [query, key] under the pointer. @param {MouseEvent} event */
+  const cellUnder = ({ clientX, clientY }) => {
+    const { top, right, width } = plot.getBoundingClientRect();
+    return [clientY - top, right - clientX].map((far) => within((far / width) * units.length));
+  };
+  /** @param {number[]} cell */
+  const choose = ([query, key]) =>
+    panel.choose(units[within(query)].end - 1, units[within(key)].end - 1);
+
+  pointAt([chosen, chosenKey]);
+  plot.onpointerleave = () => pointAt([chosen, chosenKey]);
+  plot.onpointermove = (event) => pointAt(cellUnder(event));
+  plot.onclick = (event) => choose(cellUnder(event));
   plot.onkeydown = (event) => {
-    const [query, key] = [state.query, state.key].map((at) => unitAt(shownUnits(), at));
     const cell = {
-      ArrowUp: [query - 1, key],
-      ArrowDown: [query + 1, key],
-      ArrowLeft: [query, key + 1],
-      ArrowRight: [query, key - 1],
+      ArrowUp: [chosen - 1, chosenKey],
+      ArrowDown: [chosen + 1, chosenKey],
+      ArrowLeft: [chosen, chosenKey + 1],
+      ArrowRight: [chosen, chosenKey - 1],
     }[event.key];
     if (!cell || event.altKey || event.metaKey) return;
     event.preventDefault();
     choose(cell);
-    byId("cursor").scrollIntoView({ block: "nearest", inline: "nearest" });
+    cursor.scrollIntoView({ block: "nearest", inline: "nearest" });
+  };
+  plot.ariaLabel = say("خريطة الأوزان: تنقّل فيها بالأسهم", "The weights: move with the arrow keys");
+}
+
+/** Returns the function that draws it. @param {Panel} panel */
+export function heatMapView(panel) {
+  const drawMiniatures = miniaturesView(panel.find("miniatures"));
+  const canvas = /** @type {HTMLCanvasElement} */ (panel.find("canvas"));
+  const enlarge = /** @type {HTMLInputElement} */ (panel.find("enlarge"));
+  enlarge.onchange = () => {
+    panel.draw();
+    panel.find("cursor").scrollIntoView({ block: "nearest", inline: "center" });
+  };
+  for (const weight of [0, 0.05, 0.25, 0.5, 1])
+    panel.find("scale").append(html("span", { style: `background: ${heat(weight)}` }, `${weight}`));
+
+  return (/** @type {Scene} */ scene) => {
+    const colour = channels("--heat");
+    drawMiniatures(scene, colour);
+    const cell = layOutCells(panel, scene, enlarge.checked);
+    paint(canvas, scene.units, scene.weights, cell * scene.units.length, colour);
+    followCursor(panel, scene);
   };
 }

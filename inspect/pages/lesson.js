@@ -1,30 +1,19 @@
-// The lesson: two small examples to play with, worked out again at every touch.
+// The lesson: two small examples of attention to play with, worked out again at every touch.
 import { attend } from "./attend.js";
+import { figure } from "./matrix.js";
 import { byId, fixed, heat, html, inputById, number, say, startPage, svg, token } from "./shell.js";
+import { drawWalkthrough, setUpWalkthrough } from "./walkthrough.js";
 
-/** @typedef {number[][]} Matrix */
+/** @typedef {import("./matrix.js").Matrix} Matrix */
 
-/** @param {string} name @param {string} caption @param {Matrix} matrix @param {string} note */
-function figure(name, caption, matrix, note = "", digits = 4) {
-  /** @param {number} value */
-  const cell = (value) =>
-    html(
-      "td",
-      name === "weights" ? { style: `background: ${heat(value)}` } : {},
-      fixed(value, digits),
-    );
-  const rows = matrix.map((row) => html("tr", {}, ...row.map(cell)));
-  return html(
-    "figure",
-    {},
-    html("figcaption", {}, caption),
-    html("table", { class: `number ${name}` }, ...rows),
-    html("p", { class: "note" }, note),
-  );
-}
+/** @param {string} letter */
+const numbered = (letter) => [..."₁₂₃"].map((index) => letter + index);
 
-/** @param {Matrix} q @param {Matrix} k @param {Matrix} v @param {boolean} causal @param {boolean} scale */
-function stagesOf(q, k, v, causal, scale) {
+/**
+ * @param {Matrix} q @param {Matrix} k @param {Matrix} v
+ * @param {{causal: boolean, scale: boolean, queries: string[], keys: string[]}} example
+ */
+function stagesOf(q, k, v, { causal, scale, queries, keys }) {
   const rows = q.map((query, at) =>
     attend(query, k, v, { visible: (key) => !causal || key <= at, scale }),
   );
@@ -39,9 +28,7 @@ function stagesOf(q, k, v, causal, scale) {
     [
       "scaled",
       say("التحجيم", "Scaled"),
-      scale
-        ? say("بعد القسمة على جذر عدد الأبعاد.", "Divided by the root of the dimension.")
-        : unchanged,
+      scale ? say(`بعد القسمة على جذر ${q[0].length}.`, `Divided by √${q[0].length}.`) : unchanged,
     ],
     [
       "masked",
@@ -66,7 +53,12 @@ function stagesOf(q, k, v, causal, scale) {
       stage,
       caption,
       rows.map((row) => row[stage]),
-      note,
+      {
+        rows: queries,
+        columns: stage === "output" ? undefined : keys,
+        note,
+        shares: stage === "weights",
+      },
     ),
   );
   return { figures, lastWeights: rows[rows.length - 1].weights };
@@ -108,15 +100,19 @@ function drawThreeTokens() {
   const [k, v] = [[[1, 0], [0, 1], [1, 1]], [[1, 0], [0, 2], [3, 1]]];
   const q = [k[0], k[1], [Math.SQRT2 * Math.cos(angle), Math.SQRT2 * Math.sin(angle)]];
   const [causal, scale] = ["causal", "scale"].map((id) => inputById(id).checked);
-  const { figures, lastWeights } = stagesOf(widen(q, size), widen(k, size), v, causal, scale);
+  const [queries, keys] = ["q", "k"].map(numbered);
+  const [wideQ, wideK] = [widen(q, size), widen(k, size)];
+  const { figures, lastWeights } = stagesOf(wideQ, wideK, v, { causal, scale, queries, keys });
 
   byId("angle-value").textContent = `${fixed(degrees, 0)}°`;
   byId("dimension-value").textContent = inputById("dimension").ariaValueText = `d = ${size}`;
   byId("slope").textContent = fixed(Math.max(...lastWeights.map((w) => w * (1 - w))), 4);
+  byId("collapsed").hidden = Math.max(...lastWeights) < 0.99;
+  byId("wide-note").hidden = size <= 4;
   byId("inputs-a").replaceChildren(
-    figure("q", say("الاستعلامات Q", "Queries Q"), q, "", 2),
-    figure("k", say("المفاتيح K", "Keys K"), k, "", 2),
-    figure("v", say("القيم V", "Values V"), v, "", 2),
+    figure("q", say("الاستعلامات Q", "Queries Q"), wideQ, { rows: queries, digits: 2 }),
+    figure("k", say("المفاتيح K", "Keys K"), wideK, { rows: keys, digits: 2 }),
+    figure("v", say("القيم V", "Values V"), v, { rows: numbered("v"), digits: 2 }),
   );
   byId("stages-a").replaceChildren(...figures);
   byId("plane-a").ariaLabel = say(
@@ -126,18 +122,23 @@ function drawThreeTokens() {
   byId("plane-a").replaceChildren(
     axes(),
     svg("circle", { class: "axis", r: 100 * Math.SQRT2 }),
-    ...k.map((key, at) => arrow(key, `k${"₁₂₃"[at]}`, lastWeights[at])),
+    ...k.map((key, at) => arrow(key, keys[at], lastWeights[at])),
     arrow(q[2], "q₃"),
   );
 }
 
 function drawPronoun() {
-  const words = ["القطة", "جريت", "هي"];
+  const words = ["القطة", "جَرَتْ", "هي"];
   const apart = 1 - inputById("closeness").valueAsNumber / 100;
   // prettier-ignore
   const x = [[1, 0, 1, 0], [0, 2, 0, 2], [1, apart, 1, apart]];
-  const { figures, lastWeights } = stagesOf(x, x, x, false, true);
-  const [scores, , , weights, output] = figures;
+  const { figures, lastWeights } = stagesOf(x, x, x, {
+    causal: false,
+    scale: true,
+    queries: words,
+    keys: words,
+  });
+  const [scores, scaled, , weights, output] = figures;
 
   byId("closeness-value").textContent = `${inputById("closeness").value}%`;
   byId("pronoun").replaceChildren(
@@ -147,8 +148,8 @@ function drawPronoun() {
       return html("div", {}, label, number(fixed(lastWeights[at], 2)));
     }),
   );
-  const rows = say("الصفوف بالترتيب: القطة، جريت، هي.", "The rows: the cat, ran, she.");
-  byId("stages-b").replaceChildren(figure("x", "Q = K = V", x, rows, 2), scores, weights, output);
+  const inputs = figure("x", "Q = K = V", x, { rows: words, digits: 2 });
+  byId("stages-b").replaceChildren(inputs, scores, scaled, weights, output);
   // The last two entries repeat the first two, so a plane shows the vectors without loss.
   byId("plane-b").ariaLabel = say("متّجهات الكلمات الثلاث", "The three words' vectors");
   byId("plane-b").replaceChildren(
@@ -162,7 +163,9 @@ function drawPronoun() {
 function render() {
   drawThreeTokens();
   drawPronoun();
+  drawWalkthrough();
 }
 
+setUpWalkthrough();
 addEventListener("input", render);
-startPage(["كيف يعمل الانتباه؟", "How does attention work?"], render);
+startPage(["من الانتباه إلى الكلمة التالية", "From attention to the next word"], render);

@@ -1,98 +1,114 @@
-// The inspector's numbers, as maps_page() packs them, and what the reader has chosen to see.
-import { pageData, say, token } from "./shell.js";
+// The inspector's data, what the reader has chosen to see, and weights between words.
+import { pageData, say, token, unpack, upTo } from "./shell.js";
 
 /**
  * @typedef {{begin: number, end: number, label: string}} Unit Tokens [begin, end): a piece or word.
- * @typedef {{ablated: boolean, numbers: string, unpacked?: Float32Array}} Head
- * @typedef {{id: number, label: string, probability: number}} Prediction
- * @typedef {{step: number, heads: Head[][], predictions: Prediction[][]}} Snapshot
- * @type {{
- *   tokens: {text: string, label: string, control: boolean}[], words: Unit[], snapshots: Snapshot[],
- *   attention: "full" | "window" | "linear", window: number, head_size: number,
- *   prompt_length: number, layer: number, head: number, query: number
+ * @typedef {{text: string, label: string, control: boolean}} Token
+ * @typedef {{id: number, label: string, probability: number, before?: number}} Prediction
+ *   `before` is the probability with no head switched off.
+ * @typedef {Record<"q" | "k" | "v", number[][]>} Vectors Each is [T][D].
+ *
+ * @typedef {object} Reading What a model did with one text.
+ * @property {Token[]} tokens
+ * @property {Unit[]} words
+ * @property {number} promptLength Where the tokens that the model wrote begin.
+ * @property {(layer: number, head: number) => ArrayLike<number>[]} weights A row may end at the mask.
+ * @property {(layer: number, head: number) => Vectors} vectors
+ * @property {(layer: number, head: number) => boolean} isOff
+ * @property {(query: number) => Prediction[]} predictions
+ *
+ * @typedef {{
+ *   step: number, heads: {ablated: boolean, numbers: string}[][], predictions: Prediction[][]
+ * }} Snapshot
+ * @typedef {{tokenizer: import("./tokenizer.js").PackedTokenizer, text: string, off: string[]}} Live
+ */
+
+/**
+ * As maps_page() writes it, with tokens and snapshots, or live_page(), with weights and `live`.
+ * @type {import("./model.js").PackedModel & {
+ *   opening: Record<"layer" | "head" | "words" | "query", number>, live?: Live,
+ *   tokens: Token[], words: Unit[], prompt_length: number, snapshots?: Snapshot[]
  * }}
  */
 export const maps = pageData();
 
-// `query` and `key` are token positions, whether pieces or words are shown.
+// What holds for every text on the page.
 export const state = {
-  snapshot: maps.snapshots.length - 1,
-  layer: maps.layer,
-  head: maps.head,
-  query: maps.query,
-  key: 0,
-  keyChosen: false, // Until the reader chooses a key, it is the query's strongest.
-  unit: "pieces",
+  layer: maps.opening.layer,
+  head: maps.opening.head,
+  unit: maps.opening.words ? "words" : "pieces",
   view: "model",
   hideFirst: false,
-  enlarge: false,
 };
 
-/** @typedef {(change: Partial<typeof state>) => void} Update */
-
-/** @type {Unit[]} */
-export const pieces = maps.tokens.map(({ label }, at) => ({ begin: at, end: at + 1, label }));
+/** A reading that the program made, and packed in the page. @param {Snapshot} snapshot @returns {Reading} */
+export function recordedReading({ heads, predictions }) {
+  const { length } = maps.tokens;
+  const size = maps.head_size;
+  /** @type {Record<string, Float32Array>} */
+  const unpacked = {}; // On first use, so that more checkpoints don't slow the opening.
+  /** @param {number} layer @param {number} head @param {number} begin @param {number} count */
+  const numbers = (layer, head, begin, count) => {
+    unpacked[`${layer}.${head}`] ??= new Float32Array(unpack(heads[layer][head].numbers));
+    return unpacked[`${layer}.${head}`].subarray(begin, begin + count);
+  };
+  return {
+    tokens: maps.tokens,
+    words: maps.words,
+    promptLength: maps.prompt_length,
+    weights: (layer, head) =>
+      upTo(length).map((at) =>
+        maps.attention === "encoder"
+          ? numbers(layer, head, at * length, length)
+          : numbers(layer, head, 3 * length * size + (at * (at + 1)) / 2, at + 1),
+      ),
+    vectors(layer, head) {
+      const [q, k, v] = [0, 1, 2].map((part) =>
+        upTo(length).map((at) => [...numbers(layer, head, (part * length + at) * size, size)]),
+      );
+      return { q, k, v };
+    },
+    isOff: (layer, head) => heads[layer][head].ablated,
+    predictions: (query) => predictions[query] ?? [],
+  };
+}
 
 /** @param {string} label */
 export const labelNode = (label) => token(label === "<s>" ? say("‹البداية›", "‹start›") : label);
 
-export const shownUnits = () =>
-  (state.unit === "words" ? maps.words : pieces).slice(state.hideFirst ? 1 : 0);
+/** @param {Reading} reading @returns {Unit[]} */
+export const piecesOf = ({ tokens }) =>
+  tokens.map(({ label }, at) => ({ begin: at, end: at + 1, label }));
+
+/** The pieces or the words, as the reader chose, the first included. @param {Reading} reading */
+export const unitsOf = (reading) => (state.unit === "words" ? reading.words : piecesOf(reading));
 
 /** @param {Unit[]} units @param {number} position */
 export const unitAt = (units, position) => units.findIndex((unit) => position < unit.end);
 
 /** Whether any token of `query` may attend to any of `key`. @param {Unit} query @param {Unit} key */
 export const sees = (query, key) =>
-  key.begin < query.end && (maps.attention !== "window" || query.begin - key.end + 1 < maps.window);
-
-export const isAblated = (layer = state.layer, head = state.head) =>
-  maps.snapshots[state.snapshot].heads[layer][head].ablated;
-
-/** Unpacked on first use, so that more checkpoints don't slow the opening. */
-function numbersOf(layer = state.layer, head = state.head) {
-  const packed = maps.snapshots[state.snapshot].heads[layer][head];
-  if (!packed.unpacked) {
-    const text = atob(packed.numbers);
-    const bytes = new Uint8Array(text.length);
-    for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-    packed.unpacked = new Float32Array(bytes.buffer);
-  }
-  return packed.unpacked;
-}
-
-/** The chosen head's q, k and v, each [T][D]. */
-export function vectors() {
-  const numbers = numbersOf();
-  const size = maps.head_size;
-  const [q, k, v] = [0, 1, 2].map((part) =>
-    pieces.map((_, at) => {
-      const begin = (part * pieces.length + at) * size;
-      return Array.from(numbers.subarray(begin, begin + size));
-    }),
-  );
-  return { q, k, v };
-}
+  maps.attention === "encoder" ||
+  (key.begin < query.end && (maps.window === 0 || query.begin - key.end + 1 < maps.window));
 
 /**
  * Weights between units, [query][key]: summed over the key's pieces and averaged over the query's.
- * A row is divided by its total, which is how the rest grow when the start token is left out.
- * @param {Unit[]} units
+ * If the first token is not among the units, the others share its weight in proportion.
+ * @param {Reading} reading @param {Unit[]} units
  */
-export function weightsBetween(units, layer = state.layer, head = state.head) {
-  const triangle = numbersOf(layer, head).subarray(3 * pieces.length * maps.head_size);
+export function weightsBetween(reading, units, layer = state.layer, head = state.head) {
+  const rows = reading.weights(layer, head);
   return units.map((query) => {
     const row = new Float64Array(units.length);
     let total = 0;
-    for (let from = query.begin; from < query.end; from++) {
-      const offset = (from * (from + 1)) / 2;
-      for (let to = units[0].begin, key = 0; to <= from; to++) {
+    for (const weights of rows.slice(query.begin, query.end)) {
+      for (let to = units[0].begin, key = 0; to < weights.length; to++) {
         if (to === units[key].end) key++;
-        row[key] += triangle[offset + to];
-        total += triangle[offset + to];
+        row[key] += weights[to];
+        total += weights[to];
       }
     }
-    for (let key = 0; total > 0 && key < row.length; key++) row[key] /= total;
-    return row;
+    const divisor = units[0].begin > 0 && total > 0 ? total : query.end - query.begin;
+    return row.map((weight) => weight / divisor);
   });
 }

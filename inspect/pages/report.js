@@ -5,6 +5,7 @@ import { byId, html, number, pageData, say, startPage, svg } from "./shell.js";
  * @typedef {[step: number, value: number][]} Curve
  * @type {{
  *   loss: Curve, val_loss: Curve, val_bits_per_byte: Curve, config: string, samples: string[],
+ *   state: "training" | "stopped" | "failed" | "finished", error: string,
  *   last: Partial<Record<"step" | "tokens" | "epoch" | "seconds" | "tokens_per_second", number>>
  * }}
  */
@@ -77,6 +78,18 @@ function drawChart(chart, name, curves) {
 }
 
 function render() {
+  byId("state").textContent = {
+    training: say(
+      "لم ينتهِ التدريب بعد. إن كان قد قُطع فجأة فهذا آخر ما سجّله.",
+      "The run has not finished. If it was killed, this is the last that it reported.",
+    ),
+    stopped: say(
+      "أُوقف التدريب وحُفظ، ويمكن استئنافه.",
+      "The run was stopped and saved. It can be resumed.",
+    ),
+    failed: say("فشل التدريب:", "The run failed:"),
+    finished: say("انتهى التدريب.", "The run has finished."),
+  }[run.state];
   const [best] = run.val_bits_per_byte.toSorted((a, b) => a[1] - b[1]);
   const { step, tokens, epoch, seconds, tokens_per_second: speed } = run.last;
   /** @type {[string, number | undefined, (value: number) => string][]} */
@@ -103,6 +116,7 @@ function render() {
   });
 }
 
+byId("error").textContent = run.error;
 byId("config").textContent = run.config;
 byId("samples").hidden = run.samples.length === 0;
 byId("samples").append(

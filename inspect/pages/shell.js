@@ -1,4 +1,4 @@
-// What every page shares: its data, the two languages, the two themes and the colour scale.
+// What every page shares: its data, its address, two languages, two themes and the colour scale.
 
 const root = document.documentElement;
 
@@ -9,6 +9,31 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 export const inputById = (id) => /** @type {HTMLInputElement} */ (byId(id));
 
 export const pageData = () => JSON.parse(byId("data").textContent);
+
+/** The bytes of numbers that the program packed. @param {string} base64 */
+export function unpack(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return bytes.buffer;
+}
+
+/** What the reader chose is kept after the #, so that it survives a reload and can be linked to. */
+export const address = () => new URLSearchParams(location.hash.slice(1));
+
+/** @param {Record<string, string | number | boolean | undefined>} choices Undefined ones go. */
+export function remember(choices) {
+  const kept = address();
+  for (const [name, value] of Object.entries(choices)) {
+    if (value === undefined) kept.delete(name);
+    else kept.set(name, String(value));
+  }
+  if (String(kept) === String(address())) return;
+  history.replaceState(null, "", `#${String(kept).replace(/\ben=/, "en")}`);
+}
+
+/** @param {number} length */
+export const upTo = (length) => [...Array(length).keys()];
 
 /** @param {string} arabic @param {string} english */
 export const say = (arabic, english) => (root.lang === "ar" ? arabic : english);
@@ -73,23 +98,34 @@ export const channels = (name) =>
 export function startPage(title, render) {
   let dark = matchMedia("(prefers-color-scheme: dark)").matches;
   const show = () => {
-    root.lang = location.hash === "#en" ? "en" : "ar";
+    root.lang = address().has("en") ? "en" : "ar";
     root.dir = say("rtl", "ltr");
-    root.classList.toggle("dark", dark);
+    root.classList.toggle("dark", dark && !root.classList.contains("printing"));
     byId("theme").textContent = dark ? say("فاتح", "Light") : say("داكن", "Dark");
     document.title = say(...title);
     document.querySelector("h1")?.replaceChildren(document.title);
     render();
   };
-  // The language is kept in the address, so that it survives a reload and can be linked to.
   byId("language").onclick = () => {
-    history.replaceState(null, "", say("#en", "#ar"));
+    remember({ en: root.lang === "ar" ? "" : undefined });
     show();
   };
   byId("theme").onclick = () => {
     dark = !dark;
     show();
   };
+  byId("reset").hidden = !document.querySelector("form");
+  byId("reset").onclick = () => {
+    history.replaceState(null, "", say("#", "#en"));
+    location.reload();
+  };
+  // No script runs once the page is laid out on paper, so it takes the paper's width beforehand.
+  for (const event of ["beforeprint", "afterprint"]) {
+    addEventListener(event, () => {
+      root.classList.toggle("printing", event === "beforeprint");
+      show();
+    });
+  }
   addEventListener("hashchange", show);
   addEventListener("resize", render);
   show();

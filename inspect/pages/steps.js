@@ -1,7 +1,7 @@
 // The step view: one query's attention, worked out again from the model's q, k and v.
 import { attend } from "./attend.js";
-import { isAblated, labelNode, maps, pieces, sees, state, vectors } from "./maps.js";
-import { byId, channels, fixed, heat, html, number, say } from "./shell.js";
+import { labelNode, maps, piecesOf, sees, state } from "./maps.js";
+import { channels, clamp, fixed, heat, html, number, say } from "./shell.js";
 
 /**
  * Draws a vector as a strip of colours, on a scale shared with the rest of `family`.
@@ -46,39 +46,51 @@ function stageColumns() {
 /** @param {string} name @param {string} formula */
 const heading = (name, formula) => html("th", { scope: "col" }, name, html("br"), number(formula));
 
-/** @param {string} name @param {number} position @param {number[]} vector */
-const listing = (name, position, vector) => [
-  html("dt", {}, number(`${name}[${position}]`), " ", labelNode(pieces[position].label)),
-  html("dd", { class: `number ${name}` }, vector.map((value) => fixed(value, 4)).join("  ")),
-];
+/**
+ * Tab stops only at the chosen key, and the arrows move from there.
+ * @param {import("./panel.js").Panel} panel @param {number} query @param {number} key
+ * @param {string} label @param {boolean} chosen
+ */
+function keyButton(panel, query, key, label, chosen) {
+  const attributes = { type: "button", tabindex: chosen ? 0 : -1, "aria-pressed": `${chosen}` };
+  const button = html("button", attributes, number(key), labelNode(label));
+  /** @param {number} to */
+  const choose = (to) => {
+    panel.choose(query, clamp(to, 0, panel.reading.tokens.length - 1));
+    panel.find("step-rows").querySelectorAll("button")[panel.key].focus();
+  };
+  button.onclick = () => choose(key);
+  button.onkeydown = (event) => {
+    const to = { ArrowUp: key - 1, ArrowDown: key + 1 }[event.key];
+    if (to === undefined) return;
+    event.preventDefault();
+    choose(to);
+  };
+  return button;
+}
 
-/** @param {import("./maps.js").Update} update */
-export function drawSteps(update) {
-  const { q, k, v } = vectors();
-  const { query } = state;
+/** @param {import("./panel.js").Panel} panel @param {import("./panel.js").Scene} scene */
+export function drawSteps(panel, { reading, query, key: chosenKey }) {
+  const { find } = panel;
+  const pieces = piecesOf(reading);
+  const { q, k, v } = reading.vectors(state.layer, state.head);
   const linear = maps.attention === "linear";
   /** @param {number} key */
   const visible = (key) => sees(pieces[query], pieces[key]);
   const stages = attend(q[query], k, v, { visible, scale: !linear, linear });
-  const output = isAblated() ? stages.output.map(() => 0) : stages.output;
+  if (reading.isOff(state.layer, state.head)) stages.output.fill(0);
   const [keyStrip, valueStrip] = [stripPainter([q[query], ...k]), stripPainter(v)];
   const columns = stageColumns();
 
-  byId("step-query").replaceChildren(labelNode(pieces[query].label), keyStrip(q[query]));
-  byId("step-output").replaceChildren(valueStrip(output));
-  byId("step-headings").replaceChildren(
+  find("step-query").replaceChildren(labelNode(pieces[query].label), keyStrip(q[query]));
+  find("step-output").replaceChildren(valueStrip(stages.output));
+  find("step-headings").replaceChildren(
     heading(say("الرمز", "Token"), "j"),
     heading(say("المفتاح", "Key"), "k"),
     ...columns.map(([, name, formula]) => heading(name, formula)),
     heading(say("القيمة", "Value"), "v"),
   );
   const rows = pieces.map(({ label }, key) => {
-    const button = html("button", { type: "button" }, number(key), labelNode(label));
-    button.ariaPressed = String(key === state.key);
-    button.onclick = () => {
-      update({ key });
-      byId("step-rows").querySelectorAll("button")[key].focus();
-    };
     const cells = columns.map(([stage]) => {
       const style = stage === "weights" ? `background: ${heat(stages.weights[key])}` : "";
       return html("td", { class: stage, style }, number(fixed(stages[stage][key], 4)));
@@ -86,19 +98,25 @@ export function drawSteps(update) {
     return html(
       "tr",
       { class: visible(key) ? "" : "unseen" },
-      html("th", { scope: "row" }, button),
+      html("th", { scope: "row" }, keyButton(panel, query, key, label, key === chosenKey)),
       html("td", {}, keyStrip(k[key])),
       ...cells,
       html("td", {}, valueStrip(v[key])),
     );
   });
-  byId("step-rows").replaceChildren(...rows);
-  byId("listings").replaceChildren(
+  find("step-rows").replaceChildren(...rows);
+
+  /** @param {string} name @param {number} position @param {number[]} vector */
+  const listing = (name, position, vector) => [
+    html("dt", {}, number(`${name}[${position}]`), " ", labelNode(pieces[position].label)),
+    html("dd", { class: `number ${name}` }, vector.map((value) => fixed(value, 4)).join("  ")),
+  ];
+  find("listings").replaceChildren(
     ...listing("q", query, q[query]),
-    ...listing("k", state.key, k[state.key]),
-    ...listing("v", state.key, v[state.key]),
-    ...listing("output", query, output),
+    ...listing("k", chosenKey, k[chosenKey]),
+    ...listing("v", chosenKey, v[chosenKey]),
+    ...listing("output", query, stages.output),
   );
-  byId("linear-note").hidden = !linear;
-  byId("pieces-note").hidden = state.unit === "pieces" && !state.hideFirst;
+  find("linear-note").hidden = !linear;
+  find("pieces-note").hidden = state.unit === "pieces" && !state.hideFirst;
 }

@@ -1,20 +1,30 @@
 // Runs the real program, and opens what it writes in a real browser.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { after, afterEach } from "node:test";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 assert(process.env.INTIBAH, "set INTIBAH to the path of the program");
-const executablePath = process.env.PATH.split(delimiter)
-  .map((folder) => join(folder, "chromium"))
-  .find(existsSync);
-assert(executablePath, "install chromium and put it on PATH");
 
-const browser = await chromium.launch({ executablePath });
+/** @param {string[]} names */
+function onPath(...names) {
+  const folders = process.env.PATH.split(delimiter);
+  const found = names
+    .flatMap((name) => folders.map((folder) => join(folder, name)))
+    .find(existsSync);
+  assert(found, `install ${names[0]} and put it on PATH`);
+  return found;
+}
+
+// Firefox is driven through WebDriver BiDi. Playwright 1.66 sends a command that ESR 153 lacks.
+const IN_FIREFOX = process.env.PAGES_BROWSER === "firefox";
+const browser = await (IN_FIREFOX
+  ? firefox.launch({ channel: "moz-firefox", executablePath: onPath("firefox-esr", "firefox") })
+  : chromium.launch({ executablePath: onPath("chromium") }));
 const folder = mkdtempSync(join(tmpdir(), "صفحات الانتباه-"));
 const faults = [];
 
@@ -28,7 +38,8 @@ after(async () => {
   rmSync(folder, { recursive: true });
 });
 
-export const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true };
+export const PHONE = { viewport: { width: 320, height: 640 } };
+export const STORIES = resolve(import.meta.dirname, "../../data/stories");
 export const HOSTILE = `</script><!-- <img src=x onerror=alert(1)> & "]]>`;
 
 export const scratch = (name) => join(folder, name);
@@ -43,11 +54,21 @@ export const intibah = (...args) =>
 
 /** Four steps on the stories, with a checkpoint after two. Returns the run's folder. */
 export function train(name, ...flags) {
-  const stories = resolve(import.meta.dirname, "../../data/stories");
   const schedule = ["--steps", "4", "--checkpoint-every", "2", "--batch-size", "2"];
-  intibah("train", stories, "-o", scratch(name), "--preset", "tiny", ...schedule, ...flags);
+  intibah("train", STORIES, "-o", scratch(name), "--preset", "tiny", ...schedule, ...flags);
   return scratch(name);
 }
+
+export function write(extension, models, text, ...flags) {
+  intibah("attention", ...models, "--text", text, "-o", scratch(`maps.${extension}`), ...flags);
+  return scratch(`maps.${extension}`);
+}
+export const readMaps = (...args) => JSON.parse(readFileSync(write("json", ...args), "utf8"));
+
+export const sum = (values) => values.reduce((a, b) => a + b, 0);
+export const triangle = (rows) => rows.flatMap((row, query) => row.slice(0, query + 1));
+export const cellsOf = (page) => numbersIn(page.locator(".values span"));
+export const queryOf = (page) => page.locator(".query").first().textContent();
 
 export async function open(file, options = {}) {
   const page = await browser.newPage(options);

@@ -15,7 +15,7 @@ const lesson = scratch("lesson.html");
 intibah("explain", "-o", lesson);
 
 const STAGES_A = ["scores", "scaled", "masked", "weights", "output"];
-const STAGES_B = ["scores", "weights", "output"];
+const STAGES_B = ["scores", "scaled", "weights", "output"];
 const { examples } = JSON.parse(intibah("explain", "--json"));
 const exampleA = examples.find(({ q, causal }) => q[0].length === 2 && causal);
 const exampleB = examples.find(({ q }) => q[0].length === 4);
@@ -60,7 +60,11 @@ for (const [degrees, size, scale, causal] of [
         .flat()
         .map((x) => x * (2 / size) ** 0.25);
     const [q, k] = [exampleA.q.with(2, turned).map(widen), exampleA.k.map(widen)];
-    await assertShows(page, "#stages-a", STAGES_A, explain({ q, k, v: exampleA.v, scale, causal }));
+    const expected = explain({ q, k, v: exampleA.v, scale, causal });
+    await assertShows(page, "#stages-a", STAGES_A, expected);
+    assertClose(await numbersIn(page.locator("#inputs-a .q td")), q.flat(), 2);
+    assert.equal(await page.isVisible("#collapsed"), Math.max(...expected.weights[2]) > 0.99);
+    await assertFitsWidth(page);
   });
 }
 
@@ -73,10 +77,35 @@ test("moving the pronoun with the keyboard turns its attention to the cat", asyn
   assert.deepEqual(await numbersIn(page.locator("#pronoun .number")), [0.39, 0.21, 0.4]);
 });
 
+test("the whole model finds each animal's sound, and only by attention", async () => {
+  const page = await open(lesson);
+  const stage = (name) => numbersIn(page.locator(`#toy-stages .${name} td`));
+  for (const [animal, sound] of ["تموء", "ينبح", "يغرد"].entries()) {
+    await page.locator("[name=word-0]").nth(animal).check();
+    await page
+      .locator("[name=word-1]")
+      .nth(animal % 2)
+      .check();
+    assert.equal(await page.textContent("#toy-answer"), sound);
+    assert(Math.max(...(await stage("probabilities"))) > 0.9);
+    assert((await stage("weights")).at(-2) > 0.5, "the place attends to the animal");
+    const [x, a, f] = [await stage("x"), await stage("attended"), await stage("fed")];
+    assertClose(
+      await stage("output"),
+      x.map((value, at) => value + a[at] + f[at]),
+      1.4,
+    );
+  }
+  await page.check("#toy-off");
+  const blind = await stage("probabilities");
+  await page.locator("[name=word-0]").first().check();
+  assert.deepEqual(await stage("probabilities"), blind);
+});
+
 test("the lesson fits a phone in both languages", async () => {
   const page = await open(lesson, PHONE);
   await assertFitsWidth(page);
-  await page.tap("#language");
+  await page.click("#language");
   assert.match(await page.innerText("#stages-a"), /Weights/);
   await assertFitsWidth(page);
 });

@@ -36,7 +36,7 @@ test("the report shows the settings and samples, and fits a phone", async () => 
   assert.equal(await page.textContent("#config"), read("config.toml"));
   assert.match(await page.innerText("blockquote"), /\p{Script=Arabic}/u);
   await assertFitsWidth(page);
-  await page.tap("#language");
+  await page.click("#language");
   assert.equal(await page.title(), "Training report");
   await assertFitsWidth(page);
 });

@@ -68,12 +68,13 @@ TEST(Pronouns, TestPairsAreUnseenAndTheNounMeantStandsAnywhere) {
 }
 
 TEST(Snapshot, InPartsEqualsOneWholePass) {
+  const auto tokenizer = Tokenizer::train({"نامت القطة"}, 400);
   TokenIds ids;
   for (int i = 0; i < 70; ++i) ids.push_back(i * i % 101);
   for (const ModelConfig& config : all_variants()) {
     const auto model = random_model(config);
     const Trace whole = trace(*model, ids, {});
-    const Snapshot parts = take_snapshot(*model, ids, {kFused}, 0, true);
+    const Snapshot parts = take_snapshot(*model, tokenizer, ids, {kFused}, 0, true);
     const HeadMap& head = parts.heads[1][2];
     EXPECT_TRUE(is_close(torch::tensor(head.weights), whole.layers[1].weights[0][2].flatten()));
     EXPECT_TRUE(is_close(torch::tensor(head.k), whole.layers[1].k[0][2].flatten()));

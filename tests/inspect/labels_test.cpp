@@ -71,6 +71,44 @@ TEST(Words, EndAtSpacesPunctuationAndLineBreaks) {
               ElementsAre("قال", ":", "«", "عام", "٢٠", "»", "↵", "ثم"));
 }
 
+TEST(Spans, GiveGapsToTheNextTokenAndMarksToTheirLetter) {
+  const std::vector<TokenSpan> spans{
+      {"[CLS]", 0, 0}, {"كت", 0, 3}, {"##ب", 4, 5}, {"هو", 7, 9}, {"[SEP]", 0, 0}};
+  const ShownText shown = show_spans("كَتَبَ هو", spans);
+  EXPECT_THAT(labels(shown.tokens), ElementsAre("[CLS]", "كَتَ+", "+بَ", "هو", "[SEP]"));
+  EXPECT_THAT(labels(shown.words), ElementsAre("[CLS]", "كَتَبَ", "هو", "[SEP]"));
+  EXPECT_TRUE(shown.tokens[0].control);
+}
+
+TEST(Spans, MayShareALetterAsTokensOfBytesDo) {
+  const std::vector<TokenSpan> spans{
+      {"Ù", 0, 1}, {"ģØ", 0, 2}, {"§", 1, 2}, {"ĠØ", 2, 4}, {"¨", 3, 4}};
+  const ShownText shown = show_spans("فا ب", spans);
+  EXPECT_THAT(labels(shown.tokens), ElementsAre("ف+ 1/2", "فا", "+ا 2/2", "ب 1/2", "ب 2/2"));
+  EXPECT_THAT(labels(shown.words), ElementsAre("فا", "ب"));
+}
+
+TEST(Spans, InAnyOrderlyLayoutGiveEveryTokenALabelAndOneWord) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 2000; ++round) {
+    std::vector<TokenSpan> spans;
+    for (size_t begin = 0, end = 0; spans.size() < 1 + random() % 12;) {
+      begin = std::min<size_t>(9, begin + random() % 3);
+      end = std::min<size_t>(9, std::max(end, begin + random() % 3));
+      spans.push_back(random() % 5 == 0 ? TokenSpan{"\n", 0, 0} : TokenSpan{"x", begin, end});
+    }
+    const ShownText shown = show_spans("بَّ ب، \nab", spans);
+    ASSERT_EQ(shown.tokens.size(), spans.size());
+    size_t covered = 0;
+    for (const Word& word : shown.words) ASSERT_EQ(word.begin, std::exchange(covered, word.end));
+    ASSERT_EQ(covered, spans.size());
+    for (const ShownToken& token : shown.tokens) {
+      ASSERT_FALSE(token.label.empty());
+      ASSERT_EQ(token.label.find('\n'), std::string::npos);
+    }
+  }
+}
+
 TEST(Labels, CoverAnySequenceOfTokensWithPrintableText) {
   const Strings parts{"",       " ",    "\n",   "ب",    " ال",  "َ",
                       "\u200D", "\xD8", "\xA8", "\xF0", "\x9F", "\x07"};
@@ -86,7 +124,7 @@ TEST(Labels, CoverAnySequenceOfTokensWithPrintableText) {
       covered = word.end;
     }
     ASSERT_EQ(covered, texts.size());
-    for (const auto& [text, label] : shown.tokens) {
+    for (const auto& [text, label, control] : shown.tokens) {
       ASSERT_EQ(valid_utf8_length(text + label), text.size() + label.size());
       ASSERT_NE(label.find_first_not_of(' '), std::string::npos);
       ASSERT_EQ(label.find_first_of("\n\x07"), std::string::npos);

@@ -25,6 +25,7 @@ Maps even_maps(const TokenIds& text, size_t layers = 1, size_t heads = 1, size_t
   for (size_t query = 0; query < length; ++query) {
     std::fill_n(&head.weights[query * length], query + 1, 1.0F / (query + 1));
   }
+  maps.shown = show_tokens(maps.ids, tokenizer());
   maps.prompt_length = std::ssize(maps.ids);
   maps.snapshots.push_back({7, std::vector(layers, std::vector(heads, head)),
                             std::vector(length, std::vector<Prediction>(5, {text[0], 0.1F}))});
@@ -53,17 +54,21 @@ TEST(MapsJson, HasNoJoinersAndSurvivesHalfALetter) {
   EXPECT_EQ(json::parse(text)["text"], "قلم\uFFFD");
 }
 
-TEST(MapsPage, MarksAPredictionThatGoesOnWithTheWord) {
-  const json data =
-      page_data(maps_page(even_maps(tokenizer().encode("نامت")), tokenizer(), {}, -1));
-  EXPECT_EQ(data["query"], 1);
-  EXPECT_EQ(data["snapshots"][0]["predictions"][0][0]["label"], "نامت");
-  EXPECT_EQ(data["snapshots"][0]["predictions"][1][0]["label"], "…\u200Dنامت");
+TEST(MapsPage, OpensOnTheViewThatWasAskedFor) {
+  const MapsView view{.head = {1, 2}, .words = true, .query = 1};
+  const json data = page_data(maps_page(even_maps(tokenizer().encode("نامت"), 2, 3), view));
+  EXPECT_EQ(data["opening"], json({{"layer", 1}, {"head", 2}, {"words", 1}, {"query", 1}}));
+}
+
+TEST(Predictions, AreMarkedWhereTheyGoOnWithTheWord) {
+  const TokenId slept = tokenizer().encode("نامت").at(0);
+  EXPECT_EQ(label_after(TokenIds{kStartToken}, slept, tokenizer()), "نامت");
+  EXPECT_EQ(label_after(TokenIds{kStartToken, slept}, slept, tokenizer()), "…\u200Dنامت");
 }
 
 TEST(MapsPage, HoldsAFullContextOfTheSmallPresetInUnder15Megabytes) {
   const Maps maps = even_maps(TokenIds(255, tokenizer().encode(" القطة")[0]), 6, 4, 64);
-  EXPECT_LT(maps_page(maps, tokenizer(), {}, -1).size(), 15'000'000);
+  EXPECT_LT(maps_page(maps, {}).size(), 15'000'000);
 }
 
 TEST(MapsPage, IsRefusedPastItsLimitWithALengthThatFits) {
@@ -74,7 +79,7 @@ TEST(MapsPage, IsRefusedPastItsLimitWithALengthThatFits) {
 }
 
 TEST(MapsSvg, EscapesLabelsAndNamesControlCharacters) {
-  const std::string svg = maps_svg(even_maps(tokenizer().encode("<&\x01")), tokenizer(), {});
+  const std::string svg = maps_svg(even_maps(tokenizer().encode("<&\x01")), {});
   for (const char* label : {">&#60;s&#62;<", ">&#60;<", ">&#38;<", ">U+0001<"}) {
     EXPECT_THAT(svg, HasSubstr(label));
   }
@@ -82,7 +87,7 @@ TEST(MapsSvg, EscapesLabelsAndNamesControlCharacters) {
 
 TEST(MapsSvg, IsRefusedPastItsLimit) {
   const Maps maps = even_maps(TokenIds(512, 100));
-  EXPECT_THAT([&] { maps_svg(maps, tokenizer(), {}); }, refuses("at most 512 tokens"));
+  EXPECT_THAT([&] { maps_svg(maps, {}); }, refuses("at most 512 tokens"));
 }
 
 TEST(MapsTerminal, IsInLogicalOrderAndLeavesMaskedCellsBlank) {
@@ -90,18 +95,26 @@ TEST(MapsTerminal, IsInLogicalOrderAndLeavesMaskedCellsBlank) {
   maps.attention = "window";
   maps.window = 2;
   maps.snapshots[0].heads[0][0].weights = {1, 0, 0, 0.1, 0.9, 0, 0, 0.25, 0.75};
-  EXPECT_THAT(maps_terminal(maps, tokenizer(), {}, false),
-              testing::EndsWith("key    0   1   2 \n"
-                                "q0   100           <s>\n"
-                                "q1    10  90       نامت\n"
-                                "q2        25  75   القطة\n"));
+  EXPECT_THAT(maps_terminal(maps, {}, false), testing::EndsWith("key    0   1   2 \n"
+                                                                "q0   100           <s>\n"
+                                                                "q1    10  90       نامت\n"
+                                                                "q2        25  75   القطة\n"));
+}
+
+TEST(MapsTerminal, SumsOverAWordAsAKeyAndAveragesOverItAsAQuery) {
+  const TokenId slept = tokenizer().encode("نامت").at(0);
+  Maps maps = even_maps({slept, slept});
+  maps.snapshots[0].heads[0][0].weights = {1, 0, 0, 0.1, 0.9, 0, 0.3, 0.2, 0.5};
+  EXPECT_THAT(maps_terminal(maps, {.words = true}, false),
+              testing::EndsWith("q0   100       <s>\n"
+                                "q1    20  80   نامتنامت\n"));
 }
 
 TEST(MapsTerminal, SendsEscapesOnlyForColour) {
   for (const size_t length : {3, 40}) {
     const Maps maps = even_maps(tokenizer().encode(std::string(length, '\x1b')));
-    EXPECT_THAT(maps_terminal(maps, tokenizer(), {}, false), Not(HasSubstr("\x1b")));
-    EXPECT_THAT(maps_terminal(maps, tokenizer(), {}, true), HasSubstr("48;2;234;112;23m"));
+    EXPECT_THAT(maps_terminal(maps, {}, false), Not(HasSubstr("\x1b")));
+    EXPECT_THAT(maps_terminal(maps, {}, true), HasSubstr("48;2;234;112;23m"));
   }
 }
 

@@ -13,7 +13,7 @@ TEST(Report, KeepsEveryPointOfAShortRunAndSkipsALineThatWasCutShort) {
 {"step":2,"loss":null}
 {"step":3,"loss":7,"val_loss":7.5,"val_bits_per_byte":2.25}
 {"step":4,"lo)",
-                                          "", {}));
+                                          "", {}, {}));
   EXPECT_EQ(data["loss"], json::parse("[[1, 8.5], [3, 7]]"));
   EXPECT_EQ(data["val_loss"], json::parse("[[3, 7.5]]"));
   EXPECT_EQ(data["val_bits_per_byte"], json::parse("[[3, 2.25]]"));
@@ -26,7 +26,7 @@ TEST(Report, ThinsALongRunButKeepsItsBestScore) {
     metrics += std::format("{{\"step\":{},\"loss\":{},\"val_bits_per_byte\":{}}}\n", step, step % 2,
                            step == 777 ? 1 : 2);
   }
-  const json data = page_data(report_page(metrics, "", {}));
+  const json data = page_data(report_page(metrics, "", {}, {}));
   ASSERT_EQ(data["loss"].size(), 1000);
   EXPECT_EQ(data["loss"][0], json::parse("[5.5, 0.5]"));
   EXPECT_EQ(data["val_bits_per_byte"][77], json::parse("[777, 1]"));
@@ -34,9 +34,10 @@ TEST(Report, ThinsALongRunButKeepsItsBestScore) {
 
 TEST(Report, CarriesAnyTextUnchanged) {
   const std::string text = "</ScRiPt><!-- data --><script>\"\\\n قصة";
-  const std::string page = report_page("", text, {text});
+  const std::string page = report_page("", text, {text}, {"failed", text});
   EXPECT_EQ(page_data(page)["config"], text);
   EXPECT_EQ(page_data(page)["samples"][0], text);
+  EXPECT_EQ(page_data(page)["error"], text);
   EXPECT_EQ(page.find("</ScRiPt"), std::string::npos);
 }
 

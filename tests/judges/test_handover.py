@@ -7,10 +7,12 @@ import json
 import random
 import re
 import runpy
+import sys
 import unittest
+from pathlib import Path
 
 import torch
-from program import SCRATCH, STORIES, TEXTS, intibah, json_of, train, trained
+from program import SCRATCH, STORIES, TEXTS, call, intibah, json_of, train, trained
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 SPECIAL = "نص </s> و<s> و<unk>"
@@ -41,6 +43,14 @@ class Handover(unittest.TestCase):
             for text, ours in zip(texts, scored(folder, texts), strict=True):
                 theirs = tokenizer.convert_ids_to_tokens(tokenizer(text).input_ids)
                 self.assertEqual(theirs, ["<s>", *ours["pieces"]], ascii(text))
+
+    def test_maps_from_transformers_draw_as_our_own(self):
+        example = Path(__file__).parents[2] / "docs/maps_from_transformers.py"
+        text = "قرأَ ڤيديو 😀 وسيكتبونها"
+        call(sys.executable, example, trained(), text, SCRATCH / "theirs.json")
+        for view in (["--layer", 1], ["--words"]):
+            theirs = intibah("attention", SCRATCH / "theirs.json", *view)
+            self.assertEqual(theirs, intibah("attention", trained(), "--text", text, *view))
 
     def test_same_score_for_each_sentence_and_token(self):
         tokenizer = AutoTokenizer.from_pretrained(trained())

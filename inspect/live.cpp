@@ -1,0 +1,79 @@
+#include "inspect/live.h"
+
+#include "base/json.h"
+#include "inspect/page.h"
+
+namespace intibah {
+namespace {
+
+constexpr double kLargestExactMegabytes = 20;  // Past this, the tables take 8 bits.
+
+double megabytes(const ModelConfig& config, int table_bytes) {
+  const int64_t tables = 2 * config.vocab_size * config.width;
+  const double bytes = 2.0 * (config.parameters() - tables) + 1.0 * table_bytes * tables;
+  return bytes * 4 / 3 / 1e6;  // In base 64.
+}
+
+template <typename Whole>
+nlohmann::json packed_matrix(const Tensor& weights) {
+  const Tensor rows = weights.detach().cpu().reshape({-1, weights.size(-1)});
+  const Tensor scales = rows.abs().amax(1, /*keepdim=*/true).clamp_min(1e-30) /
+                        static_cast<double>(std::numeric_limits<Whole>::max());
+  const Tensor whole = (rows / scales).round().to(c10::CppTypeToScalarType<Whole>());
+  return {{"bits", 8 * sizeof(Whole)},
+          {"scales", packed(std::span(scales.data_ptr<float>(), scales.numel()))},
+          {"numbers", packed(std::span(whole.data_ptr<Whole>(), whole.numel()))}};
+}
+
+nlohmann::json packed_tokenizer(const Tokenizer& tokenizer) {
+  nlohmann::json json = {{"joins_next", character_class(joins_next)},
+                         {"joins_previous", character_class(joins_previous)},
+                         {"transparent", character_class(is_transparent)}};
+  for (const auto& [pattern, content] : normalizer_rules(tokenizer.normalizer()))
+    json["rules"].push_back(nlohmann::json::array({pattern, content}));
+  for (TokenId id = 0; id < tokenizer.vocab_size(); ++id)
+    json["pieces"].push_back(tokenizer.piece(id).name);
+  return json;
+}
+
+}  // namespace
+
+nlohmann::json packed_model(const Gpt& model) {
+  const ModelConfig& config = model.config();
+  nlohmann::json json = {{"layers", config.layers},
+                         {"heads", config.heads},
+                         {"head_size", config.head_size()},
+                         {"context", config.context},
+                         {"positions", name_of(config.positions)},
+                         {"attention", name_of(config.attention)},
+                         {"window", config.attention == AttentionKind::window ? config.window : 0}};
+  const bool needs_room = megabytes(config, 2) > kLargestExactMegabytes;
+  for (const auto& parameter : model.named_parameters()) {
+    const std::string& name = parameter.key();
+    const bool rough = needs_room && (name == "embed_tokens" || name == "lm_head");
+    json["weights"][name] = rough ? packed_matrix<int8_t>(parameter.value())
+                                  : packed_matrix<int16_t>(parameter.value());
+  }
+  return json;
+}
+
+std::string live_page(const Gpt& model, const Tokenizer& tokenizer, std::string_view text,
+                      const MapsView& view, const std::vector<HeadId>& ablated) {
+  if (const double size = megabytes(model.config(), 1); size > kMaxPageMegabytes) {
+    throw UserError(
+        "this model is too large for a live page: its {:.1f} million weights would take {:.0f} MB, "
+        "and the limit is {} MB. Leave out --live for a page of one text, or train a smaller "
+        "model.",
+        model.config().parameters() / 1e6, size, kMaxPageMegabytes);
+  }
+  nlohmann::json json = packed_model(model);
+  json["opening"] = opening_of(view);
+  json["live"] = {{"tokenizer", packed_tokenizer(tokenizer)},
+                  {"text", tokenizer.normalize(text)},
+                  {"off", nlohmann::json::array()}};
+  for (const auto [layer, head] : ablated)
+    json["live"]["off"].push_back(std::format("{}.{}", layer, head));
+  return assemble_page("inspector", json.dump());
+}
+
+}  // namespace intibah

@@ -1,0 +1,145 @@
+// Reads the attention maps that any program wrote for any model.
+#include <absl/strings/str_replace.h>
+
+#include <ranges>
+
+#include "base/json.h"
+#include "base/terminal.h"
+#include "inspect/maps.h"
+#include "tokenizer/utf8.h"
+
+namespace intibah {
+namespace {
+
+constexpr size_t kLargestMapsFile = 256'000'000;
+
+// `value`, if it is a list of `count` things. With a count of 0, any number but none will do.
+const nlohmann::json& list_in(const JsonFile& file, const nlohmann::json& value,
+                              std::string_view field, size_t count, std::string_view things) {
+  if (value.is_array() && !value.empty() && (count == 0 || value.size() == count)) return value;
+  throw file.fault(std::format(
+      "'{}' must be a list of {}{}, and is {}", field, count > 0 ? std::format("{} ", count) : "",
+      things, value.is_array() ? std::format("a list of {}", value.size()) : "not a list"));
+}
+
+HeadMap read_head(const JsonFile& file, const nlohmann::json& rows, const std::string& field,
+                  size_t length) {
+  HeadMap head;
+  list_in(file, rows, field, length, "rows, one for each piece");
+  for (size_t query = 0; query < length; ++query) {
+    const std::string row = std::format("{}[{}]", field, query);
+    for (const auto& weight : list_in(file, rows[query], row, length, "weights")) {
+      if (!weight.is_number() || weight < 0 || weight > 1.001) {
+        throw file.fault(
+            std::format("'{}[{}]' is not a weight from 0 to 1", row, head.weights.size() % length));
+      }
+      head.weights.push_back(weight);
+    }
+  }
+  return head;
+}
+
+Snapshot read_weights(const JsonFile& file, size_t length) {
+  if (!file.has("weights")) throw file.fault("it has no field 'weights'");
+  Snapshot snapshot;
+  for (const auto& layer : list_in(file, file.root()["weights"], "weights", 0, "layers")) {
+    const std::string field = std::format("weights[{}]", snapshot.heads.size());
+    const size_t count = snapshot.heads.empty() ? 0 : snapshot.heads[0].size();
+    auto& heads = snapshot.heads.emplace_back();
+    for (const auto& rows : list_in(file, layer, field, count, "heads"))
+      heads.push_back(read_head(file, rows, std::format("{}[{}]", field, heads.size()), length));
+  }
+  return snapshot;
+}
+
+ShownText show_by_offsets(const JsonFile& file, const std::vector<std::string>& names) {
+  const auto text = file.get<std::string>("text");
+  const size_t length = std::ranges::count_if(text, [](char byte) { return !U8_IS_TRAIL(byte); });
+  const auto& offsets =
+      list_in(file, file.root()["offsets"], "offsets", names.size(), "pairs, one for each piece");
+  std::vector<TokenSpan> spans;
+  TokenSpan last{};  // Of those that have text.
+  for (const std::string& name : names) {
+    const std::string field = std::format("offsets[{}]", spans.size());
+    const auto& pair = list_in(file, offsets[spans.size()], field, 2, "numbers");
+    if (!pair[0].is_number_unsigned() || !pair[1].is_number_unsigned() || pair[0] > pair[1] ||
+        pair[1] > length) {
+      throw file.fault(std::format("'{}' is not a [begin, end) within the {} code points of 'text'",
+                                   field, length));
+    }
+    TokenSpan& span = spans.emplace_back(name, pair[0], pair[1]);
+    if (span.begin == span.end) continue;
+    if (span.begin < last.begin || span.end < last.end)
+      throw file.fault(std::format("'{}' goes back in 'text'", field));
+    last = span;
+  }
+  // Some tokenizers give a lone space no text, or the letter after it. It gets the gap instead.
+  for (size_t at = 1; at + 1 < spans.size(); ++at) {
+    const bool misplaced = spans[at].begin == spans[at + 1].begin;
+    if (misplaced && (names[at] == "▁" || names[at] == "Ġ"))
+      spans[at] = {"␣", spans[at - 1].end, spans[at].begin};
+  }
+  return show_spans(text, spans);
+}
+
+// With no offsets, the labels can only come from the pieces' spelling: sentencepiece's, or else a
+// word each, as in WordPiece.
+ShownText show_by_spelling(const std::vector<std::string>& names) {
+  const auto any_starts = [&](std::string_view sign) {
+    return std::ranges::any_of(names, [&](const auto& name) { return name.starts_with(sign); });
+  };
+  if (any_starts("Ġ")) warn("these pieces spell bytes. Add 'text' and 'offsets', to see letters.");
+  const bool spells_spaces = any_starts("▁") || any_starts(" ") || names[0] == "<s>";
+  std::vector<Piece> pieces;
+  for (const std::string& name : names) {
+    std::string text = absl::StrReplaceAll(name, {{"▁", " "}});
+    const bool bracketed = name.size() > 2 && ((name[0] == '<' && name.back() == '>') ||
+                                               (name[0] == '[' && name.back() == ']'));
+    if (bracketed && name.starts_with("<0x") && name.size() == 6) {
+      text = static_cast<char>(std::strtol(&name[3], nullptr, 16));
+    } else if (bracketed) {
+      text.clear();
+    } else if (!spells_spaces && !pieces.empty()) {
+      text = name.starts_with("##") ? name.substr(2) : ' ' + name;
+    }
+    pieces.push_back({.name = name, .text = text});
+  }
+  return show_pieces(pieces);
+}
+
+bool has_weight_under_mask(const Maps& maps) {
+  const int64_t length = maps.length();
+  for (const HeadMap& head : maps.snapshots[0].heads | std::views::join) {
+    for (int64_t at = 0; at < length * length; ++at) {
+      if (head.weights[at] > 0 && !maps.sees(at / length, at % length)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Maps read_maps(const fs::path& path) {
+  if (fs::is_regular_file(path) && fs::file_size(path) > kLargestMapsFile) {
+    throw UserError("{} is over the limit of {} MB. Keep fewer tokens or layers.", path.string(),
+                    kLargestMapsFile / 1'000'000);
+  }
+  const JsonFile file(path,
+                      "It must be UTF-8 JSON, without NaN, that holds 'pieces' and 'weights' as "
+                      "[layer][head][query][key].");
+  const auto names = file.get<std::vector<std::string>>("pieces");
+  if (names.empty() || std::ranges::count(names, "") > 0)
+    throw file.fault("'pieces' is empty, or holds an empty piece");
+  Maps maps{.prompt_length = std::ssize(names)};
+  maps.snapshots.push_back(read_weights(file, names.size()));
+  maps.shown = file.has("offsets") ? show_by_offsets(file, names) : show_by_spelling(names);
+  if (has_weight_under_mask(maps)) {
+    maps.attention = "encoder";
+  } else if (file.has("window")) {
+    maps.window = std::max<int64_t>(0, file.get<int64_t>("window"));
+    if (has_weight_under_mask(maps)) throw file.fault("'weights' reach past 'window'");
+  }
+  return maps;
+}
+
+}  // namespace intibah

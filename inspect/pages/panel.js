@@ -1,0 +1,108 @@
+// One text's part of the inspector: the query that is chosen in it, and its views.
+import { heatMapView } from "./heatmap.js";
+import { labelNode, state, unitAt, unitsOf, weightsBetween } from "./maps.js";
+import { sentenceView } from "./sentence.js";
+import { byId, clamp, html, number, percent } from "./shell.js";
+import { drawSteps } from "./steps.js";
+
+/**
+ * @typedef {object} Scene What the views draw.
+ * @property {import("./maps.js").Reading} reading
+ * @property {import("./maps.js").Unit[]} units The pieces or words that are shown.
+ * @property {Float64Array[]} weights Between those units.
+ * @property {number} chosen The query's unit.
+ * @property {number} query The query's and the key's positions among the tokens.
+ * @property {number} key
+ */
+
+/** @param {string} template Its copy goes at the end of the element that holds it. */
+function addCopyOf(template) {
+  const { content, parentElement } = /** @type {HTMLTemplateElement} */ (byId(template));
+  const copy = /** @type {HTMLElement} */ (content.children[0].cloneNode(true));
+  parentElement?.append(copy);
+  return copy;
+}
+
+/** A label over a bar, and over a thinner one if there is a share `before`. @param {string} label @param {number} share @param {number} [before] */
+function chip(label, share, before) {
+  const style = `--share: ${100 * share}%; --before: ${100 * (before ?? 0)}%`;
+  const change = before === undefined ? "" : `${percent(before)} → `;
+  return html("div", { class: "chip", style }, labelNode(label), number(change + percent(share)));
+}
+
+export class Panel {
+  parts = [addCopyOf("text-template"), addCopyOf("details-template")];
+  query = Infinity; // The last token, until the reader chooses one.
+  key = -1; // The query's strongest, until the reader chooses one.
+  /** Set on a live page, where a prediction can be added. @type {((id: number) => void) | undefined} */
+  append;
+
+  /** @param {import("./maps.js").Reading} reading */
+  constructor(reading) {
+    this.reading = reading;
+    this.drawSentence = sentenceView(this);
+    this.drawHeatMap = heatMapView(this);
+  }
+
+  /** @param {string} name A class. */
+  find = (name) =>
+    /** @type {HTMLElement} */ (
+      this.parts.map((part) => part.querySelector(`.${name}`)).find(Boolean)
+    );
+
+  /** @param {number} query @param {number} key */
+  choose(query, key = -1) {
+    Object.assign(this, { query, key });
+    this.draw();
+  }
+
+  draw() {
+    const { reading } = this;
+    const all = unitsOf(reading);
+    const units = all.slice(state.hideFirst && all.length > 1 ? 1 : 0);
+    const chosen = unitAt(units, clamp(this.query, 0, reading.tokens.length - 1));
+    const weights = weightsBetween(reading, units);
+    const strongest = units[weights[chosen].indexOf(Math.max(...weights[chosen]))] ?? units[0];
+    // A word's predictions and steps are those of its last piece, the one that has read all of it.
+    const query = units[chosen].end - 1;
+    const key = this.key < 0 ? strongest.end - 1 : this.key;
+    const scene = { reading, units, weights, chosen, query, key };
+
+    this.drawSummary(scene);
+    this.find("hidden-note").hidden = units.length === all.length;
+    if (units.length < all.length)
+      this.find("hidden-share").textContent = percent(weightsBetween(reading, all)[chosen + 1][0]);
+    this.find("model").hidden = state.view !== "model";
+    this.find("steps").hidden = state.view !== "steps";
+    if (state.view === "model") this.drawHeatMap(scene);
+    else drawSteps(this, scene);
+    // Last, because a scroll bar that the others bring would move the text.
+    this.drawSentence(scene);
+  }
+
+  /** @param {Scene} scene */
+  drawSummary({ reading, units, weights, chosen, query }) {
+    const row = weights[chosen];
+    const keys = [...units.keys()].filter((key) => row[key] > 0).sort((a, b) => row[b] - row[a]);
+    for (const slot of this.parts[0].querySelectorAll(".query"))
+      slot.replaceChildren(labelNode(units[chosen].label));
+    this.find("strongest").replaceChildren(
+      ...keys.slice(0, 4).map((key) => html("li", {}, chip(units[key].label, row[key]))),
+    );
+    const predictions = reading.predictions(query);
+    const append = query === reading.tokens.length - 1 ? this.append : undefined;
+    this.find("predictions").replaceChildren(
+      ...predictions.map(({ id, label, probability, before }) => {
+        if (!append) return html("li", {}, chip(label, probability, before));
+        const button = html("button", { type: "button" }, chip(label, probability, before));
+        button.onclick = () => append(id);
+        return html("li", {}, button);
+      }),
+    );
+    this.find("predicted").hidden = predictions.length === 0;
+    this.find("append-note").hidden = !append;
+    this.find("generated-note").hidden = reading.promptLength >= reading.tokens.length;
+    this.find("words-note").hidden = state.unit !== "words";
+    this.find("ablated-note").hidden = !reading.isOff(state.layer, state.head);
+  }
+}

@@ -1,0 +1,62 @@
+// The model's tokenizer, as tokenizer/ has it: normalisation, and then byte-pair encoding.
+
+/**
+ * @typedef {{
+ *   pieces: string[], rules: [pattern: string, replacement: string][],
+ *   joins_next: string, joins_previous: string, transparent: string
+ * }} PackedTokenizer
+ */
+
+export const START_TOKEN = 1;
+export const CONTROL_TOKENS = 3; // <unk>, <s> and </s>, which no text encodes to.
+
+/** The program spells its patterns for Oniguruma. @param {string} pattern */
+export const toRegExp = (pattern, flags = "u") =>
+  new RegExp(pattern.replaceAll("\\x{", "\\u{"), flags);
+
+export class Tokenizer {
+  /** @param {PackedTokenizer} packed */
+  constructor({ pieces, rules }) {
+    this.rules = rules.map(([pattern, by]) => ({ pattern: toRegExp(pattern, "gu"), by }));
+    this.ids = new Map(pieces.map((piece, id) => [piece, id]));
+    for (const control of pieces.slice(0, CONTROL_TOKENS)) this.ids.delete(control);
+  }
+
+  /** @param {string} text */
+  normalize(text) {
+    for (const { pattern, by } of this.rules) text = text.replace(pattern, by);
+    return text.normalize("NFC");
+  }
+
+  /** No piece crosses a space, a tab or a line break. @param {string} normalized */
+  encode(normalized) {
+    const words = normalized.replaceAll(" ", "▁").match(/[\n\t]|[^][^▁\n\t]*/gu) ?? [];
+    return words.flatMap((word) => this.merge([...word])).flatMap((part) => this.spell(part));
+  }
+
+  /**
+   * Joins neighbours for as long as any two spell a piece. The piece that was learnt first, which
+   * has the lowest id, goes first.
+   * @param {string[]} parts
+   */
+  merge(parts) {
+    for (;;) {
+      const ranks = parts.slice(1).map((part, at) => this.ids.get(parts[at] + part) ?? Infinity);
+      const best = Math.min(...ranks);
+      if (best === Infinity) return parts;
+      const at = ranks.indexOf(best);
+      parts.splice(at, 2, parts[at] + parts[at + 1]);
+    }
+  }
+
+  /** A character that is no piece is spelt in bytes. @param {string} part */
+  spell(part) {
+    const names = this.ids.has(part)
+      ? [part]
+      : Array.from(
+          new TextEncoder().encode(part),
+          (byte) => `<0x${byte.toString(16).toUpperCase().padStart(2, "0")}>`,
+        );
+    return names.map((name) => /** @type {number} */ (this.ids.get(name)));
+  }
+}

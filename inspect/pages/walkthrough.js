@@ -1,0 +1,95 @@
+// The lesson's last part: a whole model with four numbers a token, from its words to the next word.
+import { figure } from "./matrix.js";
+import { predict, runModel, unpackModel } from "./model.js";
+import { byId, html, inputById, pageData, percent, say, token } from "./shell.js";
+
+/** @type {{model: import("./model.js").PackedModel, words: string[], choices: number[][]}} */
+const toy = pageData();
+const toyModel = unpackModel(toy.model);
+
+/** @param {number} id */
+const wordOf = (id) => (id === 0 ? say("البداية", "start") : toy.words[id]);
+
+export function setUpWalkthrough() {
+  toy.choices.forEach((ids, place) => {
+    const labels = ids.map((id, at) => {
+      const input = html("input", { type: "radio", name: `word-${place}`, value: id });
+      input.checked = at === 0;
+      return html("label", {}, input, token(toy.words[id]));
+    });
+    byId("toy-words").append(html("span", { class: "choices" }, ...labels));
+  });
+}
+
+export function drawWalkthrough() {
+  const chosen = byId("toy-words").querySelectorAll(":checked");
+  const ids = [0, ...Array.from(chosen, (input) => Number(input.getAttribute("value")))];
+  const tokens = runModel(toyModel, ids, () => inputById("toy-off").checked);
+  const blocks = tokens.map((one) => one.blocks[0]);
+  const heads = blocks.map((block) => block.heads[0]);
+  const rows = ids.map(wordOf);
+  /** One stage's vector for each token. @template Stages @param {string} name @param {string} caption @param {Stages[]} all @param {(one: Stages) => number[]} pick */
+  const stage = (name, caption, all, pick) =>
+    figure(name, caption, all.map(pick), { rows, digits: 2 });
+  const weights = heads.map((head) => rows.map((_, key) => head.weights[key] ?? 0));
+  const { logits, probabilities } = predict(toyModel, tokens[tokens.length - 1]);
+  const pieces = toy.words.map((_, id) => wordOf(id));
+  /** @param {number[]} values */
+  const column = (values) => values.map((value) => [value]);
+
+  const parts = {
+    tokens: [
+      figure("ids", say("رقم كل رمز", "Each token's id"), column(ids), {
+        rows,
+        columns: ["id"],
+        digits: 0,
+      }),
+    ],
+    embeddings: [stage("x", "x", tokens, (one) => one.embedding)],
+    normalisation: [stage("normed", "norm(x)", blocks, (one) => one.normed)],
+    projections: [
+      stage("unturned-q", "Q", heads, (one) => one.unturned.q),
+      stage("unturned-k", "K", heads, (one) => one.unturned.k),
+      stage("v", "V", heads, (one) => one.v),
+    ],
+    positions: [
+      stage("q", say("Q بعد التدوير", "Q, turned"), heads, (one) => one.q),
+      stage("k", say("K بعد التدوير", "K, turned"), heads, (one) => one.k),
+    ],
+    attention: [
+      figure("weights", say("الأوزان", "Weights"), weights, {
+        rows,
+        columns: rows,
+        digits: 2,
+        shares: true,
+      }),
+      stage("mixed", say("مزيج القيم", "The values, mixed"), heads, (one) => one.output),
+      stage("attended", "a", blocks, (one) => one.attended),
+    ],
+    residual: [stage("middle", "x + a", blocks, (one) => one.middle)],
+    "feed-forward": [
+      stage("gated", say("بعد التوسيع والبوابة", "Widened and gated"), blocks, (one) => one.gated),
+      stage("fed", "f", blocks, (one) => one.fed),
+      stage("output", "x + a + f", blocks, (one) => one.output),
+    ],
+    next: [
+      stage("final", "norm(x + a + f)", tokens, (one) => one.final),
+      figure("logits", say("درجة كل كلمة", "Each word's score"), column(logits), {
+        rows: pieces,
+        columns: ["logit"],
+        digits: 2,
+      }),
+      figure("probabilities", say("احتمالها", "Its probability"), column(probabilities), {
+        rows: pieces,
+        columns: ["softmax"],
+        digits: 2,
+        shares: true,
+      }),
+    ],
+  };
+  for (const [name, figures] of Object.entries(parts))
+    byId(`toy-${name}`).replaceChildren(...figures);
+  const best = Math.max(...probabilities);
+  byId("toy-answer").textContent = pieces[probabilities.indexOf(best)];
+  byId("toy-chance").textContent = percent(best);
+}

@@ -1,0 +1,151 @@
+// How the inspector looks and handles: on a phone, on paper, with long and with vocalised text.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { PHONE, assertClose, assertFitsWidth, open, queryOf, train, write } from "./harness.js";
+
+// Nearly every letter is a piece.
+const run = train("letters", "--vocab-size", "330", "--heads", "8");
+const inspect = (text, options) => open(write("html", [run], text), options);
+const LONG = "دخلت القطة الحديقة ثم نامت ".repeat(4);
+
+const boxesOf = (page, selector) =>
+  page.$$eval(selector, (all) => all.map((one) => one.getBoundingClientRect().toJSON()));
+
+async function assertOnScreen(page, selector) {
+  const [{ top, bottom }] = await boxesOf(page, selector);
+  assert(top >= 0 && bottom <= page.viewportSize().height + 1, `${selector} is off the screen`);
+}
+
+test("every piece inside لا and الله has a box of its own that a click finds", async () => {
+  const page = await inspect("قرأ الإعلان لآخر والله لا");
+  const count = await page.locator(".rows div").count();
+  await page.press(".sentence", "Home");
+  for (let at = 0; at < count; at++) {
+    const label = await queryOf(page);
+    const [box] = await boxesOf(page, ".overlay .chosen");
+    assert(box.width > 8, `${label} is ${box.width} px wide`);
+    await page.mouse.click(box.x + box.width / 2, box.y + box.height / 2);
+    assert.equal(await queryOf(page), label);
+    await page.keyboard.press("ArrowLeft");
+  }
+});
+
+test("the strongest key has its number in vocalised text, whichever token asks", async () => {
+  const page = await inspect("كَتَبَ الدَّرْسَ");
+  await page.check("#hide-first");
+  for (let at = await page.locator(".rows div").count(); at > 0; at--) {
+    const strongest = await page.locator(".strongest .number").first().textContent();
+    assert((await page.locator(".overlay text").allTextContents()).includes(strongest));
+    await page.press(".sentence", "ArrowRight");
+  }
+});
+
+test("an arc joins words on different lines", async () => {
+  const page = await inspect("نام\nقام");
+  await page.check("#unit-words");
+  const [[query], arcs] = [await boxesOf(page, ".overlay .chosen"), await boxesOf(page, ".arc")];
+  assert(arcs.some(({ top }) => top < query.top - query.height / 2));
+  assert.equal(arcs.length, 3);
+});
+
+test("masked text and masked steps have a contrast of 4.5 to 1 in both themes", async () => {
+  const page = await inspect("دخلت القطة");
+  await page.check("#view-steps");
+  await page.press(".sentence", "Home");
+  const style = (selector, name) =>
+    page.$eval(
+      selector,
+      (node, name) =>
+        getComputedStyle(node)
+          .getPropertyValue(name)
+          .match(/[\d.]+/g)
+          .map(Number),
+      name,
+    );
+  const luminance = (colour) =>
+    [0.2126, 0.7152, 0.0722]
+      .map((share, at) => share * ((colour[at] / 255 + 0.055) / 1.055) ** 2.4)
+      .reduce((a, b) => a + b, 0.05);
+  for (let theme = 0; theme < 2; theme++) {
+    const [card, [veil]] = [
+      await style("section", "background-color"),
+      await style(".veil", "opacity"),
+    ];
+    const veiled = (await style(".sentence", "color")).map(
+      (ink, at) => ink + veil * (card[at] - ink),
+    );
+    for (const colour of [veiled, await style(".unseen .scores", "color")])
+      assert(Math.abs(Math.log(luminance(colour) / luminance(card))) > Math.log(4.5));
+    await page.click("#theme");
+  }
+});
+
+test("with a long text the readouts stay in sight, and one Tab passes the steps", async () => {
+  const page = await inspect(LONG, { viewport: { width: 1100, height: 600 } });
+  await assertOnScreen(page, ".strongest");
+  await page.focus(".plot");
+  for (const key of ["Home", "End"]) {
+    await page.press(".sentence", key);
+    await page.press(".plot", "ArrowLeft");
+    await assertOnScreen(page, ".cell");
+  }
+  await page.check("#view-steps");
+  await page.locator(".step-rows button").first().click();
+  await page.keyboard.press("ArrowDown");
+  assert.equal(await page.locator(".listings dt .number").nth(1).textContent(), "k[1]");
+  await page.keyboard.press("Tab");
+  assert.equal(await page.evaluate(() => document.activeElement.localName), "summary");
+});
+
+test("on paper the highlights lie on their words, whatever the window's width was", async () => {
+  const page = await inspect(LONG);
+  await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
+  // The paper's layout is a narrower window in which no script runs.
+  await page.evaluate(() =>
+    addEventListener("resize", (event) => event.stopImmediatePropagation(), true),
+  );
+  await page.setViewportSize({ width: 710, height: 1000 });
+  const [[highlight], [marker]] = [
+    await boxesOf(page, ".highlights rect"),
+    await boxesOf(page, ".marker"),
+  ];
+  const middle = ({ x, y, width, height }) => [x + width / 2, y + height / 2];
+  assertClose(middle(highlight), middle(marker), 0);
+  await assertFitsWidth(page);
+});
+
+test("choices survive a reload, and Reset undoes all but the language", async () => {
+  const page = await inspect("دخلت القطة", { colorScheme: "dark" });
+  const chosen = () => page.$$eval("input:checked", (all) => all.map(({ id }) => id));
+  const style = (selector, name) =>
+    page.$eval(selector, (node, name) => getComputedStyle(node)[name], name);
+  const first = await chosen();
+  assert.equal(await style("body", "direction"), "rtl");
+  // Firefox cannot be told to prefer the dark theme.
+  const dark = await page.evaluate(() => matchMedia("(prefers-color-scheme: dark)").matches);
+  assert.equal(await style("body", "colorScheme"), dark ? "dark" : "light");
+  await page.click("#theme");
+  assert.equal(await style("body", "colorScheme"), dark ? "light" : "dark");
+  const choices = ["layer-2", "head-1", "unit-words", "hide-first", "view-steps"];
+  for (const id of choices) await page.check(`#${id}`);
+  await page.click("#language");
+  await page.reload();
+  assert.deepEqual(await chosen(), choices);
+  assert(await page.isVisible(".pieces-note"), "it says why steps and words differ");
+
+  await Promise.all([page.waitForEvent("load"), page.click("#reset")]);
+  assert.deepEqual(await chosen(), first);
+  assert.doesNotMatch(await page.innerText("#controls"), /\p{Script=Arabic}/u);
+  assert.equal(await style("body", "direction"), "ltr");
+  assert.equal(await style(".sentence", "direction"), "rtl");
+});
+
+test("a phone shows every view of two typed sentences without scrolling sideways", async () => {
+  const page = await open(write("html", [run], "وسيكتبونها غدًا في الحديقة", "--live"), PHONE);
+  const controls = "#second #switch-off #unit-words .enlarge #language #view-steps summary";
+  for (const control of controls.split(" ")) {
+    await assertFitsWidth(page);
+    await page.locator(control).first().click();
+  }
+  await assertFitsWidth(page);
+});
