@@ -78,6 +78,12 @@ std::string svg_cell(int x, int y, float weight, bool numbered) {
          std::format("<text x=\"{}\" y=\"{}\">{:.2f}</text>\n", x + kCell / 2, y + 24, weight);
 }
 
+// Right to left, a label such as </s> would be scrambled.
+std::string svg_label(const std::string& label) {
+  if (!label.starts_with('<')) return escape_xml(label);
+  return R"(<tspan direction="ltr" unicode-bidi="embed">)" + escape_xml(label) + "</tspan>";
+}
+
 // No font is at hand to measure with, so this allows a generous width for each character.
 int widest_label(const std::vector<Word>& units) {
   int64_t longest = 0;
@@ -137,7 +143,7 @@ std::string maps_svg(const Maps& maps, const MapsView& view) {
     svg += std::format(R"svg(<text class="query" x="{1}" y="{2}" text-anchor="end">{0}</text>
 <text class="key" transform="translate({3} {4}) rotate(45)">{0}</text>
 )svg",
-                       escape_xml(picture.units[at].label), right + 10, top + at * kCell + 26,
+                       svg_label(picture.units[at].label), right + 10, top + at * kCell + 26,
                        right - at * kCell - kCell / 2, top - 8);
   }
   return svg + std::format(R"(</g>

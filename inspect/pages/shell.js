@@ -62,8 +62,13 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-/** @param {string} label */
-export const token = (label) => html("span", { class: "token", lang: "ar" }, label);
+/** A label such as [SEP] or an end tag would be scrambled right to left. @param {string} label */
+export const token = (label) =>
+  html(
+    "span",
+    { class: "token", lang: "ar", dir: /^[!-~]{2,}$/.test(label) ? "ltr" : "rtl" },
+    label,
+  );
 
 /** @param {string | number} text */
 export const number = (text) => html("span", { class: "number" }, String(text));
