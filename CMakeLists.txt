@@ -83,7 +83,11 @@ if(INTIBAH_TEXT)
   find_package(Parquet REQUIRED)
   add_folder(tokenizer tokenizer base ICU::uc sentencepiece sentencepiece_train protobuf::libprotobuf-lite
     absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::strings)
-  add_folder(data data tokenizer Arrow::arrow_shared Parquet::parquet_shared)
+  foreach(package re2 ZLIB BZip2 LibLZMA zstd)
+    find_package(${package} REQUIRED)
+  endforeach()
+  add_folder(data data tokenizer Arrow::arrow_shared Parquet::parquet_shared re2::re2 ZLIB::ZLIB
+    BZip2::BZip2 LibLZMA::LibLZMA zstd::libzstd_shared)
   target_compile_options(tokenizer PRIVATE -O2)
   target_compile_options(data PRIVATE -O2)
   add_folder(inspect inspect tokenizer model)

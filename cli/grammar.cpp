@@ -8,19 +8,24 @@
 namespace intibah {
 
 int grammar_command(CommandLine& line) {
-  std::string path, pairs = kBuiltInPairs, encoding = "utf-8";
+  std::string path, pairs = kBuiltInPairs;
+  ReadSettings reading;
   Strings ablated;
   MachineSettings machine;
   bool json = false;
   line.add_model(path);
   line.add({"pairs", "A table of minimal pairs", 0, 0, "PAIRS"}, pairs, Use::positional);
-  line.add(encoding_setting(), encoding);
+  for_each_file_setting(line.adder(), reading);
+  line.add(
+      {"field", "The good sentence's column, then the bad one's, then the kind's", 0, 0, "NAME"},
+      reading.fields);
+  line.add(remove_setting(), reading.removals);
   line.add_ablate(ablated);
   line.add_json(json);
   for_each_machine_setting(line.adder(), machine);
   line.parse();
   const Model model = Model::load(path, machine, ablated);
-  const PairsTest test(read_pairs(pairs, encoding), model);
+  const PairsTest test(read_pairs(pairs, reading), model);
   const GrammarResult result = test.run(model.pass, progress_bar("Scoring"));
   std::optional<GrammarResult> unigram;
   if (const auto run = RunFolder::with_data_of(path))

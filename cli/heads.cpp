@@ -101,7 +101,10 @@ int heads_command(CommandLine& line) {
   line.parse();
   const Model model = Model::load(path, machine);
   std::optional<PairsTest> test;
-  if (line.has("pairs")) test.emplace(read_pairs(pairs_path, reading.encoding), model);
+  // The flags describe the text, if any is named, and otherwise the pairs.
+  const ReadSettings of_pairs =
+      paths.empty() ? reading : ReadSettings{.encoding = reading.encoding};
+  if (line.has("pairs")) test.emplace(read_pairs(pairs_path, of_pairs), model);
   const TokenIds ids = text_to_score(paths, reading, path, model.tokenizer).ids;
   const auto windows = spread_windows(std::ssize(ids), model.gpt->config().context, most);
   const HeadsReport report = examine_heads(*model.gpt, ids, windows, model.pass.backend,

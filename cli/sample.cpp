@@ -56,7 +56,7 @@ int sample_command(CommandLine& line) {
   line.add({"prompts", "A prompt a line, or a row of a table", 0, 0, "FILE"}, prompt_files);
   line.add({"field", "That table's column [prompt, or else text]", 0, 0, "NAME"}, reading.fields,
            Use::once);
-  line.add(encoding_setting(), reading.encoding);
+  for_each_file_setting(line.adder(), reading);
   line.add({"max-tokens", "The longest sample", 0, INT32_MAX}, settings.max_tokens);
   line.add({"stop", "End a sample before this text. Repeatable", 0, 0, "STRING"}, stops);
   line.add({"samples", "How many for each prompt, on consecutive seeds", 1, INT32_MAX}, samples);
@@ -67,8 +67,10 @@ int sample_command(CommandLine& line) {
   for_each_sampling_setting(line.adder(), settings);
   for_each_machine_setting(line.adder(), machine);
   line.parse();
-  if (prompt_files.empty() && (line.has("field") || line.has("encoding")))
-    throw UsageError("--field and --encoding have no effect without --prompts. Leave them out.");
+  for (const char* name : {"field", "encoding", "format", "delimiter"}) {
+    if (prompt_files.empty() && line.has(name))
+      throw UsageError("--{} has no effect without --prompts. Leave it out.", name);
+  }
   for (const std::string& file : prompt_files)
     std::ranges::copy(read_prompts(file, reading), std::back_inserter(prompts));
 

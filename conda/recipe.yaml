@@ -27,6 +27,11 @@ requirements:
     - icu 78.*
     - libarrow 25.*
     - libparquet 25.*
+    - re2
+    - zlib 1.*
+    - bzip2 1.*
+    - liblzma-devel 5.*
+    - zstd 1.*
     - libhwy 1.4.*
     - openmpi 5.*
   run:

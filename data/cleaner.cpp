@@ -10,6 +10,7 @@
 #include "base/terminal.h"
 #include "data/batches.h"
 #include "data/lines.h"
+#include "data/overlap.h"
 #include "tokenizer/utf8.h"
 
 namespace intibah {
@@ -18,27 +19,6 @@ namespace {
 // About ten words. Shorter lines, such as headings and refrains, repeat by nature.
 constexpr int64_t kLongLineCharacters = 40;
 constexpr UChar32 kTehMarbuta = U'ة';
-
-// What stands for a character when texts are compared, or 0 to ignore it.
-UChar32 fold(UChar32 character) {
-  switch (character) {
-    case U'أ':
-    case U'إ':
-    case U'آ':
-    case U'ٱ':
-      return U'ا';
-    case U'ى':
-      return U'ي';
-    case kTehMarbuta:
-      return U'ه';
-    case U'ـ':
-      return 0;
-    default:
-      // Most characters are plain letters, which ICU need not be asked about.
-      if (character >= 0x0621 && character <= 0x064A) return character;
-      return is_diacritic(character) || u_isUWhiteSpace(character) ? 0 : character;
-  }
-}
 
 struct LongLine {
   size_t start;
@@ -100,7 +80,8 @@ void count_letters(Examined& item) {
 // Remembers a 64-bit key for each document and long line.
 class Repeats {
  public:
-  explicit Repeats(PrepareReport& report) : report_(report) {}
+  Repeats(const ReadSettings& settings, PrepareReport& report)
+      : most_keys_(settings.version > 1 ? kMostKeys : SIZE_MAX), report_(report) {}
 
   void add_validation(const Examined& item) {
     val_.insert(item.key);
@@ -143,9 +124,18 @@ class Repeats {
   // Where to count `key` as a repeat, or null if this is its first time.
   RepeatCounts* seen(uint64_t key) {
     if (val_.contains(key)) return &report_.overlap;
-    return train_.insert(key).second ? nullptr : &report_.repeats;
+    if (train_.size() >= most_keys_) return train_.contains(key) ? &report_.repeats : nullptr;
+    if (!train_.insert(key).second) return &report_.repeats;
+    if (train_.size() == most_keys_) {
+      note("Repeats are found only of the first {} million documents and long lines.",
+           most_keys_ / 1'000'000);
+    }
+    return nullptr;
   }
 
+  static constexpr size_t kMostKeys = 14'000'000;  // They fill a table of 150 MB.
+
+  size_t most_keys_;
   PrepareReport& report_;
   absl::flat_hash_set<uint64_t> train_;
   absl::flat_hash_set<uint64_t> val_;
@@ -188,6 +178,7 @@ void examine_all(const std::vector<std::string>& paths, const PrepareSettings& s
   report.read.files += read.files;
   report.read.skipped_files += read.skipped_files;
   report.read.empty_rows += read.empty_rows;
+  report.read.replaced += read.replaced;
   for (const auto& [file, words] : reversal) {
     if (words < 2) continue;
     report.reversed_files.push_back(file);
@@ -221,7 +212,7 @@ void warn_of_doubts(const PrepareSettings& settings, const PrepareReport& report
 
 void clean_text(const PrepareSettings& settings, NormalizerSettings normalizer, Spool& train,
                 Spool& val, PrepareReport& report, const std::function<void(double)>& progress) {
-  Repeats repeats(report);
+  Repeats repeats(settings.reading, report);
   bool opening = false;  // Outlives a document's first part, which may be dropped.
   const auto keep = [&](std::string text, Spool& spool) {
     if (is_blank(text)) return;
@@ -248,6 +239,28 @@ void clean_text(const PrepareSettings& settings, NormalizerSettings normalizer, 
   });
   report.repeats_kept = settings.keep_duplicates;
   warn_of_doubts(settings, report);
+}
+
+std::vector<std::string> preview_text(const PrepareSettings& settings, size_t count) {
+  constexpr size_t kLeastBytes = 1 << 20;  // So that the warnings have something to go on.
+  PrepareReport unused;
+  Repeats repeats(settings.reading, unused);
+  std::vector<std::string> documents;
+  size_t bytes = 0;
+  bool opening = false;
+  read_parts(settings.paths, settings.reading, [&](const Part& part, const fs::path&, double) {
+    bytes += part.text.size();
+    if (documents.size() > count && bytes > kLeastBytes) throw EnoughText();
+    Examined item{.part = {normalize(part.text, settings.normalizer()), part.opens_document}};
+    compute_keys(item);
+    opening |= part.opens_document;
+    const std::string text = settings.keep_duplicates ? item.part.text : repeats.new_text(item);
+    if (is_blank(text)) return;
+    if (std::exchange(opening, false)) documents.emplace_back();
+    documents.back() += text;
+  });
+  documents.resize(std::min(documents.size(), count));
+  return documents;
 }
 
 }  // namespace intibah

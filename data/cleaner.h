@@ -11,9 +11,11 @@ namespace intibah {
 // any of `val_paths`, whose text is kept whole. Fills in the report's counts of all that, and warns
 // of overlap and of text that seems reversed or not Arabic.
 //
-// What is compared is whole documents and long lines, without regard to white space, diacritics,
-// tatweel, or the differences among أ إ آ ا, between ى and ي, and between ة and ه.
+// What is compared is whole documents and long lines, as fold() leaves them.
 void clean_text(const PrepareSettings& settings, NormalizerSettings normalizer, Spool& train,
                 Spool& val, PrepareReport& report, const std::function<void(double)>& progress);
+
+// The first `count` documents that clean_text() would keep, before any are set aside to validate.
+std::vector<std::string> preview_text(const PrepareSettings& settings, size_t count);
 
 }  // namespace intibah

@@ -1,5 +1,6 @@
 // CSV and TSV. Arrow splits a row into cells, but where a row ends is decided here, because after
 // an unclosed quote Arrow's reader silently swallows the rows that follow.
+#include <absl/strings/ascii.h>
 #include <arrow/csv/parser.h>
 
 #include <algorithm>
@@ -11,6 +12,8 @@ namespace {
 
 // A table of one column has no delimiter, so its commas are text.
 constexpr char kNoDelimiter = '\0';
+
+constexpr int kMostDelimiters = 1'000'000;
 
 enum class Quote : uint8_t { closed, open, stray };
 
@@ -61,6 +64,7 @@ class RowReader {
     if (!line) return {};
     first_line_ = lines_.number();
     std::string row(*line);
+    check_cells(row);
     Quote state = scan_quotes(row, delimiter_, Quote::closed);
     if (!quoting_.has_value() && state != Quote::closed) {
       quoting_ = state == Quote::open && !ends_here(row, columns);
@@ -76,12 +80,21 @@ class RowReader {
           "write each quote inside it as \"\".",
           lines_.name(), first_line_, lines_.number());
     }
+    if (first_line_ < lines_.number()) check_cells(row);
     return split_cells(row, delimiter_, /*quoting=*/true);
   }
 
   int64_t first_line() const { return first_line_; }  // Of the last row.
 
  private:
+  // A cell takes far more memory than its delimiter does.
+  void check_cells(std::string_view row) const {
+    if (row.size() <= kMostDelimiters || std::ranges::count(row, delimiter_) <= kMostDelimiters)
+      return;
+    throw UserError("{}, line {}: over the limit of {} delimiters in a row. Check --delimiter.",
+                    lines_.name(), first_line_, kMostDelimiters);
+  }
+
   // Whether a line with an open quote and the next are each a full row of TSV. The lines of one
   // quoted cell are so only if it holds tabs, and then nothing tells the two apart.
   bool ends_here(std::string_view line, size_t columns) {
@@ -103,8 +116,9 @@ class RowReader {
   int64_t first_line_ = 0;
 };
 
-// Excel's "sep=;" line decides. Otherwise it is the commonest candidate in the header.
-char read_delimiter(LineReader& lines, char usual) {
+// Excel's "sep=;" line decides. Otherwise it is the commonest candidate in the header. A first row
+// that is no header has the commas of its text, so there `usual` need only be present.
+char read_delimiter(LineReader& lines, char usual, bool has_header) {
   while (is_blank(lines.peek().value_or("end"))) lines.next();
   const std::string header(lines.peek().value_or(""));
   if (header.size() == 5 && header.starts_with("sep=")) {
@@ -117,32 +131,52 @@ char read_delimiter(LineReader& lines, char usual) {
     if (!quoted) unquoted += byte;
   }
   const auto count = [&](char candidate) { return std::ranges::count(unquoted, candidate); };
+  if (!has_header && (count(usual) > 0 || usual == '\t')) return usual;
   const char best = std::ranges::max({usual, '\t', ',', ';', '|'}, {}, count);
   return count(best) > 0 ? best : kNoDelimiter;
 }
 
+bool is_number(const std::string& text) {
+  return !text.empty() && std::ranges::all_of(text, absl::ascii_isdigit);
+}
+
+// pandas names unnamed columns 0, 1, 2..., and then a wanted number is a name like any other.
+bool is_header_of_numbers(const Fields& row, const Fields& wanted) {
+  return std::ranges::all_of(row,
+                             [](const auto& cell) { return cell.empty() || is_number(cell); }) &&
+         std::ranges::count(row, wanted[0]) > 0;
+}
+
 }  // namespace
 
-void read_delimited(LineReader& lines, char delimiter, const TableQuery& query) {
-  RowReader rows(lines, read_delimiter(lines, delimiter));
+void read_delimited(LineReader& lines, char delimiter, char usual, const TableQuery& query) {
+  const char shown = read_delimiter(lines, usual, !std::ranges::all_of(query.wanted, is_number));
+  RowReader rows(lines, delimiter != 0 ? delimiter : shown);
   Fields header;
   do {
     header = rows.next(0);
     if (header.empty()) return;
   } while (std::ranges::all_of(header, is_blank));
+  Fields cells;  // The first row, if it is no header.
+  if (Fields numbers = column_numbers(header.size(), query.wanted);
+      !numbers.empty() && !is_header_of_numbers(header, query.wanted)) {
+    cells = std::exchange(header, numbers);
+  }
   query.check(header, lines.name(),
-              " The first row must be the header: delete any title above it.");
+              " The first row must be the header: delete any title above it. Without a header, "
+              "give a column's number, from 1.");
   const auto indices = find_fields(header, query.wanted, lines.name());
   // Spreadsheets pad rows with empty cells, which may be there or not.
   int64_t named = std::ssize(header);
   while (is_blank(header[named - 1])) --named;
 
-  for (Fields cells; !(cells = rows.next(header.size())).empty();) {
+  if (cells.empty()) cells = rows.next(header.size());
+  for (; !cells.empty(); cells = rows.next(header.size())) {
     if (std::ranges::all_of(cells, is_blank)) cells.resize(header.size());
     while (cells.size() > header.size() && is_blank(cells.back())) cells.pop_back();
     if (std::ssize(cells) < named || cells.size() > header.size()) {
       throw UserError(
-          "{}, line {}: {} cells, but the header has {}. Fill in the row, or put quotes around "
+          "{}, line {}: {} cells, but the first row has {}. Fill in the row, or put quotes around "
           "text that holds the delimiter or a line break.",
           lines.name(), rows.first_line(), cells.size(), header.size());
     }

@@ -1,4 +1,5 @@
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 
 #include <algorithm>
 
@@ -8,15 +9,11 @@
 namespace intibah {
 namespace {
 
-std::string loosely(const std::string& name) {
-  return absl::AsciiStrToLower(absl::StripAsciiWhitespace(name));
-}
-
 int64_t find_field(const Fields& names, const std::string& wanted, const std::string& file) {
   if (std::ranges::count(names, wanted) == 1) {
     return std::ranges::find(names, wanted) - names.begin();
   }
-  const auto matches = [&](const std::string& name) { return loosely(name) == loosely(wanted); };
+  const auto matches = [&](const std::string& name) { return is_same_name(name, wanted); };
   if (std::ranges::count_if(names, matches) > 1) {
     throw UserError("{} has several fields named \"{}\". Rename all but one.", file, wanted);
   }
@@ -31,6 +28,18 @@ std::vector<int64_t> find_fields(const Fields& names, const Fields& wanted,
   std::vector<int64_t> places;
   for (const std::string& name : wanted) places.push_back(find_field(names, name, file));
   return places;
+}
+
+bool is_same_name(std::string_view first, std::string_view second) {
+  return absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(first),
+                                absl::StripAsciiWhitespace(second));
+}
+
+Fields column_numbers(size_t count, const Fields& wanted) {
+  Fields numbers;
+  while (numbers.size() < count) numbers.push_back(std::to_string(numbers.size() + 1));
+  const auto is_among = [&](const auto& name) { return std::ranges::count(numbers, name) > 0; };
+  return std::ranges::all_of(wanted, is_among) ? numbers : Fields();
 }
 
 // Bounded, because a file with no header has whole documents for names.

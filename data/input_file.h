@@ -5,19 +5,23 @@
 
 namespace intibah {
 
-enum class Format : uint8_t { unknown, text, json_lines, csv, tsv, parquet };
-
-// As the name tells it.
+// As the name tells it, or `automatic` if it does not.
 Format format_of(const fs::path& path);
+// As the start of the text tells it, or `automatic` if it does not.
+Format format_by_content(LineReader& lines);
 
 // One open file, or standard input for "-", which holds either lines of text or a table.
 class InputFile {
  public:
   InputFile(const fs::path& path, const ReadSettings& settings);
 
-  bool is_table() const { return format_ != Format::text; }
+  Format format() const { return format_; }
+  bool is_table() const {
+    return format_ != Format::text && format_ != Format::wiki && format_ != Format::openiti;
+  }
   bool is_spreadsheet() const { return format_ == Format::csv || format_ == Format::tsv; }
-  void read_table(const TableQuery& query);
+  // Returns how many halves of characters it replaced.
+  int64_t read_table(const TableQuery& query);
   LineReader& lines() { return *lines_; }  // Of text.
 
   double share() const;  // How much has been read.
@@ -30,6 +34,7 @@ class InputFile {
  private:
   fs::path path_;
   Format format_;
+  char delimiter_;                     // 0 if none was given.
   std::unique_ptr<LineReader> lines_;  // Parquet has none.
   double parquet_share_ = 0;
 };

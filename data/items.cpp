@@ -5,6 +5,7 @@
 
 #include "base/embedded.h"
 #include "data/input_file.h"
+#include "data/remover.h"
 
 namespace intibah {
 namespace {
@@ -16,7 +17,9 @@ struct Column {
 };
 
 // For each row, a value for each column. That of an absent column is empty.
-std::vector<Fields> read_columns(InputFile& file, const std::vector<Column>& columns) {
+std::vector<Fields> read_columns(InputFile& file, const std::vector<Column>& columns,
+                                 const ReadSettings& settings) {
+  const Remover remover(settings.removals);
   Fields wanted;
   for (const Column& column : columns)
     wanted.insert(wanted.end(), column.names.begin(), column.names.end());
@@ -46,13 +49,27 @@ std::vector<Fields> read_columns(InputFile& file, const std::vector<Column>& col
     if (file.is_spreadsheet() && std::ranges::all_of(values, is_blank)) continue;  // Its padding.
     Fields& cells = rows.emplace_back();
     for (const int64_t place : chosen) {
-      cells.push_back(place < 0 ? "" : values[place]);
+      cells.push_back(place < 0 ? "" : remover.clean(values[place]));
       if (place < 0 || !is_blank(cells.back())) continue;
       throw UserError("{}, {}: \"{}\" is empty. Fill it in, or delete the row.", file.name(),
                       file.place(row), wanted[place]);
     }
   }
   return rows;
+}
+
+std::vector<Column> pair_columns(const Fields& fields) {
+  if (fields.empty()) {
+    return {{{"sentence_good", "sen"}},
+            {{"sentence_bad", "wrong_sen"}},
+            {{"linguistics_term", "phenomenon"}, false}};
+  }
+  if (fields.size() != 2 && fields.size() != 3)
+    throw UsageError(
+        "give --field for the good sentence, for the bad one, and perhaps for the kind.");
+  std::vector<Column> columns;
+  for (const std::string& name : fields) columns.push_back({{name}});
+  return columns;
 }
 
 std::vector<MinimalPair> built_in_pairs() {
@@ -70,17 +87,17 @@ std::vector<MinimalPair> built_in_pairs() {
 
 }  // namespace
 
-std::vector<MinimalPair> read_pairs(const fs::path& path, const std::string& encoding) {
+std::vector<MinimalPair> read_pairs(const fs::path& path, const ReadSettings& settings) {
   if (path == kBuiltInPairs) return built_in_pairs();
-  InputFile file(path, {.encoding = encoding});
+  InputFile file(path, settings);
   if (!file.is_table()) {
-    throw UserError("{} is not a table of pairs. Save it as .jsonl, .csv, .tsv or .parquet.",
-                    file.name());
+    throw UserError(
+        "{} is not a table of pairs. Pass --format, or save it as .jsonl, .csv, .tsv or .parquet.",
+        file.name());
   }
   std::vector<MinimalPair> pairs;
-  for (Fields& row : read_columns(file, {{{"sentence_good", "sen"}},
-                                         {{"sentence_bad", "wrong_sen"}},
-                                         {{"linguistics_term", "phenomenon"}, false}})) {
+  for (Fields& row : read_columns(file, pair_columns(settings.fields), settings)) {
+    row.resize(3);
     // A stray space would be scored as a token of one sentence alone.
     for (std::string& cell : row) absl::StripAsciiWhitespace(&cell);
     pairs.push_back({row[0], row[1], row[2].empty() ? "unnamed" : row[2]});
@@ -94,7 +111,7 @@ std::vector<std::string> read_prompts(const fs::path& path, const ReadSettings& 
   std::vector<std::string> prompts;
   if (file.is_table()) {
     const Fields names = settings.fields.empty() ? Fields{"prompt", "text"} : settings.fields;
-    for (const Fields& row : read_columns(file, {{names}})) prompts.push_back(row[0]);
+    for (const Fields& row : read_columns(file, {{names}}, settings)) prompts.push_back(row[0]);
   } else {
     while (const auto line = file.lines().next()) {
       // A space at a line's end cannot be seen, and as a token of its own it misleads the model.

@@ -1,11 +1,5 @@
 #include "data/lines.h"
 
-#include <absl/strings/ascii.h>
-#include <arrow/buffer.h>
-#include <arrow/io/compressed.h>
-#include <arrow/io/file.h>
-#include <arrow/io/stdio.h>
-#include <arrow/util/compression.h>
 #include <unicode/uchar.h>
 #include <unicode/ucnv.h>
 
@@ -13,36 +7,10 @@
 #include <array>
 
 #include "base/error.h"
-#include "base/terminal.h"
 #include "tokenizer/utf8.h"
 
 namespace intibah {
 namespace {
-
-constexpr int64_t kBlockBytes = 1 << 16;
-
-std::string extension(const fs::path& path) {
-  return absl::AsciiStrToLower(path.extension().string());
-}
-
-// Null for a file that is not compressed.
-arrow::util::Codec* codec_of(const fs::path& path) {
-  using arrow::util::Codec;
-  static const auto gzip = Codec::Create(arrow::Compression::GZIP).ValueOrDie();
-  static const auto zstd = Codec::Create(arrow::Compression::ZSTD).ValueOrDie();
-  static const auto bzip2 = Codec::Create(arrow::Compression::BZ2).ValueOrDie();
-  const std::string ending = extension(path);
-  if (ending == ".gz") return gzip.get();
-  if (ending == ".zst") return zstd.get();
-  return ending == ".bz2" ? bzip2.get() : nullptr;
-}
-
-template <typename T>
-T unwrap(arrow::Result<T> result, const std::string& name) {
-  if (result.ok()) return *std::move(result);
-  throw UserError("cannot read {}: {}. Check that it is complete and is what its name says.", name,
-                  result.status().message());
-}
 
 std::shared_ptr<UConverter> open_converter(const std::string& encoding) {
   UErrorCode status = U_ZERO_ERROR;
@@ -52,6 +20,9 @@ std::shared_ptr<UConverter> open_converter(const std::string& encoding) {
     throw UsageError("unknown encoding \"{}\". Try utf-8, windows-1256, iso-8859-6 or utf-16le.",
                      encoding);
   }
+  // With no mark, ICU would take these for big-endian. Windows and Python write little-endian.
+  if (ucnv_getType(converter.get()) == UCNV_UTF16) return open_converter("utf-16le");
+  if (ucnv_getType(converter.get()) == UCNV_UTF32) return open_converter("utf-32le");
   return converter;
 }
 
@@ -60,22 +31,25 @@ bool ends_line(char byte) { return byte == '\n' || byte == '\r'; }
 }  // namespace
 
 LineReader::LineReader(const fs::path& path, std::string encoding)
-    : name_(path == "-" ? "standard input" : path.string()),
+    : bytes_(path),
       encoding_(std::move(encoding)),
       from_(open_converter(encoding_)),
-      to_(open_converter("utf-8")) {
-  if (path == "-") {
-    file_ = std::make_shared<arrow::io::StdinStream>();
-  } else {
-    file_ = unwrap(arrow::io::ReadableFile::Open(name_), name_);
-  }
-  decompressed_ = file_;
-  if (auto* codec = codec_of(path)) {
-    decompressed_ = unwrap(arrow::io::CompressedInputStream::Make(codec, file_), name_);
-  }
+      to_(open_converter("utf-8")) {}
+
+int64_t LineReader::bytes_read() const {
+  const double untaken = (text_.size() - start_) / std::max<double>(1, text_bytes_);
+  return static_cast<int64_t>(bytes_.bytes_read() * (1 - untaken));
 }
 
-int64_t LineReader::bytes_read() const { return file_->Tell().ValueOr(0); }
+std::string_view LineReader::ahead() {
+  while (!ended_ && text_.size() - start_ < 1 << 20) read_block();
+  return std::string_view(text_).substr(start_);
+}
+
+void LineReader::skip(size_t bytes) {
+  number_ += std::ranges::count(std::string_view(text_).substr(start_, bytes), '\n');
+  start_ += bytes;
+}
 
 std::optional<std::string_view> LineReader::peek() {
   for (size_t length = 0;; read_block()) {
@@ -83,7 +57,7 @@ std::optional<std::string_view> LineReader::peek() {
     length = std::find_if(rest.begin() + length, rest.end(), ends_line) - rest.begin();
     if (length > kLongestLine) {
       throw UserError("{}, line {}: over the limit of {} MiB for a line. Break it into lines.",
-                      name_, number_ + 1, kLongestLine >> 20);
+                      name(), number_ + 1, kLongestLine >> 20);
     }
     if (ended_ && rest.empty()) return std::nullopt;
     // One byte more than the line's ending, to tell CR from CRLF.
@@ -102,10 +76,9 @@ std::optional<std::string_view> LineReader::next() {
 }
 
 void LineReader::read_block() {
-  const auto buffer = unwrap(decompressed_->Read(kBlockBytes), name_);
-  std::string_view block(*buffer);
+  std::string_view block = bytes_.next();
   ended_ = block.empty();
-  text_.erase(0, std::exchange(start_, 0));
+  if (start_ > text_.size() / 2) text_.erase(0, std::exchange(start_, 0));
   if (bytes_decoded_ == 0 && !ended_) choose_encoding(block);
   decode(block);
 }
@@ -120,19 +93,14 @@ void LineReader::choose_encoding(std::string_view& first_block) {
     first_block.remove_prefix(mark_bytes);
     bytes_decoded_ = mark_bytes;
   }
-  // Both of these mistakes can decode without an error, into nonsense.
+  // This mistake can decode without an error, into nonsense.
   const size_t zero = first_block.substr(0, 1024).find('\0');
   if (ucnv_getMinCharSize(from_.get()) == 1 && zero != std::string_view::npos) {
     throw UserError(
         "{} is not {} text: byte {} is zero. If it is UTF-16, pass --encoding utf-16le. If it is "
         "compressed or a document (PDF, Word, Excel), unpack it or save it as text. Otherwise "
         "delete its zero bytes.",
-        name_, encoding_, bytes_decoded_ + zero);
-  }
-  const size_t valid = valid_utf8_length(first_block);
-  if (ucnv_getType(from_.get()) != UCNV_UTF8 && valid + 4 > first_block.size() &&
-      first_block.substr(0, valid).find_first_of("\xD8\xD9") != std::string_view::npos) {
-    warn("{} looks like Arabic in UTF-8, but is read as {}. Check --encoding.", name_, encoding_);
+        name(), encoding_, bytes_decoded_ + zero);
   }
 }
 
@@ -148,6 +116,7 @@ void LineReader::decode(std::string_view block) {
                  pivot_.data() + pivot_.size(), /*reset=*/false, /*flush=*/ended_, &status);
   text_.resize(target - text_.data());
   bytes_decoded_ += source - begin;
+  text_bytes_ += static_cast<int64_t>(text_.size() - old_size);
   if (U_SUCCESS(status)) return;
 
   std::array<char, 32> invalid{};
@@ -161,15 +130,13 @@ void LineReader::decode(std::string_view block) {
   text_ += '?';
   ended_ = true;
   while (next()) continue;
-  throw UserError("{}, line {}: not valid {} at byte {}. {}", name_, number_, encoding_,
-                  bytes_decoded_ - invalid_bytes,
-                  status == U_TRUNCATED_CHAR_FOUND
-                      ? "It ends inside a character, so it may have been cut off."
-                      : "Name its encoding: older Arabic files need --encoding windows-1256.");
-}
-
-std::string format_extension(const fs::path& path) {
-  return extension(codec_of(path) != nullptr ? path.stem() : path);
+  throw UserError(
+      "{}, line {}: not valid {} at byte {}. {}", name(), number_, encoding_,
+      bytes_decoded_ - invalid_bytes,
+      status == U_TRUNCATED_CHAR_FOUND
+          ? "It ends inside a character, so it may have been cut off."
+          : "Name its encoding: older Arabic files need --encoding windows-1256. If it is "
+            "UTF-8 with a few damaged bytes, drop them: iconv -c -f utf-8 -t utf-8.");
 }
 
 bool is_blank(std::string_view text) {

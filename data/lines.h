@@ -6,12 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/files.h"
+#include "data/bytes.h"
 
 struct UConverter;
-namespace arrow::io {
-class InputStream;
-}
 
 namespace intibah {
 
@@ -30,9 +27,14 @@ class LineReader {
   std::optional<std::string_view> next();
   std::optional<std::string_view> peek();
 
-  const std::string& name() const { return name_; }  // For messages.
-  int64_t number() const { return number_; }         // Of the last line taken, from 1.
-  int64_t bytes_read() const;                        // Before decompression.
+  // A megabyte or so of the text that has not been taken, or all of it. It may end inside a line.
+  std::string_view ahead();
+  // Takes that many bytes of ahead(), for a format whose lines may be of any length.
+  void skip(size_t bytes);
+
+  const std::string& name() const { return bytes_.name(); }  // For messages.
+  int64_t number() const { return number_; }                 // Of the last line taken, from 1.
+  int64_t bytes_read() const;  // About how many of the file's own the text taken came from.
 
  private:
   using Converter = std::shared_ptr<UConverter>;
@@ -41,10 +43,8 @@ class LineReader {
   void choose_encoding(std::string_view& first_block);
   void decode(std::string_view block);
 
-  std::string name_;
+  ByteReader bytes_;
   std::string encoding_;
-  std::shared_ptr<arrow::io::InputStream> file_;
-  std::shared_ptr<arrow::io::InputStream> decompressed_;
   Converter from_;
   Converter to_;
   // Where ICU keeps characters on their way between the two converters.
@@ -52,14 +52,12 @@ class LineReader {
   char16_t* pivot_read_ = pivot_.data();
   char16_t* pivot_write_ = pivot_.data();
   int64_t bytes_decoded_ = 0;
+  int64_t text_bytes_ = 0;  // That decoding has given.
   bool ended_ = false;
   std::string text_;
   size_t start_ = 0;  // Of the next line in text_.
   int64_t number_ = 0;
 };
-
-// The lower-case extension that names a file's format: ".csv" for "A.CSV.gz".
-std::string format_extension(const fs::path& path);
 
 // Whether valid UTF-8 holds only white space and invisible characters.
 bool is_blank(std::string_view text);

@@ -1,3 +1,4 @@
+#include <absl/strings/str_replace.h>
 #include <parquet/column_scanner.h>
 #include <parquet/exception.h>
 #include <parquet/file_reader.h>
@@ -12,38 +13,62 @@ std::vector<int64_t> find_columns(const parquet::SchemaDescriptor& schema, const
                                   const std::string& file) {
   Fields names;
   for (int i = 0; i < schema.num_columns(); ++i) {
-    names.push_back(schema.Column(i)->path()->ToDotString());
+    // A list is two more levels in the file, which nobody who wrote it has seen.
+    names.push_back(absl::StrReplaceAll(schema.Column(i)->path()->ToDotString(),
+                                        {{".list.element", ""}, {".list.item", ""}}));
   }
+  const Fields numbers = column_numbers(names.size(), query.wanted);
+  if (!numbers.empty() && std::ranges::count(names, query.wanted[0]) == 0) names = numbers;
   query.check(names, file, "");
   auto columns = find_fields(names, query.wanted, file);
   for (const int64_t index : columns) {
     if (index < 0) continue;
-    const auto* column = schema.Column(static_cast<int>(index));
-    if (column->physical_type() != parquet::Type::BYTE_ARRAY ||
-        column->max_repetition_level() > 0) {
-      throw UserError("{}: \"{}\" does not hold one string a row. Choose another with --field.",
-                      file, names[index]);
+    if (schema.Column(static_cast<int>(index))->physical_type() != parquet::Type::BYTE_ARRAY) {
+      throw UserError("{}: \"{}\" does not hold strings. Choose another with --field.", file,
+                      names[index]);
     }
   }
   return columns;
 }
 
-std::string next_value(parquet::ByteArrayScanner& scanner, const std::string& file, int64_t row) {
-  parquet::ByteArray value;
-  bool is_null = false;
-  if (!scanner.NextValue(&value, &is_null)) throw parquet::ParquetException("a column ends early");
-  if (is_null) return "";
-  if (value.len > kLongestLine) {
-    throw UserError("{}, row {}: over the limit of {} MiB for a row. Break it into rows.", file,
-                    row, kLongestLine >> 20);
+// A column's text, row by row. The strings of a list are joined by line breaks.
+class StringColumn {
+ public:
+  explicit StringColumn(std::shared_ptr<parquet::ColumnReader> reader)
+      : scanner_(std::move(reader)) {
+    advance();
   }
-  std::string text(value.ptr, value.ptr + value.len);
-  if (const size_t valid = valid_utf8_length(text); valid < text.size()) {
-    throw UserError("{}, row {}: not valid UTF-8 at byte {}. Write the table again as UTF-8.", file,
-                    row, valid);
+
+  std::string next(const std::string& file, int64_t row) {
+    if (ended_) throw parquet::ParquetException("a column ends early");
+    std::string text;
+    do {
+      if (!is_null_ && text.size() + value_.len > kLongestLine) {
+        throw UserError("{}, row {}: over the limit of {} MiB for a row. Break it into rows.", file,
+                        row, kLongestLine >> 20);
+      }
+      if (!is_null_)
+        text.append(text.empty() ? "" : "\n").append(value_.ptr, value_.ptr + value_.len);
+      advance();
+    } while (!ended_ && repetition_ > 0);  // A row's first value has level 0.
+    if (const size_t valid = valid_utf8_length(text); valid < text.size()) {
+      throw UserError("{}, row {}: not valid UTF-8 at byte {}. Write the table again as UTF-8.",
+                      file, row, valid);
+    }
+    return text;
   }
-  return text;
-}
+
+ private:
+  void advance() {
+    int16_t definition = 0;
+    ended_ = !scanner_.Next(&value_, &definition, &repetition_, &is_null_);
+  }
+
+  parquet::ByteArrayScanner scanner_;
+  parquet::ByteArray value_;
+  int16_t repetition_ = 0;
+  bool is_null_ = false, ended_ = false;
+};
 
 }  // namespace
 
@@ -56,16 +81,16 @@ void read_parquet(const fs::path& path, const TableQuery& query, double& share) 
   int64_t row = 0;
   for (int index = 0; index < file->metadata()->num_row_groups(); ++index) {
     const auto group = file->RowGroup(index);
-    std::vector<std::unique_ptr<parquet::ByteArrayScanner>> scanners;
+    std::vector<std::unique_ptr<StringColumn>> scanners;
     for (const int64_t column : columns) {
       auto& scanner = scanners.emplace_back();
-      if (column >= 0) scanner = std::make_unique<parquet::ByteArrayScanner>(group->Column(column));
+      if (column >= 0) scanner = std::make_unique<StringColumn>(group->Column(column));
     }
     for (int64_t left = group->metadata()->num_rows(); left > 0; --left) {
       share = static_cast<double>(++row) / static_cast<double>(file->metadata()->num_rows());
       Fields values;
       for (const auto& scanner : scanners)
-        values.push_back(scanner ? next_value(*scanner, path, row) : "");
+        values.push_back(scanner ? scanner->next(path, row) : "");
       query.visit(std::move(values), row);
     }
   }

@@ -3,8 +3,10 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/stopwatch.h"
+#include "base/terminal.h"
 #include "data/batches.h"
 #include "data/cleaner.h"
+#include "data/overlap.h"
 #include "data/split.h"
 #include "data/spool.h"
 #include "tokenizer/words.h"
@@ -75,14 +77,24 @@ Tokenizer train_tokenizer(const PrepareSettings& settings, Corpus& corpus) {
   return Tokenizer::train(sample, vocab_size, {settings.strip_diacritics}, learner);
 }
 
-// Returns the number of words.
-int64_t encode(Corpus& corpus, const Tokenizer& tokenizer, int64_t threads, TokenWriter& train,
-               TokenWriter& val, const std::function<void(double)>& progress) {
+// Leaves out the training text that repeats a passage of the validation text. Counts that, and the
+// words, in `report`.
+void encode(Corpus& corpus, const Tokenizer& tokenizer, const PrepareSettings& settings,
+            TokenWriter& train, TokenWriter& val, PrepareReport& report,
+            const std::function<void(double)>& progress) {
+  Overlap overlap;
+  const bool separates = settings.reading.version > 1 && !settings.keep_duplicates;
+  const auto remember = [&](const Part& part, bool validation) {
+    if (validation) overlap.add_validation(part.text);
+  };
+  if (separates) corpus.replay(remember, [](double /*share*/) {});
+
+  const int64_t threads = settings.threads;
   struct Item {
     Part part;
     TokenWriter* writer;
     TokenIds ids;
-    int64_t words = 0;
+    int64_t words = 0, overlap_lines = 0, overlap_bytes = 0;
   };
   std::vector<CorpusEncoder> encoders;
   encoders.reserve(threads);
@@ -90,16 +102,24 @@ int64_t encode(Corpus& corpus, const Tokenizer& tokenizer, int64_t threads, Toke
     encoders.emplace_back(tokenizer, kRememberedWords / threads);
   }
   const auto encode_item = [&](Item& item, int64_t thread) {
+    const int64_t bytes = std::ssize(item.part.text);
+    if (separates && item.writer == &train)
+      item.overlap_lines = overlap.remove_from(item.part.text);
+    item.overlap_bytes = bytes - std::ssize(item.part.text);
     item.ids = encoders[thread].encode(item.part.text);
-    if (item.part.opens_document) item.ids.insert(item.ids.begin(), kStartToken);
     for_each_word(item.part.text, SIZE_MAX, [&](std::string_view word) {
       item.words += word == " " || word == "\n" || word == "\t" ? 0 : 1;
     });
   };
-  int64_t words = 0;
+  bool opening = false;  // Outlives a document's first part, which may be left out.
   Batches<Item> batches(threads, encode_item, [&](Item& item) {
+    report.words += item.words;
+    report.overlap.lines += item.overlap_lines;
+    report.overlap_bytes += item.overlap_bytes;
+    opening |= item.part.opens_document;
+    if (item.ids.empty()) return;
+    if (std::exchange(opening, false)) item.ids.insert(item.ids.begin(), kStartToken);
     item.writer->append(item.ids, std::ssize(item.part.text));
-    words += item.words;
   });
   const auto add = [&](Part part, bool validation) {
     const size_t bytes = part.text.size();
@@ -107,7 +127,17 @@ int64_t encode(Corpus& corpus, const Tokenizer& tokenizer, int64_t threads, Toke
   };
   corpus.replay(add, progress);
   batches.flush();
-  return words;
+}
+
+void check_training_size(int64_t bytes, const PrepareSettings& settings,
+                         const PrepareReport& report) {
+  if (bytes >= kLeastTextBytes) return;
+  throw UserError(
+      "only {} bytes of training text are left after cleaning, and at least {} are needed. {}",
+      bytes, kLeastTextBytes,
+      report.overlap.documents + report.overlap.lines == 0 ? "Add more text."
+      : settings.val_paths.empty() ? "It repeats itself: add other text, or pass --keep-duplicates."
+                                   : "Give --val other text than the training text.");
 }
 
 }  // namespace
@@ -122,17 +152,9 @@ PrepareReport prepare(const PrepareSettings& settings, const fs::path& folder,
   PrepareReport report;
 
   Corpus corpus{Spool(data.train_spool()), Spool(data.val_spool())};
-  const NormalizerSettings normalizer = settings.tokenizer
-                                            ? settings.tokenizer->normalizer()
-                                            : NormalizerSettings{settings.strip_diacritics};
-  clean_text(settings, normalizer, corpus.train, corpus.val, report, stage("Reading", progress));
-  if (corpus.train.text_bytes() < kLeastTextBytes) {
-    throw UserError(
-        "only {} bytes of training text are left after cleaning, and at least {} are needed. {}",
-        corpus.train.text_bytes(), kLeastTextBytes,
-        report.overlap.documents > 0 ? "Give --val other text than the training text."
-                                     : "Add more text.");
-  }
+  clean_text(settings, settings.normalizer(), corpus.train, corpus.val, report,
+             stage("Reading", progress));
+  check_training_size(corpus.train.text_bytes(), settings, report);
   progress("Reading", 1);
 
   const Tokenizer tokenizer = [&] {
@@ -147,9 +169,15 @@ PrepareReport prepare(const PrepareSettings& settings, const fs::path& folder,
 
   TokenWriter train(data.train(), tokenizer.vocab_size(), tokenizer.fingerprint());
   TokenWriter val(data.val(), tokenizer.vocab_size(), tokenizer.fingerprint());
-  report.words =
-      encode(corpus, tokenizer, settings.threads, train, val, stage("Encoding", progress));
+  encode(corpus, tokenizer, settings, train, val, report, stage("Encoding", progress));
   progress("Encoding", 1);
+  check_training_size(corpus.train.text_bytes() - report.overlap_bytes, settings, report);
+  if (train.header().count == 0) check_training_size(0, settings, report);
+  // Two texts may share a quotation, which is no cause for a warning.
+  if (!settings.val_paths.empty() && report.overlap_bytes > val.header().text_bytes / 20) {
+    warn("the training text overlaps --val in passages of {} bytes. They are left out of training.",
+         report.overlap_bytes);
+  }
   report.vocab_size = tokenizer.vocab_size();
   report.train_tokens = train.header().count;
   report.train_bytes = train.header().text_bytes;

@@ -28,6 +28,10 @@ struct PrepareSettings {
   std::function<TokenizerPlan(int64_t text_bytes)> plan_tokenizer;
   uint64_t seed = 1;
   int64_t threads = 1;
+
+  NormalizerSettings normalizer() const {
+    return tokenizer ? tokenizer->normalizer() : NormalizerSettings{strip_diacritics};
+  }
 };
 
 // Writes the files of a DataFolder.

@@ -19,9 +19,10 @@ struct PrepareReport {
   ReadCounts read;
   NormalizerCounts normalized;
   int64_t documents_read = 0;
-  int64_t documents = 0;  // Kept, in training and validation together.
-  RepeatCounts repeats;   // Of earlier training text.
-  RepeatCounts overlap;   // Training text that is also in the given validation text.
+  int64_t documents = 0;      // Kept, in training and validation together.
+  RepeatCounts repeats;       // Of earlier training text.
+  RepeatCounts overlap;       // Training text that is also in the validation text.
+  int64_t overlap_bytes = 0;  // Of passages, whose lines are counted in `overlap` too.
   bool repeats_kept = false;
   std::vector<std::string> reversed_files;
   int64_t letters = 0;  // These two are of all the text read.

@@ -30,9 +30,14 @@ struct TableQuery {
   std::function<void(Fields values, int64_t row)> visit;
 };
 
-void read_json_lines(LineReader& lines, const TableQuery& query);
-// `delimiter` stands unless the header shows another.
-void read_delimited(LineReader& lines, char delimiter, const TableQuery& query);
+// A wanted field may be nested, as "a.b". Lists are passed through, and their strings joined by
+// line breaks. Both return how many halves of characters they replaced by U+FFFD.
+int64_t read_json_lines(LineReader& lines, const TableQuery& query);
+// The rows are the items of an array, or objects that follow one another, in any layout.
+int64_t read_json(LineReader& lines, const TableQuery& query);
+// With a `delimiter` of 0, it is `usual` unless the first row shows another. If the wanted fields
+// are numbers, the first row is no header.
+void read_delimited(LineReader& lines, char delimiter, char usual, const TableQuery& query);
 // Keeps `share` at the part of the file that has been read.
 void read_parquet(const fs::path& path, const TableQuery& query, double& share);
 
@@ -42,6 +47,12 @@ bool is_json_object(std::string_view line);
 // otherwise equal names.
 std::vector<int64_t> find_fields(const Fields& names, const Fields& wanted,
                                  const std::string& file);
+
+// Whether two names are the same but for letter case and outer spaces.
+bool is_same_name(std::string_view first, std::string_view second);
+
+// "1" to `count`, if each of `wanted` is among them. Otherwise none.
+Fields column_numbers(size_t count, const Fields& wanted);
 
 // Some of the names, in quotes, for a message.
 std::string listed(const Fields& names, const char* between = ", ");

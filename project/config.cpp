@@ -119,6 +119,7 @@ Choices parse_config(std::string_view toml, const std::string& source) try {
     if (!step.softmax && !step.rows)
       std::tie(step.softmax, step.rows) = std::pair(Softmax::full, Rows::plain);
   }
+  if (choices.is_record && !choices.text.reading.version) choices.text.reading.version = 1;
   // A run's record without that list may have derived any value that can be derived.
   forget_derived(choices, derived.value_or(choices.is_record ? complete({}).derived : Strings()));
   return choices;

@@ -24,9 +24,11 @@ struct Choices {
   struct {
     std::optional<Strings> paths, val_paths;
     struct {
-      std::optional<std::string> encoding;
-      std::optional<Strings> fields;
+      std::optional<std::string> encoding, delimiter, separator;
+      std::optional<Strings> fields, removals;
       std::optional<SplitOn> split_on;
+      std::optional<Format> format;
+      std::optional<int64_t> version;
     } reading;
     std::optional<bool> strip_diacritics, keep_duplicates;
   } text;
@@ -62,14 +64,26 @@ struct Choices {
 // Each setting is declared once, below. These functions call `visit(setting, value...)` with that
 // setting's member of each `s`, which may be Settings or Choices, or the matching part of one.
 
-inline Setting encoding_setting() {
-  return {"encoding", "Of files without a byte-order mark", 0, 0, "NAME"};
+// Those that pairs and prompts have too.
+void for_each_file_setting(const auto& visit, auto&... s) {
+  visit({"encoding", "Of files without a byte-order mark", 0, 0, "NAME"}, s.encoding...);
+  visit({"format", "Of all files, whatever their names"}, s.format...);
+  visit({"delimiter", "Between a table's cells [as its first row shows]", 0, 0, "C"},
+        s.delimiter...);
+}
+
+inline Setting remove_setting() {
+  return {"remove", "Delete its matches within each line. Repeatable", 0, 0, "REGEX"};
 }
 
 void for_each_reading_setting(const auto& visit, auto&... s) {
-  visit(encoding_setting(), s.encoding...);
-  visit({"field", "A table's text column. Repeatable [text]", 0, 0, "NAME"}, s.fields...);
+  for_each_file_setting(visit, s...);
+  visit({"field", "A table's text: a name, a.b or a number. Repeatable [text]", 0, 0, "NAME"},
+        s.fields...);
   visit({"split-on", "What ends a document in a text file"}, s.split_on...);
+  visit({"separator", "Text that ends a document [<|endoftext|>]", 0, 0, "STRING"}, s.separator...);
+  visit(remove_setting(), s.removals...);
+  visit({"reader-version", "1 reads text as the configs without this key did", 1, 2}, s.version...);
 }
 
 // Those that `prepare` has too.

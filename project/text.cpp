@@ -1,5 +1,6 @@
 #include "project/text.h"
 
+#include "data/cleaner.h"
 #include "project/run_folder.h"
 
 namespace intibah {
@@ -78,6 +79,12 @@ PrepareReport prepare_folder(const Choices& chosen, const fs::path& folder) {
   }
   const FolderLock lock(folder);
   return prepare_text(settings, {folder}, [&](int64_t) { return settings; });
+}
+
+Strings preview_documents(const Choices& chosen, int64_t count) {
+  PrepareSettings text = resolve(chosen).text;
+  if (chosen.tokenizer) text.tokenizer = load_tokenizer(*chosen.tokenizer);
+  return preview_text(text, count);
 }
 
 void check_vocab_size(const Choices& chosen, int64_t actual) {

@@ -13,6 +13,9 @@ PrepareReport prepare_text(const Settings& settings, const DataFolder& folder,
 // What `prepare` does. It refuses to write into a run.
 PrepareReport prepare_folder(const Choices& chosen, const fs::path& folder);
 
+// The first `count` documents, as they would be learnt.
+Strings preview_documents(const Choices& chosen, int64_t count);
+
 // Throws UsageError if `chosen` asks for another size than that of a tokenizer that exists already.
 void check_vocab_size(const Choices& chosen, int64_t actual);
 

@@ -124,6 +124,37 @@ std::string delete_tatweels(std::string_view text, NormalizerCounts& counts) {
   return result.append(text, copied);
 }
 
+// ICU puts a run of marks in order by insertion, in time that grows as the square of its length.
+// This does the same to long runs beforehand, with a sort.
+std::string sort_stacked_marks(std::string text) {
+  constexpr size_t kLongRun = 100;  // In bytes.
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::Normalizer2& nfd = *icu::Normalizer2::getNFDInstance(status);
+  std::string result;
+  size_t copied = 0;
+  for (size_t at = 0, next = 0, begin = 0; at <= text.size(); at = std::max(next, at + 1)) {
+    const UChar32 character = at < text.size() ? next_character(text, next) : ' ';
+    if (character >= 0x300 && !within(character, U'ء', U'ي') && !nfd.hasBoundaryBefore(character))
+      continue;
+    if (at - begin > kLongRun) {
+      std::map<uint8_t, std::string> by_class;
+      for (size_t mark = begin; mark < at;) {
+        icu::UnicodeString parts(next_character(text, mark));
+        nfd.getDecomposition(parts.char32At(0), parts);
+        for (int32_t part = 0; part < parts.length(); part = parts.moveIndex32(part, 1)) {
+          const UChar32 code = parts.char32At(part);
+          icu::UnicodeString(code).toUTF8String(by_class[nfd.getCombiningClass(code)]);
+        }
+      }
+      result.append(text, copied, begin - copied);
+      for (const auto& [combining_class, marks] : by_class) result += marks;
+      copied = at;
+    }
+    begin = next;
+  }
+  return copied == 0 ? std::move(text) : std::move(result.append(text, copied));
+}
+
 }  // namespace
 
 std::string character_class(bool (*belongs)(int32_t)) {
@@ -184,8 +215,9 @@ std::string normalize(std::string_view text, NormalizerSettings settings,
   NormalizerCounts ignored;
   NormalizerCounts& tally = counts != nullptr ? *counts : ignored;
   // NFC is last, because a deletion can bring an alef and its hamza together.
-  return to_form(icu::Normalizer2::getNFCInstance,
-                 delete_tatweels(clean_characters(text, settings, tally), tally));
+  return to_form(
+      icu::Normalizer2::getNFCInstance,
+      sort_stacked_marks(delete_tatweels(clean_characters(text, settings, tally), tally)));
 }
 
 }  // namespace intibah

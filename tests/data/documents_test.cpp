@@ -1,9 +1,9 @@
 // Text files, encodings, compression, folders and standard input.
-#include <arrow/util/compression.h>
 #include <sys/stat.h>
 
 #include "data/lines.h"
 #include "tests/data/reading.h"
+#include "tests/data/saving.h"
 #include "tests/tokenizer/random_text.h"
 
 namespace intibah {
@@ -12,28 +12,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-
-std::string encoded(const std::string& text, const char* encoding) {
-  std::string bytes(4 * text.size(), '\0');
-  const auto wide = icu::UnicodeString::fromUTF8(text);
-  bytes.resize(wide.extract(0, wide.length(), bytes.data(), bytes.size(), encoding));
-  return bytes;
-}
-
-std::string compressed(const std::string& text, const std::string& extension) {
-  using arrow::Compression;
-  const auto type = extension == ".gz"    ? Compression::GZIP
-                    : extension == ".zst" ? Compression::ZSTD
-                                          : Compression::BZ2;
-  const auto stream = arrow::util::Codec::Create(type).ValueOrDie()->MakeCompressor().ValueOrDie();
-  std::vector<uint8_t> bytes(2 * text.size() + 1000);
-  const auto* input = reinterpret_cast<const uint8_t*>(text.data());
-  int64_t size = stream->Compress(std::ssize(text), input, std::ssize(bytes), bytes.data())
-                     .ValueOrDie()
-                     .bytes_written;
-  size += stream->End(std::ssize(bytes) - size, bytes.data() + size).ValueOrDie().bytes_written;
-  return {bytes.begin(), bytes.begin() + size};
-}
 
 TEST_F(Reading, SplitsTextAtBlankLinesOrAsAsked) {
   const std::string text = "\n# قمر\n  ليل  طويل \n \u200F\n\nنجم\n";
@@ -76,11 +54,23 @@ TEST_F(Reading, ObeysAByteOrderMarkAndOtherwiseTheSetting) {
   EXPECT_THAT(warnings.take(), IsEmpty());
 }
 
+TEST_F(Reading, TakesUtf16WithNoMarkAsLittleEndian) {
+  reading.encoding = "utf-16";
+  EXPECT_THAT(read("a.txt", encoded("سلام عليكم", "utf-16le")), ElementsAre("سلام عليكم"));
+}
+
+TEST_F(Reading, UnpacksZstdWithALongWindow) {
+  // A frame that asks for a window of 2 GiB, with one block that is stored as it is.
+  const std::string frame("\x28\xB5\x2F\xFD\x00\xA8\x31\x00\x00", 9);
+  EXPECT_THAT(read("a.txt.zst", frame + "قمر"), ElementsAre("قمر"));
+}
+
 TEST_F(Reading, PlacesBytesThatDoNotDecodeAndGuessesNothing) {
   const std::string old = encoded("سلام عليكم", "windows-1256");
   EXPECT_THAT(reading_of("a.txt", "ب\n" + old),
               refuses("a.txt, line 2: not valid utf-8 at byte 3"));
   EXPECT_THAT(reading_of("a.jsonl", old), refuses("--encoding windows-1256"));
+  EXPECT_THAT(reading_of("a.txt", "سل\xFFام"), refuses("iconv -c"));
   for (const std::string ending : {"\n", "\r\n", "\r"}) {
     std::string text;
     for (int i = 0; i < 30'000; ++i) text += "ب" + ending;
@@ -101,9 +91,11 @@ TEST_F(Reading, PlacesBytesThatDoNotDecodeAndGuessesNothing) {
 }
 
 TEST_F(Reading, UnpacksEveryMemberOfAnArchiveAndRefusesABrokenOne) {
-  for (const std::string extension : {".gz", ".zst", ".bz2"}) {
+  for (const std::string extension : {".gz", ".zst", ".bz2", ".xz"}) {
     const std::string bytes = compressed("text\nقمر\n", extension) + compressed("نجم\n", extension);
     EXPECT_THAT(read("a.csv" + extension, bytes), ElementsAre("قمر", "نجم"));
+    EXPECT_THAT(read("a.csv" + extension, bytes + std::string(70'000, 0)),
+                ElementsAre("قمر", "نجم"));
     EXPECT_THAT(reading_of("a.csv" + extension, bytes.substr(0, bytes.size() - 3)),
                 refuses("Check that it is complete"));
     EXPECT_THAT(reading_of("a.txt" + extension, "نص غير مضغوط"), refuses("what its name says"));
@@ -126,7 +118,7 @@ TEST_F(Reading, ReturnsAnyTextInAnyEncodingLineEndingAndArchive) {
       file += std::format("{0}{1}{0}{1}{1}", line, ending);
     }
     file = encoded(file, pick({"utf-8", "utf-16le", "utf-16be"}).c_str());
-    const std::string extension = pick({"", ".gz", ".zst", ".bz2"});
+    const std::string extension = pick({"", ".gz", ".zst", ".bz2", ".xz"});
     if (!extension.empty()) file = compressed(file, extension);
     ASSERT_TRUE(read("a.txt" + extension, file) == documents) << "round " << round;
   }
@@ -152,7 +144,8 @@ TEST_F(Reading, WalksAFolderInOrderAndCountsWhatItSkips) {
   scratch.write("settings.json", "{\n\"text\": 1\n}");
   EXPECT_THAT(read_path(scratch.path()), ElementsAre("واحد", "اثنان", "ثلاثة"));
   EXPECT_THAT(warnings.take(),
-              testing::AllOf(HasSubstr("of another kind: 4"), HasSubstr("empty.txt has no text"),
+              testing::AllOf(HasSubstr("being hidden: "), HasSubstr(".hidden.txt"),
+                             HasSubstr("photo.jpg"), HasSubstr("empty.txt has no text"),
                              HasSubstr("prices.csv has no field"), HasSubstr("settings.json")));
   EXPECT_EQ(count(scratch.path()).files, 4);
   EXPECT_EQ(count(scratch.path()).skipped_files, 6);
@@ -180,7 +173,7 @@ TEST_F(Reading, TakesTextOrJsonLinesFromStandardInput) {
   EXPECT_THAT(piped("\n{\"text\": \"قمر\"}\n{\"text\": \"نجم\"}"), ElementsAre("قمر", "نجم"));
   EXPECT_THAT([&] { piped("\xD3\xE1"); }, refuses("standard input, line 1"));
   reading.fields = {"body"};
-  EXPECT_THAT([&] { piped("id,body\n1,قمر"); }, refuses("save it as .csv"));
+  EXPECT_THAT([&] { piped("id,body\n1,قمر"); }, refuses("--format csv"));
   std::cin.rdbuf(original);
 }
 

@@ -1,11 +1,15 @@
 // JSON Lines, CSV, TSV and Parquet.
 #include <arrow/io/file.h>
+#include <arrow/json/from_string.h>
+#include <arrow/table.h>
+#include <parquet/arrow/writer.h>
 #include <parquet/stream_writer.h>
 
 #include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "tests/data/reading.h"
+#include "tests/data/saving.h"
 #include "tests/tokenizer/random_text.h"
 #include "tokenizer/utf8.h"
 
@@ -84,7 +88,7 @@ TEST_F(Tables, AreRefusedAtTheLineWhereARowWouldBeLost) {
   for (const auto& [file, message] : std::vector<std::pair<std::string, std::string>>{
            {"id,text\n1,\"قمر\n2,نجم\n", "line 2: a quoted cell is not closed"},
            {"id,text\n1,\"قمر\n2,\"نجم\"\n", "line 2: a quoted cell is not closed"},
-           {"id,text\n1,\"أ\nب\"\n2,قمر, ونجم\n", "line 4: 3 cells, but the header has 2"},
+           {"id,text\n1,\"أ\nب\"\n2,قمر, ونجم\n", "line 4: 3 cells, but the first row has 2"},
            {"id,text\n1,قمر\nونجم\n", "line 3: 1 cells"},
            {"text,text\nقمر,نجم\n", "several fields named \"text\""},
            {"جدول القصص\nid,text\n1,قمر\n", "delete any title above it"}}) {
@@ -92,14 +96,19 @@ TEST_F(Tables, AreRefusedAtTheLineWhereARowWouldBeLost) {
   }
   for (const auto& [row, message] : std::vector<std::pair<std::string, std::string>>{
            {R"({"text": "نج)", "line 3: not valid JSON"},
-           {R"({"text": "\ud800"})", "line 3: not valid JSON"},
+           {R"({"n": )" + std::string(2000, '['), "line 3: nested past the limit"},
            {R"({"n": NaN})", "replace them with null"},
            {R"({"n": 1e999})", "line 3: a number is too large"},
            {R"(["نجم"])", "line 3: not an object"},
-           {R"({"text": ["نجم"]})", "line 3: \"text\" is a JSON array"}}) {
+           {R"({"text": [{"a": "نجم"}]})", "line 3: \"text\" holds a JSON object"}}) {
     EXPECT_THAT(reading_of("a.jsonl", "{\"text\": \"قمر\"}\n\n" + row), refuses(message));
   }
-  EXPECT_THAT(reading_of("a.json", R"([{"text": "قمر"}])"), refuses("jq -c"));
+  EXPECT_THAT(reading_of("a.jsonl", R"([{"text": "قمر"}])"), refuses("--format json"));
+  EXPECT_THAT(reading_of("a.json", "[\"قمر\",\n\"نجم\""),
+              refuses("line 2: the array is not closed"));
+  EXPECT_THAT(reading_of("a.json", "[\"قمر\"\n\"نجم\"]"), refuses("line 2: a comma"));
+  EXPECT_THAT(reading_of("a.csv", "text,n\n" + std::string(2'000'000, ',') + "a"),
+              refuses("line 2: over the limit of 1000000 delimiters"));
 }
 
 TEST_F(Tables, CountEveryRowWithoutText) {
@@ -136,13 +145,64 @@ TEST_F(Tables, JoinTheChosenFieldsOrListTheirOwn) {
   EXPECT_THAT(warnings.take(), HasSubstr("a.parquet has no field \"body\""));
 }
 
+TEST_F(Tables, WithNoHeaderAreReadByNumber) {
+  reading.fields = {"2"};
+  EXPECT_THAT(read("a.csv", "2,\"قمر, وليل\"\n1,نجم"), ElementsAre("قمر, وليل", "نجم"));
+  EXPECT_THAT(read("a.tsv", "1\tقمر, وليل, وريح\n2\tنجم"), ElementsAre("قمر, وليل, وريح", "نجم"));
+  EXPECT_THAT(read("a.csv", "0,1,2\nلا,لا,قمر"), ElementsAre("قمر")) << "pandas' own header";
+  EXPECT_THAT(read("a.parquet", parquet_of({"قمر"})), ElementsAre("عنوان"));
+  reading.delimiter = ":";
+  EXPECT_THAT(read("a.dat", "1,2:قمر\n3:نجم"), ElementsAre("قمر", "نجم"));
+  reading.fields = {"3"};
+  EXPECT_THAT(reading_of("a.csv", "1:قمر"), refuses("no field \"3\""));
+  reading.delimiter = "،";
+  EXPECT_THROW(read("a.csv", "1،قمر"), UsageError);
+}
+
+TEST_F(Tables, GiveANestedFieldThroughLists) {
+  const std::string first = R"([{"role": "a", "content": "قمر"}, {"content": "نجم"}])";
+  const std::string second = R"([{"content": null}, {"content": "ليل"}])";
+  const auto type = arrow::list(arrow::struct_(
+      {arrow::field("role", arrow::utf8()), arrow::field("content", arrow::utf8())}));
+  const auto column =
+      arrow::json::ArrayFromJSONString(type, std::format("[{}, [], {}]", first, second))
+          .ValueOrDie();
+  const auto table = arrow::Table::Make(arrow::schema({arrow::field("turns", type)}), {column});
+  const auto file = arrow::io::FileOutputStream::Open(scratch / "a.parquet").ValueOrDie();
+  ASSERT_TRUE(parquet::arrow::WriteTable(*table, arrow::default_memory_pool(), file).ok());
+  ASSERT_TRUE(file->Close().ok());
+  scratch.write("a.json", std::format(R"([{{"turns": {}}}, {{"content": "لا"}}, {{"turns": {}}}])",
+                                      first, second));
+  reading.fields = {"turns.content"};
+  for (const char* name : {"a.parquet", "a.json"})
+    EXPECT_THAT(read_path(scratch / name), ElementsAre("قمر\nنجم", "ليل")) << name;
+  reading.fields = {"text"};
+  EXPECT_THAT([&] { read_path(scratch / "a.json"); }, refuses("\"turns.content\""));
+}
+
+TEST_F(Tables, InJsonCountEachHalfOfACharacter) {
+  const fs::path path =
+      scratch.write("a.jsonl", R"({"text": "\ud83d\ude00 \\ud83d \ude00\ud83d"})");
+  EXPECT_THAT(read_path(path), ElementsAre("😀 \\ud83d \uFFFD\uFFFD"));
+  EXPECT_EQ(count(path).replaced, 2);
+}
+
+TEST_F(Tables, InAJsonArrayMayFillALineOfAnyLength) {
+  const std::string row =
+      std::format(R"({{"n": "{}", "text": "قمر"}},)", std::string(1 << 20, 'a'));
+  const std::string block = compressed(row, ".zst");
+  std::string bytes = compressed("[", ".zst");
+  for (int rows = 0; rows < 70; ++rows) bytes += block;
+  EXPECT_EQ(read("a.json.zst", bytes + compressed("\"نجم\"]", ".zst")).size(), 71);
+}
+
 TEST_F(Tables, InParquetMustBeWholeAndHoldUtf8Strings) {
   const std::string file = parquet_of({"قمر", "نجم\xFF"});
   EXPECT_THAT(reading_of("a.parquet", file), refuses("row 2: not valid UTF-8 at byte 6"));
   EXPECT_THAT(reading_of("a.parquet", file.substr(0, 100)), refuses("downloaded whole"));
   EXPECT_THAT(reading_of("a.parquet", ""), refuses("downloaded whole"));
   reading.fields = {"id"};
-  EXPECT_THAT(reading_of("a.parquet", file), refuses("\"id\" does not hold one string a row"));
+  EXPECT_THAT(reading_of("a.parquet", file), refuses("\"id\" does not hold strings"));
 }
 
 TEST_F(Tables, ReturnAnyTextThatWasWrittenToThem) {
@@ -163,6 +223,8 @@ TEST_F(Tables, ReturnAnyTextThatWasWrittenToThem) {
     using parquet::Compression;
     const auto codec = round % 2 == 0 ? Compression::SNAPPY : Compression::ZSTD;
     ASSERT_TRUE(read("a.jsonl", json_lines) == texts) << round;
+    ASSERT_TRUE(read("a.json", json_lines) == texts) << round;
+    ASSERT_TRUE(read("a.json", nlohmann::json(texts).dump(round % 3 - 1)) == texts) << round;
     ASSERT_TRUE(read(delimiter == '\t' ? "a.tsv" : "a.csv", table) == texts) << round;
     ASSERT_TRUE(read("a.parquet", parquet_of({texts.begin(), texts.end()}, codec)) == texts)
         << round;
@@ -175,6 +237,11 @@ TEST_F(Tables, GiveValidTextOrAUserErrorWhenDamaged) {
            {"a.csv", "id,text,n\n1,\"a, \"\"b\"\"\nc\",2\n3,d,4\n"},
            {"a.tsv", "id\ttext\n1\t\"a\nb\"\n2\t\"c\" d\n"},
            {"a.jsonl", "{\"text\": \"\\u0642\", \"n\": [1e30]}\n{\"text\": null}\n"},
+           {"a.json", R"([{"text": ["\ud83d", "\\"]}, null, "a\"", {"a": {"text": 1}}] {})"},
+           {"wiki_00", "<doc id=\"1\">\nقمر<|endoftext|>نجم\n\n</doc>\n"},
+           {"book", "######OpenITI#\n#META#Header#End#\n# قمر ms1 %~%\n~~نجم PageV01P002\n"},
+           {"a.txt.gz", compressed("قمر\n\nنجم", ".gz")},
+           {"a.txt.xz", compressed("قمر\n\nنجم", ".xz")},
            {"a.parquet", parquet_of({"قمر", std::nullopt, "نجم", "قمر"})}}) {
     int refused = 0;
     for (int round = 0; round < 400; ++round) {

@@ -76,5 +76,20 @@ TEST(Normalize, IsIdempotentAndWorksLineByLine) {
   }
 }
 
+// A million marks would take ICU alone many minutes, and so pass the test's time limit.
+TEST(Normalize, OrdersAnyStackOfMarksAsNfcDoes) {
+  const auto stack = [](size_t count, std::string_view marks) {
+    std::string text;
+    while (count-- > 0) text += marks;
+    return text;
+  };
+  for (const size_t count : {3, 60, 500'000}) {
+    const std::string sorted = stack(count, "\u064E") + stack(count, "\u0651");
+    EXPECT_TRUE(normalize("\u0627" + stack(count, "\u0651\u064E") + "\u0654ب") ==
+                "\u0623" + sorted + "ب");
+  }
+  EXPECT_EQ(normalize(stack(60, "\u0F73")), stack(60, "\u0F71") + stack(60, "\u0F72"));
+}
+
 }  // namespace
 }  // namespace intibah

@@ -1,0 +1,159 @@
+// Corpora as people have them: their markup, their separators, and the signs of a misreading.
+#include "data/cleaner.h"
+#include "tests/data/preparing.h"
+#include "tests/data/saving.h"
+
+namespace intibah {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+const std::string kBook =
+    "\uFEFF######OpenITI#\r\n\r\n#META# 010.AuthorNAME\t:: NODATA\r\nبقية الرأس\r\n"
+    "#META#Header#End#\r\n\r\n### | AUTO باب القطة\r\n# جاءت القطة ms001 "
+    "الصغيرة،\r\nPageV01P002\r\n"
+    "~~ونامت  بين الكتب. PageV01P003\r\n----NO PAGE NO------\r\n# 1|2| طلع القمر %~% ونام "
+    "الطير\r\n";
+const std::string kProse = "باب القطة\nجاءت القطة الصغيرة، ونامت بين الكتب.\nطلع القمر ونام الطير";
+
+std::string times(int count, const std::string& line) {
+  std::string text;
+  while (count-- > 0) text += line + '\n';
+  return text;
+}
+
+TEST_F(Reading, TakesOpenItiBooksAsProseAndNamesTheNotesThatItLeavesOut) {
+  scratch.write("0100Katib.Kitab.Shamela01-ara1", kBook);
+  for (const char* name : {"README.md", "text_questionnaire.md", "0100Katib.yml"})
+    scratch.write(name, "لا");
+  EXPECT_THAT(read_path(scratch.path()), ElementsAre(kProse));
+  EXPECT_THAT(warnings.take(), AllOf(HasSubstr("notes on the corpus"), HasSubstr("README.md"),
+                                     HasSubstr("questionnaire.md"), HasSubstr("0100Katib.yml")));
+  EXPECT_THAT(read("book.txt", kBook), ElementsAre(kProse));
+}
+
+TEST_F(Reading, TakesWikiExtractorsOutputInBothItsForms) {
+  const std::string article = "<doc id=\"1\" title=\"قمر\">\nقمر\n\nيطلع ليلا.\n\n</doc>\n";
+  scratch.write("AA/wiki_00", article + article);
+  scratch.write("AB/wiki_00.bz2", compressed(R"({"id": "2", "text": "نجم"})", ".bz2"));
+  EXPECT_THAT(read_path(scratch.path()),
+              ElementsAre("قمر\n\nيطلع ليلا.", "قمر\n\nيطلع ليلا.", "نجم"));
+  EXPECT_EQ(warnings.take(), "");
+}
+
+TEST_F(Reading, EndsDocumentsAtASeparatorAndThenNotAtBlankLines) {
+  const std::string text = "قمر\n\nليل\n<|endoftext|>\nنجم <|endoftext|> ريح<|endoftext|>";
+  EXPECT_THAT(read("a.txt", text), ElementsAre("قمر\n\nليل", "نجم", "ريح"));
+  reading.separator = "***";
+  EXPECT_THAT(read("a.txt", "قمر\n\nليل\n***\nنجم"), ElementsAre("قمر\n\nليل", "نجم"));
+  EXPECT_THAT(read("a.jsonl", R"({"text": "قمر***نجم"})"), ElementsAre("قمر", "نجم"));
+}
+
+TEST_F(Reading, RemovesMatchesWithinLinesAndEndsNoDocumentByThat) {
+  reading.removals = {"<[^>]*>", R"(^\d+$)", "x*"};
+  EXPECT_THAT(read("a.txt", "<i>قمر</i>x\n12\nعام 12"), ElementsAre("قمر\nعام 12"));
+  EXPECT_THAT(read("a.jsonl", R"({"text": "<i>قمر\r\n12\r\nنجم"})"), ElementsAre("قمر\nنجم"));
+  reading.removals = {"(a"};
+  EXPECT_THAT(reading_of("a.txt", "قمر"), refuses("RE2's syntax"));
+}
+
+TEST_F(Reading, TakesTheFormatThatItIsToldInFoldersToo) {
+  scratch.write("a.txt", "قمر\tPOS\n");
+  scratch.write("b", "نجم\tNEG\n");
+  reading = {.fields = {"1"}, .format = Format::tsv};
+  EXPECT_THAT(read_path(scratch.path()), ElementsAre("قمر", "نجم"));
+}
+
+TEST_F(Reading, InVersionOneGivesWhatOldConfigsGot) {
+  scratch.write("README.md", "قمر<|endoftext|>نجم");
+  scratch.write("a.json", R"([{"text": "لا"}])");
+  scratch.write("a.txt.xz", compressed("لا", ".xz"));
+  scratch.write("book", kBook);
+  scratch.write("wiki.txt", "<doc id=\"1\">\nليل");
+  reading.version = 1;
+  EXPECT_THAT(read_path(scratch.path()), ElementsAre("قمر<|endoftext|>نجم", "<doc id=\"1\">\nليل"));
+}
+
+TEST_F(Reading, WarnsOfMisreadTextWithAnExampleAndTheCure) {
+  for (const auto& [line, cure] :
+       std::map<std::string, std::string>{{"نامت القطة هنا\tPOS", "--format tsv"},
+                                          {"1|7|نامت القطة", "--format tsv"},
+                                          {R"({"text": "قمر"})", "--format jsonl"},
+                                          {"00:00:01,000 --> 00:00:01,900", "--remove"},
+                                          {"<i>نامت القطة</i>", "--remove"},
+                                          {"ط§ظ„ظ‚ط·ط©", "mojibake"},
+                                          {"Ø§Ù„Ù‚Ø·Ø©", "mojibake"},
+                                          {"ÇáÞØÉ", "--encoding windows-1256"},
+                                          {"نامت واألم هنا", "PDF"}}) {
+    read("a.txt", times(3, line + "\nسطر سليم"));
+    EXPECT_THAT(warnings.take(),
+                AllOf(HasSubstr("a.txt looks like"), HasSubstr(line), HasSubstr(cure)));
+    read("a.txt", times(3, line) + times(30, "سطر سليم"));
+    EXPECT_EQ(warnings.take(), "") << "a few stray lines";
+  }
+  read("verse.txt", times(5, "طلع القمر على الدار\tونام الطير في العش"));
+  read_path(SOURCE_DIR "/data/stories");
+  EXPECT_THAT(warnings.take(), Not(HasSubstr("looks like")));
+}
+
+TEST_F(Reading, RefusesEndlessBlankLinesAndCutsALongLineBetweenWords) {
+  reading.split_on = SplitOn::file;
+  EXPECT_THAT(reading_of("a.txt", "قمر\n" + times(17'000, std::string(1000, ' '))),
+              refuses("over the limit of 16 MiB of blank lines"));
+  std::string line, joined;
+  while (line.size() < 3'000'000) line += "قمر ونجم ";
+  read_parts({scratch.write("a.txt", line)}, {}, [&](const Part& part, const fs::path&, double) {
+    EXPECT_EQ(part.opens_document, joined.empty());
+    EXPECT_TRUE(part.text.size() <= 1 << 20 && (joined.empty() || part.text[0] == ' '));
+    joined += part.text;
+  });
+  EXPECT_TRUE(joined == line);
+}
+
+// The same words, vocalised, with a line break after every fifth.
+std::string another_edition(const std::string& text) {
+  std::string edition;
+  for (int spaces = 0; const char byte : text)
+    edition += byte != ' ' && byte != '\n' ? std::string(1, byte) : ++spaces % 5 == 0 ? "ُ\n" : "َ ";
+  return edition;
+}
+
+TEST_F(Preparing, LeavesOutOfTrainingAnotherEditionOfTheGivenValidationText) {
+  const std::string val = lines(3, "\n"), before = lines(2, "\n"), after = lines(1, "");
+  settings.val_paths = {scratch.write("val.txt", val)};
+  const PrepareReport report = run(before + another_edition(val) + after);
+  EXPECT_THAT(stored("train.tokens"), ElementsAre(before + after));
+  EXPECT_EQ(report.overlap.lines, 8);
+  EXPECT_THAT(warnings.take(), HasSubstr("overlaps --val"));
+  settings.reading.version = 1;
+  EXPECT_EQ(run().overlap.lines, 0);
+}
+
+TEST_F(Preparing, PutsNoPassageOfTwoEditionsOnBothSidesOfItsOwnSplit) {
+  const std::string book = lines(1000, "\n");
+  settings.strip_diacritics = true;
+  EXPECT_GT(run(book + "\nطبعة ثانية " + another_edition(book)).overlap_bytes, 5000);
+  const auto flat = [](std::string text) {
+    std::ranges::replace(text, '\n', ' ');
+    return text;
+  };
+  std::string train;
+  for (const std::string& text : stored("train.tokens")) train += flat(text) + '|';
+  for (const std::string& text : stored("val.tokens")) {
+    for (size_t at = 0; at + 250 < text.size(); at += 50)
+      EXPECT_EQ(train.find(flat(text.substr(at, 250))), std::string::npos);
+  }
+  EXPECT_EQ(warnings.take(), "");
+}
+
+TEST_F(Preparing, PreviewsTheFirstDocumentsAsTheyWouldBeLearnt) {
+  settings.paths = {scratch.write("a.txt", "جمـــيل\n\nجميل\n\nقمر\n\nنجم")};
+  EXPECT_THAT(preview_text(settings, 2), ElementsAre("جميل", "قمر"));
+  EXPECT_EQ(preview_text(settings, 9).size(), 3);
+}
+
+}  // namespace
+}  // namespace intibah
