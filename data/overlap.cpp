@@ -26,11 +26,13 @@ void for_each_passage(std::string_view text, const auto& visit) {
   uint64_t word = 0, passage = 0;
   for (size_t at = 0, next = 0, begin = 0; at <= text.size(); at = std::max(next, at + 1)) {
     const UChar32 character = at < text.size() ? next_character(text, next) : ' ';
-    if (is_diacritic(character) || character == U'ـ') continue;
-    if (is_arabic_letter(character) || u_isalnum(character)) {
+    const bool plain = character >= 0x0621 && character <= 0x064A;  // ICU need not be asked.
+    if (character == U'ـ' || (!plain && character != ' ' && is_diacritic(character))) continue;
+    if (plain || (character != ' ' && u_isalnum(character))) {
       if (word == 0) begin = at;
-      word = mix(word, fold(character));
+      word = word * 0x9E3779B97F4A7C15 + fold(character);
     } else if (word != 0) {
+      word = mix(0, word);
       // Each word is turned by its distance from the end, so the oldest can be taken out again.
       Word& oldest = recent[words++ % kPassageWords];
       passage = std::rotl(passage, 1) ^ std::rotl(oldest.key, kPassageWords) ^ word;

@@ -46,9 +46,11 @@ export function unpackModel(packed) {
 /**
  * A matrix times a vector. Nearly all the time goes here, and four products a turn is much faster
  * than one.
- * @param {Rows} matrix @param {Vector} x
+ * @param {Rows} matrix @param {Vector} vector
  */
-function linear(matrix, x) {
+function linear(matrix, vector) {
+  const x = []; // An array that push() built is quicker to read than one from map().
+  for (const value of vector) x.push(value);
   const result = [];
   for (const row of matrix) {
     let total = 0;
@@ -158,17 +160,18 @@ function runBlock(model, layer, x, earlier, isOff) {
 export function runModel(model, ids, isOff, known = []) {
   const changed = known.findIndex(({ id }, at) => id !== ids[at]);
   const tokens = known.slice(0, changed < 0 ? known.length : changed);
-  for (const id of ids.slice(tokens.length)) {
-    const embedding = embed(model, id, tokens.length);
-    const blocks = [];
-    let x = embedding;
-    for (let layer = 0; layer < model.layers; layer++) {
-      const earlier = tokens.map((token) => token.blocks[layer]);
-      blocks.push(runBlock(model, layer, x, earlier, isOff));
-      x = blocks[layer].output;
+  const first = tokens.length;
+  for (const id of ids.slice(first))
+    tokens.push({ id, embedding: embed(model, id, tokens.length), blocks: [], final: [] });
+  for (let layer = 0; layer < model.layers; layer++) {
+    const earlier = tokens.slice(0, first).map(({ blocks }) => blocks[layer]);
+    for (const { embedding, blocks } of tokens.slice(first)) {
+      blocks.push(runBlock(model, layer, blocks.at(-1)?.output ?? embedding, earlier, isOff));
+      earlier.push(blocks[layer]);
     }
-    tokens.push({ id, embedding, blocks, final: rmsNorm(x, model.weights.norm) });
   }
+  for (const token of tokens.slice(first))
+    token.final = rmsNorm(token.blocks[model.layers - 1].output, model.weights.norm);
   return tokens;
 }
 
