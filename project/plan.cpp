@@ -59,10 +59,12 @@ Choices with_size(Choices plan, const Size& size) {
 
 // Decay makes the weights forget in 1 / (rate × decay) steps. That memory is two epochs long for
 // text that is seen once, and shrinks as the square root of the epochs. Both are rules of thumb.
-double planned_weight_decay(double epochs, double steps_per_epoch) {
+// In trials on little text, the narrowest model could bear less decay than a wider one.
+double planned_weight_decay(double epochs, double steps_per_epoch, int64_t width) {
+  const double most = width < 128 ? 0.8 : 1.4;
   const double memory_steps = 2 * steps_per_epoch / std::sqrt(epochs);
   const double decay = 1 / (default_learning_rate(OptimizerKind::muon) * memory_steps);
-  return std::stod(std::format("{:.2g}", std::clamp(decay, 0.01, 0.8)));  // Two digits, to read.
+  return std::stod(std::format("{:.2g}", std::clamp(decay, 0.01, most)));  // Two digits, to read.
 }
 
 }  // namespace
@@ -107,8 +109,8 @@ Choices plan_run(double work, int64_t text_bytes, const Choices& chosen) {
     }
   }
   const Settings run = run_of(plan);
-  plan.step.optimizer.weight_decay =
-      planned_weight_decay(std::min(epochs(run), kMostEpochs), steps_per_epoch(run));
+  plan.step.optimizer.weight_decay = planned_weight_decay(std::min(epochs(run), kMostEpochs),
+                                                          steps_per_epoch(run), run.model.width);
   return plan;
 }
 

@@ -115,6 +115,7 @@ TEST(Plan, LittleTextKeepsTheModelSmallAndItsDecayHigh) {
   EXPECT_EQ(little.model.width, 64);
   EXPECT_EQ(little.schedule.max_epochs, 16);
   EXPECT_EQ(little.step.optimizer.weight_decay, 0.8);
+  EXPECT_EQ(planned(100e12, 570'000).step.optimizer.weight_decay, 1.4);
   // 2 MB is 338,000 tokens, or 165 steps of 16 × 128. 16 epochs give 4 / (2 × 0.02 × 165).
   EXPECT_EQ(planned(100e12, 2'000'000).step.optimizer.weight_decay, 0.61);
   EXPECT_EQ(planned(1e12, 1'000'000'000).step.optimizer.weight_decay, 0.01);
