@@ -76,13 +76,13 @@ int attention_command(CommandLine& line) {
   const std::vector<Model> models = load_checkpoints(paths, machine, ablated);
   const Model& model = models.back();
   model.check(view.head);
-  if (live) {
+  if (live && file) {
     if (!line.has("text")) text = kSampleSentence;
     file->write(live_page(*model.gpt, model.tokenizer, text, view, model.pass.ablated));
     return 0;
   }
   const Maps maps = make_maps(models, text, sampling, form, logits && form == MapsForm::json);
-  if (form == MapsForm::json) {
+  if (form == MapsForm::json && file) {
     file->write(maps_json(maps, model.tokenizer));
   } else {
     show(maps, view, form, file);

@@ -39,7 +39,11 @@ void read_input(InputFile& file, const ReadSettings& settings, ReadCounts& count
     std::string text;
     for (std::string& value : values) {
       if (is_blank(value)) continue;
-      text = text.empty() ? std::move(value) : std::move(text) + '\n' + value;
+      if (text.empty()) {
+        text = std::move(value);
+      } else {
+        text.append("\n").append(value);
+      }
     }
     const int64_t before = parts;
     if (!text.empty()) documents.add_row(std::move(text));

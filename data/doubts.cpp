@@ -17,7 +17,7 @@ struct Sign {
   bool only_in_plain_text = false;
 };
 
-// NOLINTNEXTLINE(modernize-avoid-c-arrays): LazyRE2 cannot be moved into a std::array.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): LazyRE2 compiles on first use.
 const Sign kSigns[]{
     {{R"(^\S{1,20}\t\S|\S\t\S{1,20}$|^"?[\w.-]+"?[,;|]\S|\S[,;|]"?[A-Za-z]\w*"?$|",)"
       R"("|\pL[,;|]"?-?\d"?$)"},

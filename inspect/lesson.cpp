@@ -52,9 +52,10 @@ std::string lesson_page() {
                           .width = 4,
                           .feed_forward = 6,
                           .context = 3};
-  std::optional<Gpt> model;
+  std::unique_ptr<Gpt> model;
   for (uint64_t seed = 1; seed <= 50; ++seed) {
-    learn(model.emplace(shape, seed));
+    model = std::make_unique<Gpt>(shape, seed);
+    learn(*model);
     if (attends_to_each_animal(*model)) break;
   }
   const nlohmann::json data = {

@@ -42,6 +42,7 @@ struct Picture {
 Picture picture_of(const Maps& maps, const MapsView& view) {
   check_figure_size(maps.length());
   std::vector<Word> units;
+  units.reserve(maps.length());
   for (const ShownToken& token : maps.shown.tokens)
     units.push_back({units.size(), units.size() + 1, token.label});
   if (view.words) units = maps.shown.words;

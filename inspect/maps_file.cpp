@@ -13,10 +13,13 @@ namespace {
 
 constexpr size_t kLargestMapsFile = 256'000'000;
 
-// `value`, if it is a list of `count` things. With a count of 0, any number but none will do.
-const nlohmann::json& list_in(const JsonFile& file, const nlohmann::json& value,
-                              std::string_view field, size_t count, std::string_view things) {
-  if (value.is_array() && !value.empty() && (count == 0 || value.size() == count)) return value;
+// The items of `value`, if it is a list of `count` things.
+// With a count of 0, any number but none will do.
+std::span<const nlohmann::json> list_in(const JsonFile& file, const nlohmann::json& value,
+                                        std::string_view field, size_t count,
+                                        std::string_view things) {
+  if (value.is_array() && !value.empty() && (count == 0 || value.size() == count))
+    return value.get_ref<const nlohmann::json::array_t&>();
   throw file.fault(std::format(
       "'{}' must be a list of {}{}, and is {}", field, count > 0 ? std::format("{} ", count) : "",
       things, value.is_array() ? std::format("a list of {}", value.size()) : "not a list"));
@@ -55,13 +58,13 @@ Snapshot read_weights(const JsonFile& file, size_t length) {
 ShownText show_by_offsets(const JsonFile& file, const std::vector<std::string>& names) {
   const auto text = file.get<std::string>("text");
   const size_t length = std::ranges::count_if(text, [](char byte) { return !U8_IS_TRAIL(byte); });
-  const auto& offsets =
+  const auto offsets =
       list_in(file, file.root()["offsets"], "offsets", names.size(), "pairs, one for each piece");
   std::vector<TokenSpan> spans;
   TokenSpan last{};  // Of those that have text.
   for (const std::string& name : names) {
     const std::string field = std::format("offsets[{}]", spans.size());
-    const auto& pair = list_in(file, offsets[spans.size()], field, 2, "numbers");
+    const auto pair = list_in(file, offsets[spans.size()], field, 2, "numbers");
     if (!pair[0].is_number_unsigned() || !pair[1].is_number_unsigned() || pair[0] > pair[1] ||
         pair[1] > length) {
       throw file.fault(std::format("'{}' is not a [begin, end) within the {} code points of 'text'",

@@ -144,7 +144,7 @@ void RunFolder::save_snapshot(const Model& model, int64_t step) {
   const fs::path folder = snapshot(step);
   const auto names = model_files();
   const bool taken =
-      std::ranges::any_of(names, [&](auto name) { return fs::exists(folder / name); });
+      std::ranges::any_of(names, [&](const auto& name) { return fs::exists(folder / name); });
   try {
     if (taken) throw UserError("{} holds a model already.", folder.string());
     create_folder(folder);
