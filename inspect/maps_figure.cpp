@@ -79,10 +79,9 @@ std::string svg_cell(int x, int y, float weight, bool numbered) {
          std::format("<text x=\"{}\" y=\"{}\">{:.2f}</text>\n", x + kCell / 2, y + 24, weight);
 }
 
-// Right to left, a label such as </s> would be scrambled.
+// Right to left, a label such as </s> would be scrambled, so it goes between left-to-right marks.
 std::string svg_label(const std::string& label) {
-  if (!label.starts_with('<')) return escape_xml(label);
-  return R"(<tspan direction="ltr" unicode-bidi="embed">)" + escape_xml(label) + "</tspan>";
+  return escape_xml(label.starts_with("</") ? std::format("\u200E{}\u200E", label) : label);
 }
 
 // No font is at hand to measure with, so this allows a generous width for each character.
