@@ -1,3 +1,5 @@
+#include <absl/strings/match.h>
+
 #include "cli/commands.h"
 #include "inspect/live.h"
 #include "project/maps.h"
@@ -58,7 +60,7 @@ int attention_command(CommandLine& line) {
   for_each_sampling_setting(warn_if_idle, sampling);
   const auto file = output.empty() ? std::nullopt : std::optional(OutputFile(output, paths));
 
-  if (paths[0].ends_with(".json") && !fs::is_directory(paths[0])) {
+  if (absl::EndsWithIgnoreCase(paths[0], ".json") && !fs::is_directory(paths[0])) {
     if (paths.size() > 1 || form == MapsForm::json || live || line.has("text") ||
         line.has("generate") || line.has("ablate")) {
       throw UsageError(

@@ -18,7 +18,8 @@ TEST(Attention, DrawsItsOwnJsonAsItDrawsTheModel) {
   const Scratch folder;
   const Words model{"attention", trained_run(), "--text", "قرأَ ڤيديو <s> 😀\nثم نام"};
   succeed(model + Words{"-o", folder / "maps.json"});
-  const Words file{"attention", folder / "maps.json"};
+  fs::rename(folder / "maps.json", folder / "MAPS.JSON");
+  const Words file{"attention", folder / "MAPS.JSON"};
   for (const Words& view : {Words{"--layer", "1"}, {"--words", "--head", "1"}})
     EXPECT_EQ(succeed(file + view).out, succeed(model + view).out);
   EXPECT_THAT(run(file + Words{"--layer", "2"}), fails(2, "there is no head 2.0"));
