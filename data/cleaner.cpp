@@ -154,12 +154,11 @@ void tally(const Examined& item, PrepareReport& report) {
 
 // Reads `paths`, and hands over each part normalised and examined.
 void examine_all(const std::vector<std::string>& paths, const PrepareSettings& settings,
-                 NormalizerSettings normalizer, PrepareReport& report,
-                 const std::function<void(double)>& progress,
+                 PrepareReport& report, const std::function<void(double)>& progress,
                  const std::function<void(Examined&)>& visit) {
   std::map<std::string, int64_t> reversal;  // By file.
   const auto examine = [&](Examined& item, int64_t /*thread*/) {
-    item.part.text = normalize(item.part.text, normalizer, &item.normalized);
+    item.part.text = normalize(item.part.text, settings.normalizer(), &item.normalized);
     compute_keys(item);
     count_letters(item);
   };
@@ -210,8 +209,8 @@ void warn_of_doubts(const PrepareSettings& settings, const PrepareReport& report
 
 }  // namespace
 
-void clean_text(const PrepareSettings& settings, NormalizerSettings normalizer, Spool& train,
-                Spool& val, PrepareReport& report, const std::function<void(double)>& progress) {
+void clean_text(const PrepareSettings& settings, Spool& train, Spool& val, PrepareReport& report,
+                const std::function<void(double)>& progress) {
   Repeats repeats(settings.reading, report);
   bool opening = false;  // Outlives a document's first part, which may be dropped.
   const auto keep = [&](std::string text, Spool& spool) {
@@ -221,7 +220,7 @@ void clean_text(const PrepareSettings& settings, NormalizerSettings normalizer, 
   };
   if (!settings.val_paths.empty()) {
     const auto unshown = [&](double /*share*/) { progress(0); };
-    examine_all(settings.val_paths, settings, normalizer, report, unshown, [&](Examined& item) {
+    examine_all(settings.val_paths, settings, report, unshown, [&](Examined& item) {
       repeats.add_validation(item);
       opening |= item.part.opens_document;
       keep(std::move(item.part.text), val);
@@ -231,7 +230,7 @@ void clean_text(const PrepareSettings& settings, NormalizerSettings normalizer, 
                       settings.val_paths.front());
     }
   }
-  examine_all(settings.paths, settings, normalizer, report, progress, [&](Examined& item) {
+  examine_all(settings.paths, settings, report, progress, [&](Examined& item) {
     opening |= item.part.opens_document;
     std::string text = repeats.new_text(item);
     if (settings.keep_duplicates) text = std::move(item.part.text);

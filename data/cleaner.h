@@ -12,8 +12,8 @@ namespace intibah {
 // of overlap and of text that seems reversed or not Arabic.
 //
 // What is compared is whole documents and long lines, as fold() leaves them.
-void clean_text(const PrepareSettings& settings, NormalizerSettings normalizer, Spool& train,
-                Spool& val, PrepareReport& report, const std::function<void(double)>& progress);
+void clean_text(const PrepareSettings& settings, Spool& train, Spool& val, PrepareReport& report,
+                const std::function<void(double)>& progress);
 
 // The first `count` documents that clean_text() would keep, before any are set aside to validate.
 std::vector<std::string> preview_text(const PrepareSettings& settings, size_t count);

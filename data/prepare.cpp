@@ -152,8 +152,7 @@ PrepareReport prepare(const PrepareSettings& settings, const fs::path& folder,
   PrepareReport report;
 
   Corpus corpus{Spool(data.train_spool()), Spool(data.val_spool())};
-  clean_text(settings, settings.normalizer(), corpus.train, corpus.val, report,
-             stage("Reading", progress));
+  clean_text(settings, corpus.train, corpus.val, report, stage("Reading", progress));
   check_training_size(corpus.train.text_bytes(), settings, report);
   progress("Reading", 1);
 

@@ -37,8 +37,7 @@ DocumentBuilder::DocumentBuilder(const ReadSettings& settings, std::function<voi
                                                                     : settings.separator),
       remover_(settings.removals),
       cuts_lines_(settings.version > 1),
-      visit_(std::move(visit)),
-      blank_line_ends_(split_on_ == SplitOn::blank_line) {
+      visit_(std::move(visit)) {
   if (separator_.find_first_of("\r\n") != std::string::npos)
     throw UsageError("--separator cannot hold a line break. For blank lines, see --split-on.");
 }
@@ -91,7 +90,6 @@ void DocumentBuilder::read_openiti(LineReader& lines) {
 void DocumentBuilder::add_row(std::string text) {
   if (remover_.is_idle() && !has_separator(text)) return hand_over({std::move(text)});
   split_on_ = SplitOn::file;
-  blank_line_ends_ = false;
   for (const std::string_view line : absl::StrSplit(text, '\n'))
     add_line(line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0)));
   end_document();

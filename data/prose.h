@@ -29,7 +29,7 @@ class DocumentBuilder {
   Remover remover_;
   bool cuts_lines_;
   std::function<void(Part)> visit_;
-  bool blank_line_ends_;  // Until something better is seen to end documents.
+  bool blank_line_ends_ = false;  // In plain text, until a separator is seen.
   Part part_;
   std::string gap_;  // Line ends and blank lines, which count only if the document goes on.
 };
