@@ -6,22 +6,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <system_error>
 
 #include "base/error.h"
 
 namespace intibah {
 namespace {
-
-[[noreturn]] void fail(std::string_view action, const fs::path& path, int code = errno) {
-  const bool full = code == ENOSPC || code == EDQUOT || code == EFBIG;
-  const bool denied = code == EACCES || code == EROFS || code == EPERM;
-  throw UserError("cannot {} {}: {}.{}{}", action, path.string(),
-                  std::generic_category().message(code),
-                  full ? " Free some disk space and try again." : "",
-                  denied ? " Check the permissions, or choose another folder." : "");
-}
 
 void write_at(const Descriptor& file, int64_t offset, std::string_view bytes,
               const fs::path& path) {
@@ -56,6 +46,15 @@ fs::path lock_path(const fs::path& folder) {
 }
 
 }  // namespace
+
+void fail(std::string_view action, const fs::path& path, int code) {
+  const bool full = code == ENOSPC || code == EDQUOT || code == EFBIG;
+  const bool denied = code == EACCES || code == EROFS || code == EPERM;
+  throw UserError("cannot {} {}: {}.{}{}", action, path.string(),
+                  std::generic_category().message(code),
+                  full ? " Free some disk space and try again." : "",
+                  denied ? " Check the permissions, or choose another folder." : "");
+}
 
 void check_format_version(int64_t version, const fs::path& path) {
   if (version > kFormatVersion) {

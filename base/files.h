@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +14,7 @@
 namespace intibah {
 
 namespace fs = std::filesystem;
+using Strings = std::vector<std::string>;
 
 // The version of everything that Intibah stores: models, checkpoints and prepared data.
 inline constexpr int64_t kFormatVersion = 1;
@@ -21,6 +24,9 @@ class FutureFormat : public UserError {
  public:
   using UserError::UserError;
 };
+
+// Throws "cannot ACTION PATH", with the system's reason and what to do about it.
+[[noreturn]] void fail(std::string_view action, const fs::path& path, int code = errno);
 
 // Refuses a version that this program doesn't know. `path` is for the message.
 void check_format_version(int64_t version, const fs::path& path);
@@ -99,5 +105,8 @@ bool is_inside(const fs::path& path, const fs::path& folder);
 // Where a file or folder is built, and the rename that makes it real.
 fs::path partial_path(const fs::path& path);
 void publish_partial(const fs::path& path);
+
+// The presets, pages and stories compiled into the program, by their path in the repository.
+const std::map<std::string_view, std::string_view>& embedded_files();
 
 }  // namespace intibah

@@ -8,7 +8,7 @@
 // Hashes that are the same on every machine, because files store them and runs repeat by them.
 namespace intibah {
 
-// Folds `value` into `state`, with SplitMix64's constants. Chained from a seed, it is also the
+// Mixes `value` into `state`, with SplitMix64's constants. Chained from a seed, it is also the
 // random generator: mix(mix(seed, step), sequence) needs no state to be saved.
 constexpr uint64_t mix(uint64_t state, uint64_t value) {
   uint64_t x = state * 0x9E3779B97F4A7C15 + value + 1;

@@ -3,6 +3,7 @@
 #include <format>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/stopwatch.h"
 
@@ -47,5 +48,14 @@ inline auto progress_bar(std::string status) {
     bar.show(share, status);
   };
 }
+
+// Rows of cells. The first row is the header.
+using Table = std::vector<std::vector<std::string>>;
+
+// In columns for a terminal: the first set left, and the others right.
+std::string aligned_text(const Table& table);
+
+// A cell that a spreadsheet would run as a formula gets an apostrophe before it.
+std::string csv_text(const Table& table);
 
 }  // namespace intibah

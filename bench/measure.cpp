@@ -10,8 +10,8 @@
 #include "base/stopwatch.h"
 #include "bench/peak.h"
 #include "model/attention.h"
-#include "model/fast/attention.h"
-#include "model/machine.h"
+#include "model/fast/fast.h"
+#include "model/fast/machine.h"
 #include "model/operations.h"
 
 namespace intibah {
@@ -62,7 +62,7 @@ json peak() {
   return {{"flops", work / seconds[0]}, {"threads", at::get_num_threads()}};
 }
 
-json product(int64_t rows, int64_t inputs, int64_t outputs) {
+json matmul(int64_t rows, int64_t inputs, int64_t outputs) {
   const Tensor x = torch::randn({rows, inputs}).requires_grad_(),
                upstream = torch::randn({rows, outputs});
   const Tensor w = torch::randn({outputs, inputs}).requires_grad_();
@@ -124,7 +124,7 @@ json measure(const std::vector<std::string>& words) {
   start_machine({.device = DeviceChoice::cpu});
   const auto size = [&](int at) { return std::stoll(words.at(at)); };
   if (words.at(0) == "peak") return peak();
-  if (words[0] == "product") return product(size(1), size(2), size(3));
+  if (words[0] == "product") return matmul(size(1), size(2), size(3));
   if (words[0] == "attention") return attention(size(1));
   return cost(words.at(1), size(2));
 }

@@ -1,7 +1,9 @@
+// The commands that show attention: attention and explain.
 #include <absl/strings/match.h>
 
 #include "cli/commands.h"
-#include "inspect/live.h"
+#include "inspect/lesson.h"
+#include "inspect/page.h"
 #include "project/maps.h"
 #include "project/output.h"
 
@@ -80,7 +82,7 @@ int attention_command(CommandLine& line) {
   model.check(view.head);
   if (live && file) {
     if (!line.has("text")) text = kSampleSentence;
-    file->write(live_page(*model.gpt, model.tokenizer, text, view, model.pass.ablated));
+    file->write(live_page(*model.gpt, model.tokenizer, text, view, model.options.ablated));
     return 0;
   }
   const Maps maps = make_maps(models, text, sampling, form, logits && form == MapsForm::json);
@@ -89,6 +91,28 @@ int attention_command(CommandLine& line) {
   } else {
     show(maps, view, form, file);
   }
+  return 0;
+}
+
+int explain_command(CommandLine& line) {
+  std::string input, output;
+  bool json = false;
+  line.add({"input", "Your own matrices, as the fields q, k and v", 0, 0, "FILE.json"}, input,
+           Use::once);
+  line.add({"output", "Write the interactive lesson instead", 0, 0, "FILE.html"}, output,
+           Use::once);
+  line.add_json(json);
+  line.parse();
+  if (output.empty()) {
+    const auto examples = input.empty() ? worked_examples() : std::vector{read_example(input)};
+    print(json ? examples_json(examples) : examples_text(examples));
+    return 0;
+  }
+  if (!input.empty() || json || fs::path(output).extension() != ".html") {
+    throw UsageError(
+        "-o writes the lesson page, to an .html file, and goes without --input and --json.");
+  }
+  OutputFile(output, {}).write(lesson_page());
   return 0;
 }
 

@@ -89,7 +89,7 @@ void for_each_sampling_setting(const auto& visit, auto& s) {
   visit({"ignore-end", "Go on when the model ends its document"}, s.ignore_end);
 }
 
-// Each is in the file of its name, and returns the exit status.
+// Each returns the exit status.
 int attention_command(CommandLine& line);
 int compare_command(CommandLine& line);
 int demo_command(CommandLine& line);

@@ -1,11 +1,15 @@
+// The commands that score text: eval and compare.
 #include <numbers>
 #include <numeric>
+#include <set>
 
 #include "base/json.h"
 #include "cli/commands.h"
 #include "inspect/labels.h"
 #include "model/score.h"
+#include "project/compare.h"
 #include "project/model.h"
+#include "project/output.h"
 #include "project/text.h"
 
 namespace intibah {
@@ -80,7 +84,7 @@ int eval_command(CommandLine& line) {
   if (!each && !per_token) {
     const auto windows = scoring_windows(std::ssize(text.ids), context, stride);
     const auto token_at = [&](int64_t index) { return text.ids[index]; };
-    print_total(score(*model.gpt, windows, token_at, model.pass, progress_bar("Scoring")), text,
+    print_total(score(*model.gpt, windows, token_at, model.options, progress_bar("Scoring")), text,
                 json);
     return 0;
   }
@@ -90,10 +94,53 @@ int eval_command(CommandLine& line) {
     note("All the text is one document. To score each of its lines, add --split-on line.");
   }
   const auto scores =
-      score_each(*model.gpt, documents, stride, model.pass, progress_bar("Scoring"));
+      score_each(*model.gpt, documents, stride, model.options, progress_bar("Scoring"));
   if (!json) print("log-probability  bits per byte  tokens  text\n");
   for (size_t i = 0; i < documents.size(); ++i)
     print_document(model.tokenizer, documents[i], scores[i], per_token, json);
+  return 0;
+}
+
+int compare_command(CommandLine& line) {
+  Strings names, paths;
+  std::string output;
+  ReadSettings reading;
+  MachineSettings machine;
+  bool json = false;
+  line.add({"runs", "The runs' folders", 0, 0, "RUN"}, names, Use::required_positional);
+  line.add({"on", "Score this text. Repeatable [each run's validation text]", 0, 0, "PATH"}, paths);
+  line.add({"output", "An .html page, an .svg figure or a .csv table", 0, 0, "FILE"}, output,
+           Use::once);
+  line.add_json(json);
+  for_each_reading_setting(line.adder(), reading);
+  for_each_machine_setting(line.adder(), machine);
+  line.parse();
+  const std::string ending = fs::path(output).extension();
+  if (!output.empty() && ending != ".html" && ending != ".svg" && ending != ".csv") {
+    throw UsageError("cannot tell what to write to {}. End its name in .html, .svg or .csv.",
+                     output);
+  }
+  if (std::ranges::count(paths, "-") > 0)
+    throw UsageError(
+        "--on reads its text once for each run, so it needs a file, not standard input.");
+  Strings inputs = names;
+  inputs.insert(inputs.end(), paths.begin(), paths.end());
+  const auto file = output.empty() ? std::nullopt : std::optional(OutputFile(output, inputs));
+
+  std::vector<ComparedRun> runs;
+  for (std::set<fs::path> seen; const std::string& name : names) {
+    if (!seen.insert(real_path(name)).second) throw UsageError("{} is given twice.", name);
+    runs.push_back(score_run(name, paths, reading, machine));
+  }
+  const Comparison all(std::move(runs));
+  for (const std::string& warning : all.warnings()) warn("{}", warning);
+  print(json ? all.json()
+             : aligned_text(all.runs_table()) + '\n' + aligned_text(all.groups_table()));
+  if (!file) return 0;
+  file->write(ending == ".csv"   ? csv_text(all.runs_table())
+              : ending == ".svg" ? curves_svg(all.curves())
+                                 : comparison_page(all.curves(), all.runs_table(),
+                                                   all.groups_table(), all.warnings()));
   return 0;
 }
 

@@ -1,11 +1,89 @@
+// The commands that test what a model and its heads have learnt: grammar and heads.
 #include "project/grammar.h"
 
 #include "base/json.h"
-#include "base/table.h"
+#include "base/terminal.h"
 #include "cli/commands.h"
+#include "inspect/heads.h"
+#include "project/model.h"
 #include "project/run_folder.h"
+#include "project/text.h"
 
 namespace intibah {
+namespace {
+
+// How the pairs fare with every head on, and with each head off in turn.
+struct PairsReport {
+  GrammarResult with_all;
+  std::vector<GrammarResult> without;
+};
+
+PairsReport test_heads(const PairsTest& test, const HeadsReport& report, Backend backend) {
+  PairsReport pairs{test.run({backend})};
+  ProgressBar bar;
+  for (const HeadReport& head : report.heads) {
+    pairs.without.push_back(test.run({.backend = backend, .ablated = {head.id}}));
+    bar.show(1.0 * pairs.without.size() / report.heads.size(), "Testing the pairs");
+  }
+  return pairs;
+}
+
+void add_accuracies(nlohmann::ordered_json& to, const GrammarResult& result, const char* field) {
+  to[field] = result.overall.share();
+  for (const auto& [kind, accuracy] : result.kinds)
+    to["kinds"].push_back({{"kind", kind}, {"pairs", accuracy.pairs}, {field, accuracy.share()}});
+}
+
+std::string heads_json(const HeadsReport& report, const std::optional<PairsReport>& pairs) {
+  nlohmann::ordered_json out = {{"tokens", report.score.tokens}, {"loss", report.score.loss()}};
+  if (pairs) add_accuracies(out, pairs->with_all, "accuracy");
+  for (size_t n = 0; const HeadReport& head : report.heads) {
+    auto& row = out["heads"].emplace_back();
+    row = {{"layer", head.id.layer}, {"head", head.id.head}, {"loss_increase", head.loss_increase}};
+    for (const auto& [name, mean] : head.patterns.means()) row[name] = mean;
+    if (pairs) add_accuracies(row, pairs->without[n++], "accuracy_without");
+  }
+  return json_line(out);
+}
+
+std::string heads_table(const HeadsReport& report) {
+  std::string table = std::format("Loss {:.4f} on {} tokens, with every head on.\n\n",
+                                  report.score.loss(), report.score.tokens);
+  table += "head  loss if off  previous     first  repeated induction   entropy  distance\n";
+  for (const HeadReport& head : report.heads) {
+    table += std::format("{:6}{:+11.4f}", std::format("{}.{}", head.id.layer, head.id.head),
+                         head.loss_increase);
+    for (const auto& [name, mean] : head.patterns.means()) table += std::format("{:10.3f}", mean);
+    table += '\n';
+  }
+  return table;
+}
+
+// A row a kind, and a column a head, in as many tables as fit a terminal's width.
+std::string pairs_tables(const HeadsReport& report, const PairsReport& pairs) {
+  constexpr size_t kColumns = 12;
+  std::string text = "\nAccuracy on the pairs, and its change in points with each head off.\n";
+  for (size_t first = 0; first < report.heads.size(); first += kColumns) {
+    const size_t end = std::min(first + kColumns, report.heads.size());
+    Table table{{"kind", "accuracy"}};
+    for (size_t n = first; n < end; ++n)
+      table[0].push_back(std::format("{}.{}", report.heads[n].id.layer, report.heads[n].id.head));
+    const auto add_row = [&](const std::string& name, const auto& accuracy_in) {
+      const double before = 100 * accuracy_in(pairs.with_all).share();
+      table.push_back({name, std::format("{:.1f}%", before)});
+      for (size_t n = first; n < end; ++n)
+        table.back().push_back(
+            std::format("{:+.1f}", 100 * accuracy_in(pairs.without[n]).share() - before));
+    };
+    for (const auto& [kind, accuracy] : pairs.with_all.kinds)
+      add_row(kind, [&](const GrammarResult& result) { return result.kinds.at(kind); });
+    add_row("all", [](const GrammarResult& result) { return result.overall; });
+    text += '\n' + aligned_text(table);
+  }
+  return text;
+}
+
+}  // namespace
 
 int grammar_command(CommandLine& line) {
   std::string path, pairs = kBuiltInPairs;
@@ -26,7 +104,7 @@ int grammar_command(CommandLine& line) {
   line.parse();
   const Model model = Model::load(path, machine, ablated);
   const PairsTest test(read_pairs(pairs, reading), model);
-  const GrammarResult result = test.run(model.pass, progress_bar("Scoring"));
+  const GrammarResult result = test.run(model.options, progress_bar("Scoring"));
   std::optional<GrammarResult> unigram;
   if (const auto run = RunFolder::with_data_of(path))
     unigram = test.run_unigram(TokenFile(run->data().train()));
@@ -52,6 +130,39 @@ int grammar_command(CommandLine& line) {
       describe("all", result.overall, unigram ? &unigram->overall : nullptr);
   report["kinds"] = kinds;
   print(json ? json_line(report) : aligned_text(table));
+  return 0;
+}
+
+int heads_command(CommandLine& line) {
+  std::string path, pairs_path;
+  Strings paths;
+  ReadSettings reading;
+  MachineSettings machine;
+  int64_t most = 16384;
+  bool json = false;
+  line.add_model(path);
+  line.add_text_to_score(paths);
+  line.add({"pairs", "Also test these minimal pairs without each head", 0, 0, "FILE|built-in"},
+           pairs_path, Use::once);
+  line.add({"max-tokens", "Use this many, from all over the text", 1, INT64_MAX}, most);
+  line.add_json(json);
+  for_each_reading_setting(line.adder(), reading);
+  for_each_machine_setting(line.adder(), machine);
+  line.parse();
+  const Model model = Model::load(path, machine);
+  std::optional<PairsTest> test;
+  // The flags describe the text, if any is named, and otherwise the pairs.
+  const ReadSettings of_pairs =
+      paths.empty() ? reading : ReadSettings{.encoding = reading.encoding};
+  if (line.has("pairs")) test.emplace(read_pairs(pairs_path, of_pairs), model);
+  const TokenIds ids = text_to_score(paths, reading, path, model.tokenizer).ids;
+  const auto windows = spread_windows(std::ssize(ids), model.gpt->config().context, most);
+  const HeadsReport report = examine_heads(*model.gpt, ids, windows, model.options.backend,
+                                           progress_bar("Switching heads off"));
+  std::optional<PairsReport> pairs;
+  if (test) pairs = test_heads(*test, report, model.options.backend);
+  print(json ? heads_json(report, pairs)
+             : heads_table(report) + (pairs ? pairs_tables(report, *pairs) : ""));
   return 0;
 }
 

@@ -1,8 +1,13 @@
+// The commands that use a model: sample, tokenize and export.
 #include <absl/strings/str_join.h>
 
 #include "base/json.h"
 #include "cli/commands.h"
-#include "data/items.h"
+#include "data/read/read.h"
+#include "inspect/labels.h"
+#include "project/gguf.h"
+#include "project/model.h"
+#include "project/output.h"
 #include "project/run_folder.h"
 #include "project/sampling.h"
 
@@ -107,6 +112,44 @@ int sample_command(CommandLine& line) {
     first = true;
     continue_text(prompt);
   }
+  return 0;
+}
+
+int tokenize_command(CommandLine& line) {
+  std::string path, raw;
+  bool json = false;
+  line.add_model(path);
+  line.add({"text", "The text to cut up", 0, 0, "STRING"}, raw, Use::required_once);
+  line.add_json(json);
+  line.parse();
+  const Tokenizer tokenizer = load_tokenizer(path);
+  const std::string normalized = tokenizer.normalize(raw);
+  const TokenIds ids = tokenizer.encode(normalized);
+  if (json) {
+    Strings pieces;
+    for (const TokenId id : ids) pieces.push_back(tokenizer.piece(id).name);
+    print(json_line({{"normalized", normalized}, {"ids", ids}, {"pieces", pieces}}));
+    return 0;
+  }
+  print(normalized + '\n');
+  const ShownText shown = show_tokens(ids, tokenizer);
+  for (size_t i = 0; i < ids.size(); ++i) {
+    print(std::format("{:6}  {}\n", ids[i], shown.tokens[i].label));
+  }
+  return 0;
+}
+
+int export_command(CommandLine& line) {
+  std::string path, output;
+  GgufType type = GgufType::f32;
+  line.add_model(path);
+  line.add({"output", "The file to write", 0, 0, "FILE.gguf"}, output, Use::required_once);
+  line.add({"dtype", "The matrices' precision"}, type);
+  line.parse();
+  if (fs::path(output).extension() != ".gguf")
+    throw UsageError("end the name of {} in .gguf.", output);
+  const OutputFile file(output, {path});
+  file.write(gguf_file(Model::load(path), type));
   return 0;
 }
 

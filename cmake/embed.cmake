@@ -1,5 +1,5 @@
-# Writes OUTPUT, the C++ file behind base/embedded.h, from FILES (relative to the working folder).
-set(code "#include \"base/embedded.h\"\nusing namespace std::literals;\n")
+# Writes OUTPUT, the C++ file behind base/files.h, from FILES (relative to the working folder).
+set(code "#include \"base/files.h\"\nusing namespace std::literals;\n")
 string(APPEND code "const std::map<std::string_view, std::string_view>& intibah::embedded_files() {\n")
 string(APPEND code "static const std::map<std::string_view, std::string_view> files{\n")
 foreach(name IN LISTS FILES)

@@ -1,7 +1,5 @@
-#include "data/report.h"
-
-#include <format>
-#include <nlohmann/json.hpp>
+#include "base/json.h"
+#include "data/prepare.h"
 
 namespace intibah {
 namespace {
@@ -89,8 +87,7 @@ std::string PrepareReport::json() const {
       {"seconds", seconds},
       {"tokenizer_seconds", tokenizer_seconds},
   };
-  // A file's name need not be UTF-8.
-  return fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return json_line(fields);
 }
 
 }  // namespace intibah

@@ -1,43 +1,81 @@
-#include "data/split.h"
-
-#include <algorithm>
-
-#include "tokenizer/utf8.h"
+// Each passage gets a rank from 0 to 1, which is a hash of its first words. Those of the lowest
+// ranks are held out. More text only lowers the bar, so no passage moves from training to
+// validation.
+#include "base/hash.h"
+#include "data/corpus.h"
 
 namespace intibah {
+namespace {
 
-std::string_view first_passage(std::string_view text, size_t limit) {
-  if (text.size() <= limit) return text;
-  const std::string_view room = utf8_prefix(text, limit);
-  if (const size_t at = room.rfind('\n'); at != std::string_view::npos && at > 0) {
-    return room.substr(0, at + 1);
-  }
-  const size_t space = room.rfind(' ');  // It stays with the next word, as in the pieces.
-  return space > 0 ? room.substr(0, space) : room;
-}
+constexpr double kShare = 0.04, kMostBytes = 1e6;
+// Long passages, which are mostly whole documents, are the fairer test. Short ones are added only
+// if the long ones come to less than kEnoughBytes, as they do in little text.
+constexpr size_t kLongPassage = 32768, kShortPassage = 1024, kEnoughBytes = 4096;
 
-Splitter::Splitter(int64_t text_bytes) {
-  const double target = std::min(0.04 * static_cast<double>(text_bytes), 1e6);
-  share_ = target / static_cast<double>(text_bytes);
-  passage_bytes_ = std::max<size_t>(static_cast<size_t>(target / 10), 64);
-  owed_ = -target / 20;  // Not the very start, which is often a title or a preface.
-}
-
-void Splitter::split(const Part& part, const std::function<void(Part, bool)>& visit) {
-  Part run{.opens_document = part.opens_document};
-  for (std::string_view rest = part.text; !rest.empty();) {
-    const std::string_view passage = first_passage(rest, passage_bytes_);
-    rest.remove_prefix(passage.size());
-    // Decided before looking at the passage's size, which would favour short documents.
-    if (const bool validation = owed_ > 0; validation != in_validation_) {
-      if (!run.text.empty()) visit(std::move(run), in_validation_);
-      run = {};
-      in_validation_ = validation;
+// Cuts `text` before some sentences, into passages of about `usual` bytes. A hash of each sentence
+// decides, so the cuts stay where they are when other text changes.
+std::vector<std::string_view> passages_of(std::string_view text, size_t usual) {
+  std::vector<std::string_view> passages;
+  for (size_t end = 0; !text.empty();) {
+    const std::string_view sentence =
+        first_sentence(text.substr(end), std::min(usual, kShortPassage));
+    const bool cut = to_unit_interval(mix(1, checksum(sentence))) * usual < sentence.size();
+    if (sentence.empty() || (end > 0 && cut) || end > 4 * usual) {
+      passages.push_back(text.substr(0, end));
+      text.remove_prefix(std::exchange(end, 0));
+    } else {
+      end += sentence.size();
     }
-    run.text += passage;
-    owed_ += (share_ - (in_validation_ ? 1 : 0)) * static_cast<double>(passage.size());
   }
-  visit(std::move(run), in_validation_);
+  return passages;
+}
+
+double rank_of(std::string_view passage) {
+  return to_unit_interval(checksum(passage.substr(0, 256)));
+}
+
+}  // namespace
+
+std::vector<HeldOut> choose_validation(int64_t text_bytes,
+                                       const std::function<void(const VisitPart&)>& for_each_part) {
+  const double bar = std::min(kShare, kMostBytes / text_bytes);
+  const auto wanted = static_cast<size_t>(kShare * text_bytes);
+  // By rank, so that only the first copy of a refrain is held out.
+  std::map<double, HeldOut> chosen, shorter;
+  size_t bytes = 0;
+  int64_t number = 0;
+  for_each_part([&](const Part& part) {
+    const auto add = [&](std::map<double, HeldOut>& passages, std::string_view text) {
+      return passages
+          .try_emplace(rank_of(text), number, text.data() - part.text.data(), std::string(text))
+          .second;
+    };
+    for (const std::string_view passage : passages_of(part.text, kLongPassage)) {
+      // Where a long document's next part starts depends on the text before it.
+      if (!part.opens_document && passage.data() == part.text.data() && bytes > 0) continue;
+      if (rank_of(passage) < bar && std::ssize(passage) < text_bytes / 10) {
+        bytes += add(chosen, passage) ? passage.size() : 0;
+      } else if (bytes < kEnoughBytes) {
+        for (const std::string_view text :
+             passages_of(passage, std::clamp<size_t>(wanted, 16, kShortPassage)))
+          add(shorter, text);
+      }
+    }
+    ++number;
+  });
+  if (bytes >= kEnoughBytes) shorter.clear();
+  for (auto& [rank, passage] : shorter) {
+    if (rank >= bar && bytes >= std::min(wanted, kShortPassage) / 2) break;
+    bytes += passage.text.size();
+    chosen.try_emplace(rank, std::move(passage));
+  }
+
+  std::vector<HeldOut> held_out;
+  held_out.reserve(chosen.size());
+  for (auto& [rank, passage] : chosen) held_out.push_back(std::move(passage));
+  std::ranges::sort(held_out, {},
+                    [](const HeldOut& one) { return std::pair(one.part, one.begin); });
+  return held_out;
 }
 
 }  // namespace intibah

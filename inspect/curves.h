@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/table.h"
+#include "base/terminal.h"
 
 // The validation curves of several runs, overlaid.
 namespace intibah {

@@ -1,6 +1,6 @@
 #include "inspect/heads.h"
 
-#include "inspect/trace.h"
+#include "inspect/maps.h"
 
 namespace intibah {
 

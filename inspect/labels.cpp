@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <format>
 
-#include "tokenizer/utf8.h"
+#include "base/utf8.h"
 
 namespace intibah {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "base/token_file.h"
 #include "inspect/labels.h"
 #include "model/config.h"
+#include "model/gpt.h"
 #include "tokenizer/tokenizer.h"
 
 // What a model did with one text, as plain numbers, and the forms in which it is shown.
@@ -25,7 +25,7 @@ struct Prediction {
   std::string label;
 };
 
-// One checkpoint's pass over the text.
+// What one checkpoint did with the text.
 struct Snapshot {
   int64_t step = 0;
   std::vector<std::vector<HeadMap>> heads;           // [layer][head]
@@ -80,5 +80,22 @@ std::string maps_terminal(const Maps& maps, const MapsView& view, bool colour);
 // Maps that any program wrote, with at least `pieces` and `weights`. Throws UserError, naming the
 // field, if the file is malformed.
 Maps read_maps(const fs::path& path);
+
+// Runs a model with the reference attention, and keeps what happened inside.
+
+struct Trace {
+  std::vector<AttentionStages> layers;  // Each as [1, H, ...].
+  Tensor logits;                        // [T, V]
+};
+
+Trace trace(const Gpt& model, std::span<const TokenId> ids, ForwardOptions options);
+
+// The same for a text of any length, in memory that grows only as the length does. It reads a few
+// queries at a time, so each part's weights are [1, H, its queries, the tokens read so far].
+void trace_in_parts(const Gpt& model, std::span<const TokenId> ids, ForwardOptions options,
+                    const std::function<void(const Trace&)>& visit);
+
+Snapshot take_snapshot(const Gpt& model, const Tokenizer& tokenizer, const TokenIds& ids,
+                       const ForwardOptions& options, int64_t step, bool with_logits = false);
 
 }  // namespace intibah

@@ -5,8 +5,8 @@
 
 #include "base/json.h"
 #include "base/terminal.h"
+#include "base/utf8.h"
 #include "inspect/maps.h"
-#include "tokenizer/utf8.h"
 
 namespace intibah {
 namespace {

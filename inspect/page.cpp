@@ -2,7 +2,8 @@
 
 #include <set>
 
-#include "base/embedded.h"
+#include "base/files.h"
+#include "base/json.h"
 #include "base/terminal.h"
 
 namespace intibah {
@@ -26,6 +27,37 @@ std::string bundle(const std::string& file, std::set<std::string>& included) {
     done = end + 2;
   }
   return result + code.substr(done);
+}
+
+constexpr double kLargestExactMegabytes = 20;  // Past this, embeddings take 8 bits.
+
+double megabytes(const ModelConfig& config, int embedding_bytes) {
+  const int64_t embeddings = 2 * config.vocab_size * config.width;
+  const double bytes =
+      2.0 * (config.parameters() - embeddings) + 1.0 * embedding_bytes * embeddings;
+  return bytes * 4 / 3 / 1e6;  // In base 64.
+}
+
+template <typename Whole>
+nlohmann::json packed_matrix(const Tensor& weights) {
+  const Tensor rows = weights.detach().cpu().reshape({-1, weights.size(-1)});
+  const Tensor scales = rows.abs().amax(1, /*keepdim=*/true).clamp_min(1e-30) /
+                        static_cast<double>(std::numeric_limits<Whole>::max());
+  const Tensor whole = (rows / scales).round().to(c10::CppTypeToScalarType<Whole>());
+  return {{"bits", 8 * sizeof(Whole)},
+          {"scales", packed(std::span(scales.data_ptr<float>(), scales.numel()))},
+          {"numbers", packed(std::span(whole.data_ptr<Whole>(), whole.numel()))}};
+}
+
+nlohmann::json packed_tokenizer(const Tokenizer& tokenizer) {
+  nlohmann::json json = {{"joins_next", character_class(joins_next)},
+                         {"joins_previous", character_class(joins_previous)},
+                         {"transparent", character_class(is_transparent)}};
+  for (const auto& [pattern, content] : normalizer_rules(tokenizer.normalizer()))
+    json["rules"].push_back(nlohmann::json::array({pattern, content}));
+  for (TokenId id = 0; id < tokenizer.vocab_size(); ++id)
+    json["pieces"].push_back(tokenizer.piece(id).name);
+  return json;
 }
 
 }  // namespace
@@ -57,6 +89,44 @@ std::string assemble_page(std::string_view name, std::string_view json) {
   }
   fill("<!-- data -->", data + "</script>");
   return page;
+}
+
+nlohmann::json packed_model(const Gpt& model) {
+  const ModelConfig& config = model.config();
+  nlohmann::json json = {{"layers", config.layers},
+                         {"heads", config.heads},
+                         {"head_size", config.head_size()},
+                         {"context", config.context},
+                         {"positions", name_of(config.positions)},
+                         {"attention", name_of(config.attention)},
+                         {"window", config.shown_window()}};
+  const bool needs_room = megabytes(config, 2) > kLargestExactMegabytes;
+  for (const auto& parameter : model.named_parameters()) {
+    const std::string& name = parameter.key();
+    const bool rough = needs_room && (name == "embed_tokens" || name == "lm_head");
+    json["weights"][name] = rough ? packed_matrix<int8_t>(parameter.value())
+                                  : packed_matrix<int16_t>(parameter.value());
+  }
+  return json;
+}
+
+std::string live_page(const Gpt& model, const Tokenizer& tokenizer, std::string_view text,
+                      const MapsView& view, const std::vector<HeadId>& ablated) {
+  if (const double size = megabytes(model.config(), 1); size > kMaxPageMegabytes) {
+    throw UserError(
+        "this model is too large for a live page: its {:.1f} million weights would take {:.0f} MB, "
+        "and the limit is {} MB. Leave out --live for a page of one text, or train a smaller "
+        "model.",
+        model.config().parameters() / 1e6, size, kMaxPageMegabytes);
+  }
+  nlohmann::json json = packed_model(model);
+  json["opening"] = opening_of(view);
+  json["live"] = {{"tokenizer", packed_tokenizer(tokenizer)},
+                  {"text", tokenizer.normalize(text)},
+                  {"off", nlohmann::json::array()}};
+  for (const auto [layer, head] : ablated)
+    json["live"]["off"].push_back(std::format("{}.{}", layer, head));
+  return assemble_page("inspector", json.dump());
 }
 
 }  // namespace intibah

@@ -1,6 +1,6 @@
 #include "inspect/pronouns.h"
 
-#include "inspect/trace.h"
+#include "inspect/maps.h"
 
 namespace intibah {
 namespace {
@@ -85,7 +85,8 @@ std::vector<PronounSentence> test_sentences(int64_t count, Contrast contrast, ui
 PronounSentence cat_sentence() { return compose({0, 12}, 0, kOpenings[0]); }
 
 PronounResult test_pronouns(const Gpt& model, const Tokenizer& tokenizer,
-                            const std::vector<PronounSentence>& sentences, const Pass& pass) {
+                            const std::vector<PronounSentence>& sentences,
+                            const ForwardOptions& options) {
   PronounResult result{.links = torch::zeros({model.config().layers, model.config().heads})};
   const double share = 1.0 / sentences.size();
   for (const PronounSentence& sentence : sentences) {
@@ -94,7 +95,7 @@ PronounResult test_pronouns(const Gpt& model, const Tokenizer& tokenizer,
     };
     TokenIds ids = tokenizer.encode(sentence.text.substr(0, sentence.text.size() - 1));
     ids.insert(ids.begin(), kStartToken);
-    const auto [layers, logits] = trace(model, ids, pass);
+    const auto [layers, logits] = trace(model, ids, options);
     const int64_t pronoun = tokens_before(sentence.pronoun_end) - 1;
     const Tensor likeliest = logits.argmax(1).cpu();
     bool right = true;

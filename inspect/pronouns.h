@@ -33,6 +33,7 @@ struct PronounResult {
 };
 
 PronounResult test_pronouns(const Gpt& model, const Tokenizer& tokenizer,
-                            const std::vector<PronounSentence>& sentences, const Pass& pass);
+                            const std::vector<PronounSentence>& sentences,
+                            const ForwardOptions& options);
 
 }  // namespace intibah

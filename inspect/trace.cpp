@@ -1,5 +1,4 @@
-#include "inspect/trace.h"
-
+#include "inspect/maps.h"
 #include "model/generate.h"
 
 namespace intibah {
@@ -25,31 +24,31 @@ void add_rows(std::vector<HeadMap>& heads, const AttentionStages& layer, int64_t
 
 }  // namespace
 
-Trace trace(const Gpt& model, std::span<const TokenId> ids, Pass pass) {
+Trace trace(const Gpt& model, std::span<const TokenId> ids, ForwardOptions options) {
   const torch::NoGradGuard no_autograd;
   Trace result;
-  pass.trace = &result.layers;
-  result.logits = model.logits(as_batch(ids, model), pass)[0];
+  options.trace = &result.layers;
+  result.logits = model.logits(as_batch(ids, model), options)[0];
   return result;
 }
 
-void trace_in_parts(const Gpt& model, std::span<const TokenId> ids, Pass pass,
+void trace_in_parts(const Gpt& model, std::span<const TokenId> ids, ForwardOptions options,
                     const std::function<void(const Trace&)>& visit) {
   constexpr size_t kQueries = 64;
   KvCache cache(model.config(), model.device());
-  pass.cache = &cache;
+  options.cache = &cache;
   for (size_t first = 0; first < ids.size(); first += kQueries) {
-    visit(trace(model, ids.subspan(first, std::min(kQueries, ids.size() - first)), pass));
+    visit(trace(model, ids.subspan(first, std::min(kQueries, ids.size() - first)), options));
   }
 }
 
 Snapshot take_snapshot(const Gpt& model, const Tokenizer& tokenizer, const TokenIds& ids,
-                       const Pass& pass, int64_t step, bool with_logits) {
+                       const ForwardOptions& options, int64_t step, bool with_logits) {
   constexpr int64_t kPredictions = 5;
   const ModelConfig& config = model.config();
   Snapshot snapshot{step, std::vector(config.layers, std::vector<HeadMap>(config.heads))};
-  for (const auto [layer, head] : pass.ablated) snapshot.heads[layer][head].ablated = true;
-  trace_in_parts(model, ids, pass, [&](const Trace& part) {
+  for (const auto [layer, head] : options.ablated) snapshot.heads[layer][head].ablated = true;
+  trace_in_parts(model, ids, options, [&](const Trace& part) {
     for (int64_t layer = 0; layer < config.layers; ++layer)
       add_rows(snapshot.heads[layer], part.layers[layer], std::ssize(ids));
     for (const Tensor& logits : part.logits.to(torch::kCPU, torch::kFloat).unbind()) {

@@ -1,6 +1,6 @@
 #include "model/attention.h"
 
-#include "model/fast/attention.h"
+#include "model/fast/fast.h"
 #include "model/operations.h"
 #include "model/positions.h"
 
@@ -40,43 +40,45 @@ Attention::Attention(const ModelConfig& config, int64_t layer, const at::Generat
   }
 }
 
-Tensor Attention::forward(const Tensor& x, const Tensor& cos_sin, const Pass& pass) const {
+Tensor Attention::forward(const Tensor& x, const Tensor& cos_sin,
+                          const ForwardOptions& options) const {
   // Project each token to a query, a key and a value for every head.
-  const Tensor qkv = linear(x, {to_q_, to_k_, to_v_}, pass.backend)
+  const Tensor qkv = linear(x, {to_q_, to_k_, to_v_}, options.backend)
                          .view({x.size(0), x.size(1), 3, config_.heads, -1});  // [B, T, 3, H, D]
 
   // The fast path computes what the rest of this function does.
   const bool is_linear = config_.attention == AttentionKind::linear;
   const fast::AttentionLayer layer{q_gain_, k_gain_, cos_sin, window_, layer_, is_linear};
-  if (fast::can_attend(qkv, layer, pass))
-    return merge_heads(fast::attention(qkv, layer, pass), pass);
+  if (fast::can_attend(qkv, layer, options))
+    return merge_heads(fast::attention(qkv, layer, options), options);
 
   // Split the heads, so that each attends by itself.
   const Tensors parts = qkv.to(x.dtype()).permute({2, 0, 3, 1, 4}).unbind();
   Tensor q = parts[0], k = parts[1], v = parts[2];  // [B, H, T, D]
   if (config_.qk_norm) {
-    q = rms_norm(q, q_gain_, pass.backend);
-    k = rms_norm(k, k_gain_, pass.backend);
+    q = rms_norm(q, q_gain_, options.backend);
+    k = rms_norm(k, k_gain_, options.backend);
   }
   q = apply_rotary(q, cos_sin);
   k = apply_rotary(k, cos_sin);
-  if (pass.cache != nullptr) std::tie(k, v) = pass.cache->extend(layer_, k, v);  // [1, H, S, D]
+  if (options.cache != nullptr)
+    std::tie(k, v) = options.cache->extend(layer_, k, v);  // [1, H, S, D]
 
   // Attend, and merge the heads again.
   const AttentionRule rule{.window = window_,
-                           .dropout_factors = fast::dropout_factors(q, pass.dropout, layer_)};
+                           .dropout_factors = fast::dropout_factors(q, options.dropout, layer_)};
   const AttentionStages stages =
       is_linear ? reference_linear_attention(q, k, v) : reference_attention(q, k, v, rule);
-  if (pass.trace != nullptr) pass.trace->push_back(stages);
-  return merge_heads(stages.output.transpose(1, 2), pass);
+  if (options.trace != nullptr) options.trace->push_back(stages);
+  return merge_heads(stages.output.transpose(1, 2), options);
 }
 
-Tensor Attention::merge_heads(Tensor heads, const Pass& pass) const {
-  for (const auto [layer, head] : pass.ablated) {
+Tensor Attention::merge_heads(Tensor heads, const ForwardOptions& options) const {
+  for (const auto [layer, head] : options.ablated) {
     if (layer == layer_)
       heads = heads.select_scatter(torch::zeros_like(heads.select(2, 0)), 2, head);
   }
-  return linear(heads.flatten(2), {to_output_}, pass.backend);
+  return linear(heads.flatten(2), {to_output_}, options.backend);
 }
 
 }  // namespace intibah

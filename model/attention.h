@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/pass.h"
+#include "model/forward.h"
 
 namespace intibah {
 
@@ -24,11 +24,11 @@ class Attention : public torch::nn::Module {
  public:
   Attention(const ModelConfig& config, int64_t layer, const at::Generator& generator);
   // x is [B, T, C], and so is the result. `cos_sin` is [T, D], or undefined for no rotation.
-  Tensor forward(const Tensor& x, const Tensor& cos_sin, const Pass& pass) const;
+  Tensor forward(const Tensor& x, const Tensor& cos_sin, const ForwardOptions& options) const;
 
  private:
   // From the heads' outputs, [B, T, H, D], to the layer's, [B, T, C].
-  Tensor merge_heads(Tensor heads, const Pass& pass) const;
+  Tensor merge_heads(Tensor heads, const ForwardOptions& options) const;
 
   ModelConfig config_;
   int64_t layer_;

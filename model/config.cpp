@@ -6,8 +6,8 @@ namespace intibah {
 
 int64_t ModelConfig::parameters() const {
   const int64_t gains = layers * 2 * (width + (qk_norm ? head_size() : 0)) + width;
-  const int64_t table_rows = 2 * vocab_size + (positions == Positions::learned ? context : 0);
-  return block_parameters() + gains + table_rows * width;
+  const int64_t embedding_rows = 2 * vocab_size + (positions == Positions::learned ? context : 0);
+  return block_parameters() + gains + embedding_rows * width;
 }
 
 double ModelConfig::work_per_token() const {

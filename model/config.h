@@ -13,8 +13,9 @@ enum class AttentionKind : uint8_t { full, window, linear };
 inline Names names_of(AttentionKind) { return {"full", "window", "linear"}; }
 
 inline constexpr double kRotaryBase = 10000;
+inline constexpr float kNormEpsilon = 1e-6F;
 
-// The largest of any one size below, which keeps their products within 64 bits.
+// The largest of any one size below, so that a count of weights fits in 64 bits.
 inline constexpr int64_t kLargestSize = 1 << 18;
 
 // Shapes in comments: B batch, T time, C width, H heads, D head size, V vocabulary.
@@ -37,7 +38,7 @@ struct ModelConfig {
   int64_t parameters() const;
   // About how many numbers the blocks' kernels keep for the backward pass.
   int64_t activations_per_token() const { return layers * (8 * width + 3 * feed_forward); }
-  // As maps give it: 0 unless attention has a window.
+  // The window for attention maps, where 0 means that there is none.
   int64_t shown_window() const { return attention == AttentionKind::window ? window : 0; }
   // Floating-point operations to train on one token.
   double work_per_token() const;
@@ -58,5 +59,10 @@ struct HeadId {
   int64_t layer = 0;
   int64_t head = 0;
 };
+
+// The type that the inputs of a matmul are rounded to. Sums and weights stay float32.
+// bfloat16 is the upper half of a float32: it has the same range, and two or three digits.
+enum class Precision : uint8_t { float32, bfloat16 };
+inline Names names_of(Precision) { return {"float32", "bfloat16"}; }
 
 }  // namespace intibah

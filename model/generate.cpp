@@ -64,12 +64,12 @@ TokenId choose_token(std::span<float> logits, std::span<const TokenId> recent,
   return candidates[quantile(candidates, draw)].id;
 }
 
-TokenIds generate(const Gpt& model, TokenIds prompt, const SamplingSettings& settings, Pass pass,
-                  const std::function<bool(TokenId)>& goes_on) {
+TokenIds generate(const Gpt& model, TokenIds prompt, const SamplingSettings& settings,
+                  ForwardOptions options, const std::function<bool(TokenId)>& goes_on) {
   const torch::InferenceMode no_autograd;
   const int64_t context = model.config().context, prompt_length = std::ssize(prompt);
   KvCache cache(model.config(), model.device());
-  pass.cache = &cache;
+  options.cache = &cache;
   TokenIds& ids = prompt;
   int64_t unread = std::min(prompt_length, context);
   for (int64_t step = 0; step < settings.max_tokens; ++step, unread = 1) {
@@ -77,7 +77,7 @@ TokenIds generate(const Gpt& model, TokenIds prompt, const SamplingSettings& set
       cache.length = 0;
       unread = (context + 1) / 2;
     }
-    const Tensor logits = model.last_logits(as_batch(std::span(ids).last(unread), model), pass)
+    const Tensor logits = model.last_logits(as_batch(std::span(ids).last(unread), model), options)
                               .to(torch::kCPU, torch::kFloat);
     const TokenId next = choose_token(std::span(logits.data_ptr<float>(), logits.numel()),
                                       std::span(ids).last(cache.length), settings,

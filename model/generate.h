@@ -3,8 +3,8 @@
 #include <functional>
 #include <span>
 
-#include "base/token_file.h"
 #include "model/gpt.h"
+#include "tokenizer/tokenizer.h"
 
 namespace intibah {
 
@@ -26,9 +26,9 @@ TokenId choose_token(std::span<float> logits, std::span<const TokenId> recent,
 
 // Continues `prompt`, which is not empty, and returns the new tokens without a closing <s>. The
 // model sees the prompt's last tokens, and drops the older half of its context whenever that fills.
-// `goes_on` hears each new token, and may end the sample there.
-TokenIds generate(const Gpt& model, TokenIds prompt, const SamplingSettings& settings, Pass pass,
-                  const std::function<bool(TokenId)>& goes_on = nullptr);
+// `goes_on` is called with each new token, and ends the sample by returning false.
+TokenIds generate(const Gpt& model, TokenIds prompt, const SamplingSettings& settings,
+                  ForwardOptions options, const std::function<bool(TokenId)>& goes_on = nullptr);
 
 // [1, T], on the model's device.
 Tensor as_batch(std::span<const TokenId> ids, const Gpt& model);

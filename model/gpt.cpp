@@ -23,20 +23,21 @@ Block::Block(const ModelConfig& config, int64_t layer, const at::Generator& gene
   feed_forward_ = register_module("mlp", std::make_shared<FeedForward>(config, generator));
 }
 
-Tensor Block::forward(Tensor x, const Tensor& cos_sin, const Pass& pass) const {
-  x = x + attention_->forward(rms_norm(x, attention_gain_, pass.backend), cos_sin, pass);
-  return x + feed_forward_->forward(rms_norm(x, feed_forward_gain_, pass.backend), pass.backend);
+Tensor Block::forward(Tensor x, const Tensor& cos_sin, const ForwardOptions& options) const {
+  x = x + attention_->forward(rms_norm(x, attention_gain_, options.backend), cos_sin, options);
+  return x +
+         feed_forward_->forward(rms_norm(x, feed_forward_gain_, options.backend), options.backend);
 }
 
 Gpt::Gpt(const ModelConfig& config, uint64_t seed) : config_(config) {
   config.check();
   const at::Generator generator = at::detail::createCPUGenerator(seed);
-  const auto table = [&](int64_t rows) {
+  const auto random_rows = [&](int64_t rows) {
     return 0.3 * torch::randn({rows, config.width}, generator);
   };
-  embeddings_ = register_parameter("embed_tokens", table(config.vocab_size));
+  embeddings_ = register_parameter("embed_tokens", random_rows(config.vocab_size));
   if (config.positions == Positions::learned) {
-    positions_ = register_parameter("embed_positions", table(config.context));
+    positions_ = register_parameter("embed_positions", random_rows(config.context));
   } else if (config.positions == Positions::sinusoidal) {
     positions_ = register_buffer("sinusoids", sinusoidal_positions(config.context, config.width));
   } else if (config.positions == Positions::rotary) {
@@ -52,35 +53,37 @@ Gpt::Gpt(const ModelConfig& config, uint64_t seed) : config_(config) {
   to_logits_ = register_parameter("lm_head", torch::zeros({config.vocab_size, config.width}));
 }
 
-Tensor Gpt::hidden_states(const Tensor& ids, const Tensor& embeddings, const Pass& pass) const {
+Tensor Gpt::hidden_states(const Tensor& ids, const Tensor& embeddings,
+                          const ForwardOptions& options) const {
   Tensor x = torch::embedding(embeddings, ids);  // [B, T, C]
   Tensor cos_sin;
   if (config_.positions == Positions::rotary) {
-    cos_sin = positions_.narrow(0, pass.past(), ids.size(1));
+    cos_sin = positions_.narrow(0, options.past(), ids.size(1));
   } else if (config_.positions != Positions::none) {
-    x = x + positions_.narrow(0, pass.past(), ids.size(1));
+    x = x + positions_.narrow(0, options.past(), ids.size(1));
   }
-  for (const auto& block : blocks_) x = block->forward(x, cos_sin, pass);
-  if (pass.cache != nullptr) pass.cache->length += ids.size(1);
-  return rms_norm(x, final_gain_, pass.backend);
+  for (const auto& block : blocks_) x = block->forward(x, cos_sin, options);
+  if (options.cache != nullptr) options.cache->length += ids.size(1);
+  return rms_norm(x, final_gain_, options.backend);
 }
 
-Tensor Gpt::logits(const Tensor& ids, const Pass& pass) const {
-  return linear(hidden_states(ids, embeddings_, pass), {to_logits_}, pass.backend);
+Tensor Gpt::logits(const Tensor& ids, const ForwardOptions& options) const {
+  return linear(hidden_states(ids, embeddings_, options), {to_logits_}, options.backend);
 }
 
-Tensor Gpt::last_logits(const Tensor& ids, const Pass& pass) const {
-  return linear(hidden_states(ids, embeddings_, pass).select(1, -1), {to_logits_}, pass.backend);
+Tensor Gpt::last_logits(const Tensor& ids, const ForwardOptions& options) const {
+  return linear(hidden_states(ids, embeddings_, options).select(1, -1), {to_logits_},
+                options.backend);
 }
 
-Loss Gpt::loss(const Tensor& ids, const Tensor& targets, const Pass& pass) const {
-  return loss(ids, targets, tables(), pass);
+Loss Gpt::loss(const Tensor& ids, const Tensor& targets, const ForwardOptions& options) const {
+  return loss(ids, targets, embeddings(), options);
 }
 
-Loss Gpt::loss(const Tensor& ids, const Tensor& targets, const PieceRows& rows,
-               const Pass& pass) const {
-  return cross_entropy(hidden_states(ids, rows.embeddings, pass), rows.to_logits, targets,
-                       pass.backend, rows.logit_bias);
+Loss Gpt::loss(const Tensor& ids, const Tensor& targets, const EmbeddingMatrices& used,
+               const ForwardOptions& options) const {
+  return cross_entropy(hidden_states(ids, used.input, options), used.output, targets,
+                       options.backend, used.logit_bias);
 }
 
 }  // namespace intibah

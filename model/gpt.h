@@ -19,7 +19,7 @@ class FeedForward : public torch::nn::Module {
 class Block : public torch::nn::Module {
  public:
   Block(const ModelConfig& config, int64_t layer, const at::Generator& generator);
-  Tensor forward(Tensor x, const Tensor& cos_sin, const Pass& pass) const;
+  Tensor forward(Tensor x, const Tensor& cos_sin, const ForwardOptions& options) const;
 
  private:
   Tensor attention_gain_, feed_forward_gain_;
@@ -27,10 +27,10 @@ class Block : public torch::nn::Module {
   std::shared_ptr<FeedForward> feed_forward_;
 };
 
-// The two tables that have a row for each piece, or some of their rows.
-struct PieceRows {
-  Tensor embeddings, to_logits;
-  Tensor logit_bias;  // One for each row of `to_logits`, or undefined.
+// The input and output embedding matrices, which have a row for each piece.
+struct EmbeddingMatrices {
+  Tensor input, output;
+  Tensor logit_bias;  // One number for each row of `output`, or undefined.
 };
 
 // A decoder-only transformer. `ids` and `targets` are [B, T], with T within the context.
@@ -38,20 +38,20 @@ class Gpt : public torch::nn::Module {
  public:
   explicit Gpt(const ModelConfig& config, uint64_t seed = 1);
 
-  Tensor logits(const Tensor& ids, const Pass& pass) const;       // [B, T, V]
-  Tensor last_logits(const Tensor& ids, const Pass& pass) const;  // [B, V]
-  Loss loss(const Tensor& ids, const Tensor& targets, const Pass& pass) const;
-  // With `rows` in place of the model's own tables. The ids and targets are places in those rows.
-  Loss loss(const Tensor& ids, const Tensor& targets, const PieceRows& rows,
-            const Pass& pass) const;
+  Tensor logits(const Tensor& ids, const ForwardOptions& options) const;       // [B, T, V]
+  Tensor last_logits(const Tensor& ids, const ForwardOptions& options) const;  // [B, V]
+  Loss loss(const Tensor& ids, const Tensor& targets, const ForwardOptions& options) const;
+  // Training uses only some rows of the embedding matrices. The ids and targets index those rows.
+  Loss loss(const Tensor& ids, const Tensor& targets, const EmbeddingMatrices& used,
+            const ForwardOptions& options) const;
 
-  PieceRows tables() const { return {embeddings_, to_logits_}; }
+  EmbeddingMatrices embeddings() const { return {embeddings_, to_logits_}; }
   const ModelConfig& config() const { return config_; }
   torch::Device device() const { return embeddings_.device(); }
 
  private:
   Tensor hidden_states(const Tensor& ids, const Tensor& embeddings,
-                       const Pass& pass) const;  // [B, T, C]
+                       const ForwardOptions& options) const;  // [B, T, C]
 
   ModelConfig config_;
   Tensor embeddings_, to_logits_;  // [V, C]

@@ -1,7 +1,6 @@
 #include "model/operations.h"
 
-#include "model/fast/kernels/rows.h"
-#include "model/fast/operations.h"
+#include "model/fast/fast.h"
 
 namespace intibah {
 
@@ -15,7 +14,7 @@ Tensor linear(const Tensor& x, torch::TensorList matrices, Backend backend) {
   // Either the matrices or the results must be joined. In decoding, the results are the smaller.
   if (matrices.size() > 1 && x.numel() > x.size(-1) * x.size(-1))
     return linear(x, {torch::cat(matrices)}, backend);
-  const auto type = backend.factor_type(x);
+  const auto type = backend.matmul_type(x);
   Tensors results;
   for (const Tensor& matrix : matrices) results.push_back(x.to(type).matmul(matrix.to(type).t()));
   return results.size() == 1 ? results[0] : torch::cat(results, -1);
@@ -24,7 +23,7 @@ Tensor linear(const Tensor& x, torch::TensorList matrices, Backend backend) {
 Tensor rms_norm(const Tensor& x, const Tensor& gain, Backend backend) {
   if (fast::has_kernels(x, backend)) return fast::rms_norm(x.contiguous(), gain);
   const Tensor exact = x.to(gain.dtype());
-  return exact * (exact.square().mean(-1, /*keepdim=*/true) + kernels::kNormEpsilon).rsqrt() * gain;
+  return exact * (exact.square().mean(-1, /*keepdim=*/true) + kNormEpsilon).rsqrt() * gain;
 }
 
 Tensor swiglu(const Tensor& gate_up, Backend backend) {

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "model/pass.h"
+#include "model/forward.h"
 
 // The model's building blocks. Each states its formula in operations.cpp, and hands over to
 // model/fast/ where that has a kernel for it.
 namespace intibah {
 
-// Uniform within ±1/√columns, which keeps a product's output about as large as its input.
+// Uniform within ±1/√columns, which keeps a matmul's output about as large as its input.
 Tensor random_matrix(int64_t rows, int64_t columns, const at::Generator& generator);
 
 // x Wᵀ for each W, [outputs, C], with the results side by side.

@@ -37,7 +37,7 @@ inline Tensor rotary_cos_sin(int64_t length, int64_t head_size) {
   return torch::cat({angles.cos(), angles.sin()}, 1).to(torch::kFloat);
 }
 
-// Rotates each pair (x[i], x[i + D/2]) of x, [..., T, D]. The product of a rotated query and a
+// Rotates each pair (x[i], x[i + D/2]) of x, [..., T, D]. The dot product of a rotated query and a
 // rotated key then depends on their distance, not on where they stand (RoPE; Su et al., 2021).
 // A model without rotary positions passes an undefined `cos_sin`, which leaves x as it is.
 inline Tensor apply_rotary(const Tensor& x, const Tensor& cos_sin) {

@@ -7,15 +7,16 @@ namespace {
 
 // Calls `visit(index, nats)` for each token that the windows predict. The longest must come first.
 void for_each_loss(const Gpt& model, std::span<const Window> windows, const TokenAt& token_at,
-                   const Pass& pass, const std::function<void(double)>& progress,
+                   const ForwardOptions& options, const std::function<void(double)>& progress,
                    const auto& visit) {
   const torch::NoGradGuard no_autograd;
   const int64_t most_tokens =
-      sequences_per_pass(model.config(), model.device()) * model.config().context;
+      micro_batch_size(model.config(), model.device()) * model.config().context;
   for (auto rest = windows; !rest.empty();) {
     const auto batch = rest.first(std::min(most_tokens / rest[0].length, std::ssize(rest)));
     const Tensor ids = read_windows(batch, token_at).to(model.device());
-    const Tensor per_token = model.loss(ids.slice(1, 0, -1), ids.slice(1, 1), pass).per_token.cpu();
+    const Tensor per_token =
+        model.loss(ids.slice(1, 0, -1), ids.slice(1, 1), options).per_token.cpu();
     const auto losses = per_token.accessor<float, 2>();
     for (int64_t row = 0; row < std::ssize(batch); ++row) {
       const auto [start, length, skipped] = batch[row];
@@ -55,7 +56,7 @@ Tensor read_windows(std::span<const Window> windows, const TokenAt& token_at) {
   return batch;
 }
 
-int64_t sequences_per_pass(const ModelConfig& config, torch::Device device, int64_t threads) {
+int64_t micro_batch_size(const ModelConfig& config, torch::Device device, int64_t threads) {
   // At most about 64 MB of activations a thread.
   const int64_t per_thread =
       std::clamp<int64_t>((1 << 20) / (config.layers * config.width), 256, 1024);
@@ -66,9 +67,9 @@ int64_t sequences_per_pass(const ModelConfig& config, torch::Device device, int6
 }
 
 Score score(const Gpt& model, std::span<const Window> windows, const TokenAt& token_at,
-            const Pass& pass, const std::function<void(double)>& progress) {
+            const ForwardOptions& options, const std::function<void(double)>& progress) {
   Score total;
-  for_each_loss(model, windows, token_at, pass, progress, [&](int64_t /*index*/, float nats) {
+  for_each_loss(model, windows, token_at, options, progress, [&](int64_t /*index*/, float nats) {
     total.nats += nats;
     ++total.tokens;
   });
@@ -76,7 +77,7 @@ Score score(const Gpt& model, std::span<const Window> windows, const TokenAt& to
 }
 
 std::vector<std::vector<float>> score_each(const Gpt& model, std::span<const TokenIds> sequences,
-                                           int64_t stride, const Pass& pass,
+                                           int64_t stride, const ForwardOptions& options,
                                            const std::function<void(double)>& progress) {
   TokenIds joined;
   std::vector<Window> windows;
@@ -91,7 +92,7 @@ std::vector<std::vector<float>> score_each(const Gpt& model, std::span<const Tok
   std::ranges::stable_sort(windows, std::greater(), &Window::length);
   std::vector<float> all(joined.size());
   for_each_loss(
-      model, windows, [&](int64_t index) { return joined[index]; }, pass, progress,
+      model, windows, [&](int64_t index) { return joined[index]; }, options, progress,
       [&](int64_t index, float nats) { all[index] = -nats; });
 
   std::vector<std::vector<float>> each;

@@ -3,8 +3,8 @@
 #include <functional>
 #include <span>
 
-#include "base/token_file.h"
 #include "model/gpt.h"
+#include "tokenizer/tokenizer.h"
 
 namespace intibah {
 
@@ -29,8 +29,8 @@ Tensor read_windows(std::span<const Window> windows, const TokenAt& token_at);
 
 // How many sequences to take through the model at once. They are few enough to stay in the caches
 // of a CPU's `threads`, or to be trained on in the memory of a small GPU.
-int64_t sequences_per_pass(const ModelConfig& config, torch::Device device,
-                           int64_t threads = at::get_num_threads());
+int64_t micro_batch_size(const ModelConfig& config, torch::Device device,
+                         int64_t threads = at::get_num_threads());
 
 struct Score {
   double nats = 0;
@@ -39,14 +39,14 @@ struct Score {
   double loss() const { return nats / static_cast<double>(tokens); }
 };
 
-// `progress` hears the finished share.
+// `progress` is called with the share of the work that is done.
 Score score(const Gpt& model, std::span<const Window> windows, const TokenAt& token_at,
-            const Pass& pass, const std::function<void(double)>& progress = nullptr);
+            const ForwardOptions& options, const std::function<void(double)>& progress = nullptr);
 
 // For each sequence, read alone, the log-probability of every token but the first. One that is
 // longer than the context is read in windows, `stride` apart.
 std::vector<std::vector<float>> score_each(const Gpt& model, std::span<const TokenIds> sequences,
-                                           int64_t stride, const Pass& pass,
+                                           int64_t stride, const ForwardOptions& options,
                                            const std::function<void(double)>& progress = nullptr);
 
 }  // namespace intibah

@@ -3,7 +3,6 @@
 #include <charconv>
 
 #include "base/json.h"
-#include "model/fast/kernels/rows.h"
 #include "model/safetensors.h"
 
 namespace intibah {
@@ -33,7 +32,7 @@ json describe(const ModelConfig& config, uint64_t tokenizer_fingerprint) {
               {"bos_token_id", 1},
               {"eos_token_id", 1},
               {"pad_token_id", 2}};
-  static_assert(kernels::kNormEpsilon == 1e-6F);
+  static_assert(kNormEpsilon == 1e-6F);
   for (const auto& [key, size] : kSizes) out[key] = config.*size;
   out["intibah"] = {{"format_version", kFormatVersion},
                     {"positions", name_of(config.positions)},

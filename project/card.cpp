@@ -45,7 +45,7 @@ std::string settings_rows(const Settings& settings) {
 std::string model_card(const Model& model, const Settings& settings, const DataFolder& data,
                        const RunSummary& summary) {
   const bool standard = model.gpt->config().is_standard();
-  const Accuracy grammar = PairsTest(read_pairs(kBuiltInPairs), model).run(model.pass).overall;
+  const Accuracy grammar = PairsTest(read_pairs(kBuiltInPairs), model).run(model.options).overall;
   return std::format(
       R"(---
 language: ar

@@ -48,7 +48,8 @@ ComparedRun score_run(const std::string& name, const Strings& paths, const ReadS
   const int64_t context = model.gpt->config().context;
   const Score result = score(
       *model.gpt, scoring_windows(std::ssize(text.ids), context, context),
-      [&](int64_t index) { return text.ids[index]; }, model.pass, progress_bar("Scoring " + name));
+      [&](int64_t index) { return text.ids[index]; }, model.options,
+      progress_bar("Scoring " + name));
   return {.name = name,
           .settings = complete(read_config(run.config())),
           .parameters = model.gpt->config().parameters(),

@@ -6,7 +6,7 @@
 
 #include <sstream>
 
-#include "tokenizer/utf8.h"
+#include "base/utf8.h"
 
 namespace intibah {
 namespace {
@@ -99,6 +99,7 @@ Choices parse_config(std::string_view toml, const std::string& source) try {
   for (const auto& [key, node] : toml::parse(toml)) {
     std::string name(key.str());
     std::ranges::replace(name, '_', '-');
+    if (name == "reader-version") continue;
     bool known = name == "resized";
     if (known) choices.schedule.resizings = read_resizings(node);
     const auto read = [&](const Setting& setting, auto& value) {
@@ -119,7 +120,6 @@ Choices parse_config(std::string_view toml, const std::string& source) try {
     if (!step.softmax && !step.rows)
       std::tie(step.softmax, step.rows) = std::pair(Softmax::full, Rows::plain);
   }
-  if (choices.is_record && !choices.text.reading.version) choices.text.reading.version = 1;
   // A run's record without that list may have derived any value that can be derived.
   forget_derived(choices, derived.value_or(choices.is_record ? complete({}).derived : Strings()));
   return choices;

@@ -1,8 +1,6 @@
 // GGUF, version 3: settings by name, a table of tensors, and their numbers. All is little-endian.
 #include "project/gguf.h"
 
-#include "model/fast/kernels/rows.h"
-
 namespace intibah {
 namespace {
 
@@ -58,7 +56,7 @@ Section describe(const Model& model, GgufType type) {
   out.setting<uint32_t>("qwen3.block_count", config.layers);
   out.setting<uint32_t>("qwen3.feed_forward_length", config.feed_forward);
   out.setting<uint32_t>("qwen3.attention.head_count", config.heads);
-  out.setting<float>("qwen3.attention.layer_norm_rms_epsilon", kernels::kNormEpsilon);
+  out.setting<float>("qwen3.attention.layer_norm_rms_epsilon", kNormEpsilon);
   out.setting<float>("qwen3.rope.freq_base", kRotaryBase);
 
   Strings names;

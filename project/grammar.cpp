@@ -22,11 +22,12 @@ PairsTest::PairsTest(std::span<const MinimalPair> pairs, const Model& model) : g
   }
 }
 
-GrammarResult PairsTest::run(const Pass& pass, const std::function<void(double)>& progress) const {
+GrammarResult PairsTest::run(const ForwardOptions& options,
+                             const std::function<void(double)>& progress) const {
   // In a long sentence, overlapping windows keep the changed word's context in view.
   const int64_t stride = (gpt_.config().context + 1) / 2;
   std::vector<double> sums;
-  for (const std::vector<float>& each : score_each(gpt_, sentences_, stride, pass, progress)) {
+  for (const std::vector<float>& each : score_each(gpt_, sentences_, stride, options, progress)) {
     sums.push_back(std::accumulate(each.begin(), each.end(), 0.0));
   }
   return tally(sums);

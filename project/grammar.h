@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/items.h"
+#include "data/read/read.h"
 #include "project/model.h"
 
 // Minimal pairs: does a model find the grammatical sentence likelier than its twin?
@@ -25,7 +25,8 @@ class PairsTest {
   PairsTest(std::span<const MinimalPair> pairs, const Model& model);
 
   // By each sentence's summed log-probability, from the start token.
-  GrammarResult run(const Pass& pass, const std::function<void(double)>& progress = nullptr) const;
+  GrammarResult run(const ForwardOptions& options,
+                    const std::function<void(double)>& progress = nullptr) const;
   // The same for a model that knows only how common each piece is in `training`.
   GrammarResult run_unigram(const TokenFile& training) const;
 

@@ -1,7 +1,7 @@
 #include "project/maps.h"
 
 #include "base/terminal.h"
-#include "inspect/trace.h"
+#include "inspect/maps.h"
 #include "project/output.h"
 #include "project/run_folder.h"
 
@@ -69,12 +69,12 @@ Maps make_maps(std::span<const Model> models, std::string_view text,
     check_json_size(length, heads, config.head_size(), with_logits ? config.vocab_size : 0);
   if (form == MapsForm::figure) check_figure_size(length);
 
-  for (const TokenId id : generate(*last.gpt, ids, sampling, last.pass)) ids.push_back(id);
+  for (const TokenId id : generate(*last.gpt, ids, sampling, last.options)) ids.push_back(id);
   Maps maps{ids, show_tokens(ids, last.tokenizer), prompt_length, name_of(config.attention),
             config.shown_window()};
   for (const Model& model : models) {
     maps.snapshots.push_back(
-        take_snapshot(*model.gpt, model.tokenizer, ids, model.pass, model.step, with_logits));
+        take_snapshot(*model.gpt, model.tokenizer, ids, model.options, model.step, with_logits));
   }
   return maps;
 }

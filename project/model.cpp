@@ -56,7 +56,7 @@ Model Model::load(const fs::path& path, const MachineSettings& settings, const S
   }
   model.gpt->to(machine.device);
   for (const std::string& name : ablated)
-    model.check(model.pass.ablated.emplace_back(parse_head(name)));
+    model.check(model.options.ablated.emplace_back(parse_head(name)));
   return model;
 }
 
@@ -77,7 +77,7 @@ Strings Model::samples(int64_t count, int64_t max_tokens) const {
   Strings texts;
   for (int64_t seed = 1; seed <= count; ++seed) {
     const SamplingSettings settings{.max_tokens = max_tokens, .seed = seed};
-    texts.push_back(tokenizer.decode(generate(*gpt, {kStartToken}, settings, pass)));
+    texts.push_back(tokenizer.decode(generate(*gpt, {kStartToken}, settings, options)));
   }
   return texts;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "model/fast/machine.h"
 #include "model/generate.h"
-#include "model/machine.h"
 #include "model/storage.h"
 #include "project/setting.h"
 #include "tokenizer/tokenizer.h"
@@ -25,7 +25,7 @@ struct Model {
   std::shared_ptr<Gpt> gpt;
   Tokenizer tokenizer;
   int64_t step;
-  Pass pass;
+  ForwardOptions options;
 
   // `ablated` names heads as LAYER.HEAD.
   static Model load(const fs::path& path,

@@ -10,7 +10,7 @@ void check_same_text(RunFolder& run, Settings settings, const Progress& progress
   const std::optional<DataFolder> prepared = prepared_input(settings);
   const DataFolder data = prepared.value_or(run.staging());
   settings.tokenizer = run.checkpoint(progress.step);
-  if (!prepared) prepare_text(settings, data, nullptr);
+  if (!prepared) prepare_text(settings, data, [&](int64_t) { return settings; });
   if (data.checksum() != progress.data_checksum) {
     throw UserError(
         "cannot resume {}: this is not the text, or the tokenizer, that it was trained "

@@ -6,7 +6,7 @@
 #include "inspect/report.h"
 #include "project/card.h"
 #include "project/config.h"
-#include "tokenizer/letters.h"
+#include "tokenizer/tokenizer.h"
 #include "train/batches.h"
 
 namespace intibah {
@@ -170,7 +170,7 @@ RunSummary summarize(RunFolder& run, const Settings& settings) {
       .best_step = best.step,
       .seconds = progress.seconds,
       .tokens_per_second = progress.step > 0 ? tokens / progress.step_seconds : 0,
-      .score = validate(*best.gpt, TokenFile(run.data().val()), 1 << 20, best.pass.backend)};
+      .score = validate(*best.gpt, TokenFile(run.data().val()), 1 << 20, best.options.backend)};
   write_report(run, report_samples(best), {"finished"});
   run.write_results(summary.json(), model_card(best, settings, run.data(), summary));
   return summary;

@@ -32,7 +32,7 @@ Sample draw_sample(const Model& model, const TokenIds& prompt, const SamplingSet
     }
   };
   StreamDecoder decoder(model.tokenizer);
-  const TokenIds ids = generate(*model.gpt, prompt, settings, model.pass, [&](TokenId id) {
+  const TokenIds ids = generate(*model.gpt, prompt, settings, model.options, [&](TokenId id) {
     add(id == kStartToken ? decoder.flush() + "\n\n" : decoder.push(id));
     return cut == std::string::npos;
   });

@@ -2,13 +2,11 @@
 
 #include <charconv>
 
-#include "base/error.h"
+#include "base/files.h"
 #include "base/names.h"
 
 // One setting, which serves as a flag, a key of config.toml and a line of help.
 namespace intibah {
-
-using Strings = std::vector<std::string>;
 
 struct Setting {
   std::string name;

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/embedded.h"
+#include "base/files.h"
 #include "project/config.h"
 #include "project/model.h"
 

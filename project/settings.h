@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/prepare.h"
-#include "model/machine.h"
+#include "model/fast/machine.h"
 #include "project/setting.h"
 #include "train/schedule.h"
 #include "train/trainer.h"
@@ -28,7 +28,6 @@ struct Choices {
       std::optional<Strings> fields, removals;
       std::optional<SplitOn> split_on;
       std::optional<Format> format;
-      std::optional<int64_t> version;
     } reading;
     std::optional<bool> strip_diacritics, keep_duplicates;
   } text;
@@ -84,7 +83,6 @@ void for_each_reading_setting(const auto& visit, auto&... s) {
   visit({"split-on", "What ends a document in a text file"}, s.split_on...);
   visit({"separator", "Text that ends a document [<|endoftext|>]", 0, 0, "STRING"}, s.separator...);
   visit(remove_setting(), s.removals...);
-  visit({"reader-version", "1 reads text as the configs without this key did", 1, 2}, s.version...);
 }
 
 // Those that `prepare` has too.

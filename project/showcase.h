@@ -1,6 +1,6 @@
 #pragma once
 
-#include "inspect/live.h"
+#include "inspect/page.h"
 #include "project/run.h"
 
 // What `demo` and `pronouns` share: they bring their own text, and end with a page.

@@ -42,7 +42,6 @@ void check_nothing_to_prepare(const Settings& settings, const PrepareSettings& a
   Settings neutral = settings;
   neutral.text = {
       .paths = settings.text.paths,
-      .reading = {.version = settings.text.reading.version},
       .strip_diacritics = settings.text.strip_diacritics && as_prepared.strip_diacritics,
       .keep_duplicates = settings.text.keep_duplicates && as_prepared.keep_duplicates};
   neutral.tokenizer.clear();

@@ -1,6 +1,5 @@
 #include "project/text.h"
 
-#include "data/cleaner.h"
 #include "project/run_folder.h"
 
 namespace intibah {
@@ -18,7 +17,7 @@ EncodedText encode_files(const Strings& paths, const ReadSettings& reading,
   }
   EncodedText all;
   CorpusEncoder encoder(tokenizer, 1'000'000);
-  read_documents(paths, reading, [&](const std::string& raw, const fs::path& /*file*/) {
+  read_documents(paths, reading, [&](const std::string& raw) {
     const std::string text = tokenizer.normalize(raw);
     if (!text.empty()) all.add(text, encoder.encode(text));
   });
@@ -52,13 +51,9 @@ PrepareReport prepare_text(const Settings& settings, const DataFolder& folder,
   PrepareSettings text = settings.text;
   const std::string& source = settings.tokenizer.empty() ? settings.init : settings.tokenizer;
   if (!source.empty()) text.tokenizer = load_tokenizer(source);
-  text.plan_tokenizer = [&](int64_t text_bytes) {
-    const Settings planned = settings_for(text_bytes);
-    // A config with the full softmax repeats its run only with sentencepiece's own ties.
-    const bool sampled = planned.step.softmax == Softmax::sampled;
-    return TokenizerPlan{planned.model.vocab_size,
-                         sampled ? Learner::heap : Learner::sentencepiece};
-  };
+  text.vocab_size = settings_for(0).model.vocab_size == settings_for(1 << 30).model.vocab_size
+                        ? settings_for(0).model.vocab_size
+                        : 0;
   text.seed = settings.step.seed;
   text.threads = settings.machine.threads > 0 ? settings.machine.threads : at::get_num_threads();
   ProgressBar bar;
@@ -84,7 +79,7 @@ PrepareReport prepare_folder(const Choices& chosen, const fs::path& folder) {
 Strings preview_documents(const Choices& chosen, int64_t count) {
   PrepareSettings text = resolve(chosen).text;
   if (chosen.tokenizer) text.tokenizer = load_tokenizer(*chosen.tokenizer);
-  return preview_text(text, count);
+  return preview(text, count, [](auto...) {});
 }
 
 void check_vocab_size(const Choices& chosen, int64_t actual) {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <queue>
 
-#include "tokenizer/utf8.h"
+#include "base/utf8.h"
 
 namespace intibah {
 namespace {

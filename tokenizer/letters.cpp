@@ -1,9 +1,8 @@
-#include "tokenizer/letters.h"
-
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/strip.h>
 
-#include "tokenizer/utf8.h"
+#include "base/utf8.h"
+#include "tokenizer/tokenizer.h"
 
 namespace intibah {
 namespace {

@@ -9,7 +9,7 @@
 #include <map>
 
 #include "base/error.h"
-#include "tokenizer/utf8.h"
+#include "base/utf8.h"
 
 namespace intibah {
 namespace {

@@ -2,13 +2,15 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
+#include <sentencepiece_model.pb.h>
 #include <sentencepiece_processor.h>
 
 #include <bit>
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "tokenizer/words.h"
+#include "base/terminal.h"
+#include "tokenizer/bpe.h"
 
 namespace intibah {
 namespace {
@@ -34,6 +36,27 @@ Piece describe(const sentencepiece::SentencePieceProcessor& processor, TokenId i
     if (piece.text.starts_with(kSpaceSign)) piece.text.replace(0, kSpaceSign.size(), " ");
   }
   return piece;
+}
+
+// Merging takes time that grows as the square of a word's length.
+constexpr size_t kLongestTrainingWord = 1024;
+
+// <unk>, <s>, </s> and the line break, and then the 256 bytes.
+constexpr TokenId kLineBreak = 3, kFixedPieces = kLineBreak + 1 + 256;
+
+// BPE needs no more than these, and they are far smaller than the text.
+std::vector<CountedWord> count_words(const std::vector<std::string>& documents) {
+  // Without a piece for the space, one would decode as the bytes of U+2581.
+  absl::flat_hash_map<std::string_view, int64_t> counts{{" ", 1}};
+  for (const std::string& document : documents) {
+    for_each_word(document, kLongestTrainingWord, [&](std::string_view word) { ++counts[word]; });
+  }
+  counts.erase("\n");
+  counts.erase("\t");
+  std::vector<CountedWord> words;
+  words.reserve(counts.size());
+  for (const auto& [word, count] : counts) words.push_back({word, count});
+  return words;
 }
 
 }  // namespace
@@ -134,6 +157,49 @@ std::string StreamDecoder::push(TokenId id) {
 
 std::string StreamDecoder::flush() {
   return std::string(std::exchange(pending_, {}).empty() ? "" : kReplacement);
+}
+
+Tokenizer Tokenizer::from_names(const std::vector<std::string>& names,
+                                NormalizerSettings settings) {
+  sentencepiece::ModelProto model;
+  using Stored = sentencepiece::ModelProto::SentencePiece;
+  for (TokenId id = 0; id < std::ssize(names); ++id) {
+    Stored* piece = model.add_pieces();
+    piece->set_piece(names[id]);
+    piece->set_score(id < kFixedPieces ? 0 : -static_cast<float>(id - kFixedPieces));
+    piece->set_type(id == 0             ? Stored::UNKNOWN
+                    : id < kLineBreak   ? Stored::CONTROL
+                    : id == kLineBreak  ? Stored::USER_DEFINED
+                    : id < kFixedPieces ? Stored::BYTE
+                                        : Stored::NORMAL);
+  }
+  // These make decoding exact, and the ids the same in transformers and llama.cpp.
+  model.mutable_trainer_spec()->set_model_type(sentencepiece::TrainerSpec::BPE);
+  model.mutable_trainer_spec()->set_byte_fallback(true);
+  model.mutable_normalizer_spec()->set_name("identity");
+  model.mutable_normalizer_spec()->set_add_dummy_prefix(false);
+  model.mutable_normalizer_spec()->set_remove_extra_whitespaces(false);
+  return {model.SerializeAsString(), settings};
+}
+
+Tokenizer Tokenizer::train(const std::vector<std::string>& normalized, int64_t vocab_size,
+                           NormalizerSettings settings) {
+  Strings names{"<unk>", "<s>", "</s>", "\n"};
+  for (int byte = 0; byte < 256; ++byte) names.push_back(std::format("<0x{:02X}>", byte));
+  for (const std::string& piece : learn_pieces(count_words(normalized), vocab_size - kFixedPieces))
+    names.push_back(piece.starts_with(' ') ? "\u2581" + piece.substr(1) : piece);
+  if (std::ssize(names) > vocab_size) {
+    throw UsageError(
+        "a vocabulary of {} cannot hold the 256 bytes and this text's alphabet. Use --vocab-size "
+        "{} or more.",
+        vocab_size, names.size());
+  }
+  Tokenizer tokenizer = from_names(names, settings);
+  if (tokenizer.vocab_size() < vocab_size) {
+    note("The text has only {} pieces to learn, so the vocabulary shrinks to that from {}.",
+         tokenizer.vocab_size(), vocab_size);
+  }
+  return tokenizer;
 }
 
 }  // namespace intibah

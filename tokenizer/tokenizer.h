@@ -8,10 +8,16 @@
 #include <vector>
 
 #include "base/files.h"
-#include "base/token_file.h"
+#include "base/utf8.h"
 #include "tokenizer/normalize.h"
 
 namespace intibah {
+
+using TokenId = int32_t;
+using TokenIds = std::vector<TokenId>;
+
+// <s>. It opens every document, so it also ends a sample.
+inline constexpr TokenId kStartToken = 1;
 
 inline constexpr std::array kTokenizerFiles{"tokenizer.model", "tokenizer.json",
                                             "tokenizer_config.json"};
@@ -26,10 +32,6 @@ struct Piece {
   PieceType type = PieceType::normal;
 };
 
-// What learns the pieces: sentencepiece itself, or tokenizer/bpe.h, which is far quicker for many.
-// They break ties differently.
-enum class Learner : uint8_t { sentencepiece, heap };
-
 // A sentencepiece BPE model with its normaliser's settings. Copies share the model, and any number
 // of threads may use it. Ids 0, 1 and 2 are <unk>, <s> and </s>, and no text encodes to them.
 class Tokenizer {
@@ -37,8 +39,7 @@ class Tokenizer {
   // Learns `vocab_size` pieces from normalised documents, or fewer, with a note, if they run out.
   // Throws UsageError, naming the minimum, if the bytes and the alphabet alone need more.
   static Tokenizer train(const std::vector<std::string>& normalized, int64_t vocab_size,
-                         NormalizerSettings settings = {},
-                         Learner learner = Learner::sentencepiece);
+                         NormalizerSettings settings = {});
   // Reads the tokenizer files of a model folder, or of DATA/tokenizer.
   static Tokenizer load(const fs::path& folder);
   // Writes tokenizer.model, tokenizer.json and tokenizer_config.json, creating the folder.
@@ -100,5 +101,29 @@ class StreamDecoder {
   Tokenizer tokenizer_;
   std::string pending_;
 };
+
+// Cuts valid UTF-8 where no piece can cross: before a space, and around a newline or a tab. So the
+// words can be counted or encoded one at a time. A word over `limit` bytes comes in several parts.
+template <typename Visit>
+void for_each_word(std::string_view text, size_t limit, Visit visit) {
+  const auto stands_alone = [](char byte) { return byte == '\n' || byte == '\t'; };
+  while (!text.empty()) {
+    const std::string_view room = utf8_prefix(text, limit);
+    size_t end = 1;
+    if (!stands_alone(room[0])) {
+      while (end < room.size() && room[end] != ' ' && !stands_alone(room[end])) ++end;
+    }
+    visit(text.substr(0, end));
+    text.remove_prefix(end);
+  }
+}
+
+// For each piece, the things that its spelling has in common with other pieces, numbered from 0:
+// its first one to four characters, its last one to three, and its stem, which is the piece without
+// a leading space, then و, then ال. So " والكتاب" has its stem in common with " كتاب", its opening
+// with " والقلم", and its ending with " باب".
+//
+// A checkpoint holds a vector for each of these numbers, so the numbering must never change.
+std::vector<std::vector<int32_t>> shared_letters(const Tokenizer& tokenizer);
 
 }  // namespace intibah

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "base/hash.h"
+#include "data/tokens.h"
 #include "model/score.h"
 
 // Which text a run reads when. All of it follows from the seed, so there is no state to save.

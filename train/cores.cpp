@@ -7,8 +7,8 @@
 #include <map>
 #include <thread>
 
-#include "base/environment.h"
 #include "base/terminal.h"
+#include "model/fast/machine.h"
 #include "model/tensor.h"
 
 namespace intibah {

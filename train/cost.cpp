@@ -35,11 +35,11 @@ Passes plan_passes(const ModelConfig& config, const StepSettings& settings, Back
                    torch::Device device, int64_t sequences) {
   const ModelConfig scored = as_scored(config, settings);
   const int64_t threads = at::get_num_threads(), at_once = std::min(sequences, settings.batch_size);
-  const Passes shared{1, std::min(at_once, sequences_per_pass(scored, device))};
+  const Passes shared{1, std::min(at_once, micro_batch_size(scored, device))};
   if (!device.is_cpu()) return shared;
 
   const int64_t lanes = std::min(threads, at_once), longest = (sequences + lanes - 1) / lanes;
-  const Passes apart{lanes, std::min(at_once / lanes, sequences_per_pass(scored, device, 1))};
+  const Passes apart{lanes, std::min(at_once / lanes, micro_batch_size(scored, device, 1))};
   // A model that needs more memory has operations that are large enough to share.
   constexpr double kLeastBusyShare = 0.66, kMostMemory = 1e9;
   const bool busy = sequences >= kLeastBusyShare * threads * longest;

@@ -1,6 +1,6 @@
 #include "train/gradients.h"
 
-#include "model/fast/threads.h"
+#include "model/fast/fast.h"
 
 namespace intibah {
 namespace {

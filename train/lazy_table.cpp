@@ -1,8 +1,7 @@
 #include "train/lazy_table.h"
 
-#include "model/fast/backward.h"
-#include "model/fast/kernels/updates.h"
-#include "model/fast/operations.h"
+#include "model/fast/fast.h"
+#include "model/fast/kernels/kernels.h"
 
 namespace intibah {
 namespace {

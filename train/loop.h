@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/token_file.h"
+#include "data/tokens.h"
 #include "train/schedule.h"
 #include "train/trainer.h"
 

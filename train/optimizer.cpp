@@ -1,7 +1,7 @@
 #include "train/optimizer.h"
 
-#include "model/fast/kernels/updates.h"
-#include "model/fast/operations.h"
+#include "model/fast/fast.h"
+#include "model/fast/kernels/kernels.h"
 
 namespace intibah {
 namespace {
@@ -131,7 +131,7 @@ void Optimizer::update_with_muon(const std::vector<Slot>& slots, int64_t step, d
   const Tensor gradient = torch::stack(gradients) * scale;
   at::_foreach_lerp_(moments, gradient.unbind(), 1 - momentum);
   const Tensor directions = orthogonalized(gradient.lerp(torch::stack(moments), momentum),
-                                           backend_.factor_type(gradient));
+                                           backend_.matmul_type(gradient));
   at::_foreach_mul_(weights, keep);
   at::_foreach_sub_(weights, directions.contiguous().unbind(), size);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/fast/threads.h"
+#include "model/fast/fast.h"
 #include "model/storage.h"
 #include "train/ranks.h"
 

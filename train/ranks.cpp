@@ -1,7 +1,7 @@
 #include "train/ranks.h"
 
-#include "base/environment.h"
 #include "base/error.h"
+#include "model/fast/machine.h"
 #include "train/cores.h"
 
 #if INTIBAH_MPI

@@ -29,29 +29,30 @@ Trainer::Trainer(const Gpt& model, const StepSettings& settings, Backend backend
       backend_(backend),
       ranks_(ranks),
       optimizer_(model, settings.optimizer, backend, ranks, !settings.has_lazy_tables()),
-      rows_(settings.has_lazy_tables() ? PieceRows{empty_parameter(model), empty_parameter(model)}
-                                       : model.tables()),
+      rows_(settings.has_lazy_tables()
+                ? EmbeddingMatrices{empty_parameter(model), empty_parameter(model)}
+                : model.embeddings()),
       gradients_(in_backward_order(), ranks) {
   if (!settings.has_lazy_tables()) return;
   const SharedVectors shared = settings.rows == Rows::letters ? vocabulary.shared : SharedVectors();
   const double proportion = settings.optimizer.proportion(),
                decay = settings.optimizer.weight_decay;
-  const PieceRows initial = model.tables();
-  tables_.emplace_back(initial.embeddings, shared, kEmbeddingRate * proportion, decay, backend);
-  tables_.emplace_back(initial.to_logits, shared, kOutputRate * proportion, 2 * decay, backend);
+  const EmbeddingMatrices initial = model.embeddings();
+  tables_.emplace_back(initial.input, shared, kEmbeddingRate * proportion, decay, backend);
+  tables_.emplace_back(initial.output, shared, kOutputRate * proportion, 2 * decay, backend);
   if (settings.softmax == Softmax::sampled)
     sampling_bias_ = sampling_bias(vocabulary.shares, tokens_per_step());
 }
 
 std::vector<Gradients::Parameter> Trainer::in_backward_order() const {
-  const PieceRows tables = model_.tables();
-  std::vector<Gradients::Parameter> order{{rows_.to_logits}};
+  const EmbeddingMatrices tables = model_.embeddings();
+  std::vector<Gradients::Parameter> order{{rows_.output}};
   const Tensors all = model_.parameters();
   for (const Tensor& weights : all | std::views::reverse) {
-    if (!weights.is_same(tables.embeddings) && !weights.is_same(tables.to_logits))
+    if (!weights.is_same(tables.input) && !weights.is_same(tables.output))
       order.push_back({weights, optimizer_.owner(weights)});
   }
-  order.push_back({rows_.embeddings});
+  order.push_back({rows_.input});
   return order;
 }
 
@@ -65,8 +66,8 @@ Trainer::Batch Trainer::make_batch(const Tensor& sequences, int64_t step) {
                             ? sampled_pieces(targets, vocab_size, mix(mix(3, settings_.seed), step))
                             : torch::arange(vocab_size);
   fast::Jobs jobs;
-  rows_.embeddings.set_data(tables_[0].use(read, jobs));
-  rows_.to_logits.set_data(tables_[1].use(scored, jobs));
+  rows_.input.set_data(tables_[0].use(read, jobs));
+  rows_.output.set_data(tables_[1].use(scored, jobs));
   fast::run_jobs(jobs);
   if (sampled) rows_.logit_bias = sampling_bias_.take(scored).to(model_.device());
   return {places_in(read, ids, vocab_size), places_in(scored, targets, vocab_size)};
@@ -90,9 +91,9 @@ Tensor Trainer::run_passes(const Batch& batch, int64_t step) {
       const int64_t count = std::min(passes.sequences, end - first);
       const Tensor its_targets = targets.narrow(0, first, count);
       const double fraction = static_cast<double>(count) / settings_.sequences();
-      const Pass pass{backend_, {dropout.rate, dropout.seed, first}};
+      const ForwardOptions options{backend_, {dropout.rate, dropout.seed, first}};
       const Tensor part =
-          model_.loss(ids.narrow(0, first, count), its_targets, rows_, pass).mean * fraction;
+          model_.loss(ids.narrow(0, first, count), its_targets, rows_, options).mean * fraction;
       gradients_.add(lane, part, first + count == end);
       loss.add_(part.detach());
       // The bias made each target seem likelier than the full softmax would find it.
@@ -128,8 +129,8 @@ double Trainer::step(const Tensor& sequences, int64_t step, double lr_scale) {
                                           : torch::ones_like(norm);
   fast::Jobs jobs;
   if (!tables_.empty()) {
-    tables_[0].update(rows_.embeddings.grad(), step, lr_scale, scale, jobs);
-    tables_[1].update(rows_.to_logits.grad(), step, lr_scale, scale, jobs);
+    tables_[0].update(rows_.input.grad(), step, lr_scale, scale, jobs);
+    tables_[1].update(rows_.output.grad(), step, lr_scale, scale, jobs);
   }
   optimizer_.update(step, lr_scale, scale, jobs);
   if (!device.is_cpu()) require_finite();
@@ -138,8 +139,8 @@ double Trainer::step(const Tensor& sequences, int64_t step, double lr_scale) {
 
 void Trainer::fold() const {
   if (tables_.empty()) return;
-  model_.tables().embeddings.detach().copy_(tables_[0].all_rows());
-  model_.tables().to_logits.detach().copy_(tables_[1].all_rows());
+  model_.embeddings().input.detach().copy_(tables_[0].all_rows());
+  model_.embeddings().output.detach().copy_(tables_[1].all_rows());
 }
 
 NamedTensors Trainer::state() {

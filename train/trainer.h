@@ -74,7 +74,8 @@ class Trainer {
   Backend backend_;
   Ranks ranks_;
   Optimizer optimizer_;
-  PieceRows rows_;  // The model's own tables, or the rows of the lazy ones that this step uses.
+  EmbeddingMatrices
+      rows_;  // The model's own tables, or the rows of the lazy ones that this step uses.
   Gradients gradients_;
   std::vector<LazyTable> tables_;  // None, or the embeddings and then the output.
   Tensor sampling_bias_;

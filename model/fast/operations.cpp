@@ -1,12 +1,33 @@
-#include "model/fast/operations.h"
-
-#include "model/fast/backward.h"
-#include "model/fast/kernels/product.h"
-#include "model/fast/kernels/rows.h"
-#include "model/fast/threads.h"
+#include "model/fast/fast.h"
+#include "model/fast/kernels/kernels.h"
 
 namespace intibah::fast {
 namespace {
+
+using torch::autograd::AutogradContext;
+
+struct Computed : torch::CustomClassHolder {
+  Computed(Tensor output, Backward backward)
+      : output(std::move(output)), backward(std::move(backward)) {}
+  Tensor output;
+  Backward backward;
+};
+
+struct HandWritten : torch::autograd::Function<HandWritten> {
+  static Tensor forward(AutogradContext* context, torch::TensorList /*inputs*/,
+                        const c10::intrusive_ptr<Computed>& computed) {
+    context->saved_data["computed"] = c10::IValue::make_capsule(computed);
+    return std::move(computed->output);
+  }
+
+  static Tensors backward(AutogradContext* context, const Tensors& upstream) {
+    // Moved out, so that the activations it holds are freed as the backward pass goes.
+    const auto saved = std::move(context->saved_data.at("computed")).toCapsule();
+    Tensors gradients = static_cast<Computed&>(*saved).backward(upstream[0].contiguous());
+    gradients.emplace_back();  // For `computed`.
+    return gradients;
+  }
+};
 
 using kernels::Input;
 using kernels::Output;
@@ -14,18 +35,18 @@ using kernels::Write;
 
 constexpr int64_t kRowUnit = 8, kColumnUnit = 16;
 
-void product(kernels::ProductShape shape, Input a, Input b, Output c, Precision precision,
-             Write write = Write::assign) {
+void matmul(kernels::MatmulShape shape, Input a, Input b, Output c, Precision precision,
+            Write write = Write::assign) {
   // Every thread packs all of b that it uses, so a wide b is divided and a narrow one shared.
   if (shape.columns > shape.rows) {
     parallel_ranges(shape.columns, kColumnUnit, [&](int64_t j, int64_t columns) {
-      kernels::multiply({shape.rows, columns, shape.depth}, a, b.from(0, j), c.from(0, j), write,
-                        precision);
+      kernels::matmul({shape.rows, columns, shape.depth}, a, b.from(0, j), c.from(0, j), write,
+                      precision);
     });
   } else {
     parallel_ranges(shape.rows, kRowUnit, [&](int64_t i, int64_t rows) {
-      kernels::multiply({rows, shape.columns, shape.depth}, a.from(i), b, c.from(i), write,
-                        precision);
+      kernels::matmul({rows, shape.columns, shape.depth}, a.from(i), b, c.from(i), write,
+                      precision);
     });
   }
 }
@@ -41,14 +62,19 @@ Tensor with_width(const Tensor& x, int64_t width) {
 
 }  // namespace
 
+Tensor with_backward(const Tensor& output, torch::TensorList inputs, Backward backward) {
+  if (!torch::GradMode::is_enabled()) return output;
+  return HandWritten::apply(inputs, c10::make_intrusive<Computed>(output, std::move(backward)));
+}
+
 Tensor linear(const Tensor& x, torch::TensorList matrices, Precision precision) {
   const int64_t rows = row_count(x), width = x.size(-1), outputs = matrices[0].size(0);
   const int64_t count = std::ssize(matrices);
   for (const Tensor& matrix : matrices) check_shape(matrix, {outputs, width});
   const Tensor out = with_width(x, count * outputs);
   for (int64_t n = 0; n < count; ++n) {
-    product({rows, outputs, width}, rows_of(x), transposed(rows_of(matrices[n])),
-            rows_of(out).from(0, n * outputs), precision);
+    matmul({rows, outputs, width}, rows_of(x), transposed(rows_of(matrices[n])),
+           rows_of(out).from(0, n * outputs), precision);
   }
   Tensors inputs = matrices.vec();
   inputs.push_back(x);
@@ -57,10 +83,10 @@ Tensor linear(const Tensor& x, torch::TensorList matrices, Precision precision) 
     for (const Tensor& input : inputs) gradients.push_back(torch::empty_like(input));
     for (int64_t n = 0; n < count; ++n) {
       const Input dout = rows_of(upstream).from(0, n * outputs);
-      product({rows, width, outputs}, dout, rows_of(inputs[n]), rows_of(gradients.back()),
-              precision, n == 0 ? Write::assign : Write::add);
-      product({outputs, width, rows}, transposed(dout), rows_of(x), rows_of(gradients[n]),
-              precision);
+      matmul({rows, width, outputs}, dout, rows_of(inputs[n]), rows_of(gradients.back()), precision,
+             n == 0 ? Write::assign : Write::add);
+      matmul({outputs, width, rows}, transposed(dout), rows_of(x), rows_of(gradients[n]),
+             precision);
     }
     return gradients;
   });
@@ -119,16 +145,16 @@ Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets,
   for (int64_t first = 0; first < total; first += chunk) {
     const int64_t rows = std::min(chunk, total - first);
     const Input in = rows_of(x).from(first);
-    product({rows, vocabulary, width}, in, transposed(rows_of(matrix)), logits, precision);
+    matmul({rows, vocabulary, width}, in, transposed(rows_of(matrix)), logits, precision);
     parallel_ranges(rows, kRowUnit, [&](int64_t i, int64_t count) {
       kernels::cross_entropy(
           {count, vocabulary}, logits.from(i), bias.defined() ? rows_of(bias).data : nullptr,
           targets.data_ptr<int64_t>() + first + i, 1.0F / total, rows_of(losses).data + first + i);
     });
     if (!training) continue;
-    product({rows, width, vocabulary}, logits, rows_of(matrix), rows_of(dx).from(first), precision);
-    product({vocabulary, width, rows}, transposed(logits), in, rows_of(dmatrix), precision,
-            first == 0 ? Write::assign : Write::add);
+    matmul({rows, width, vocabulary}, logits, rows_of(matrix), rows_of(dx).from(first), precision);
+    matmul({vocabulary, width, rows}, transposed(logits), in, rows_of(dmatrix), precision,
+           first == 0 ? Write::assign : Write::add);
   }
   const auto backward = [=](const Tensor& upstream) {
     return Tensors{dx.mul_(upstream), dmatrix.mul_(upstream)};

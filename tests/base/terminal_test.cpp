@@ -1,5 +1,7 @@
 #include "base/terminal.h"
 
+#include <gtest/gtest.h>
+
 #include "base/json.h"
 #include "tests/scratch.h"
 
@@ -26,6 +28,11 @@ TEST(JsonFile, NamesTheFileAndTheField) {
   const std::string deep =
       R"({"a":)" + std::string(1'000'000, '[') + std::string(1'000'000, ']') + '}';
   EXPECT_THAT([&] { JsonFile(scratch.write("b.json", deep)); }, refuses("nested too deeply"));
+}
+
+TEST(Table, AlignsByCharactersAndKeepsCellsTextInASpreadsheet) {
+  EXPECT_EQ(aligned_text({{"kind", "n"}, {"فعل", "10"}}), "kind   n\nفعل   10\n");
+  EXPECT_EQ(csv_text({{"=1+1", "a,\"b\"", "1.5"}}), "'=1+1,\"a,\"\"b\"\"\",1.5\n");
 }
 
 }  // namespace

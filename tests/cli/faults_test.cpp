@@ -152,7 +152,7 @@ TEST(Faults, AKilledPrepareIsNotTakenForAFinishedOne) {
   {
     Process preparing({"prepare", SOURCE_DIR "/data/stories", "-o", folder / "data"});
     ASSERT_TRUE(
-        preparing.runs_until([&] { return fs::exists(folder / "data/train-text.partial"); }));
+        preparing.runs_until([&] { return fs::exists(folder / "data/data.json.partial"); }));
   }
   EXPECT_THAT(run(training(folder / "run", 1, folder / "data")), fails(1, "did not finish"));
 }

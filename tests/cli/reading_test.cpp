@@ -30,20 +30,5 @@ TEST(ReadingFlags, WorkInEveryCommandAndARunRecordsThem) {
             1);
 }
 
-TEST(ReadingFlags, OfAConfigFromBeforeTheSecondReaderAreThoseOfTheFirst) {
-  const Scratch folder;
-  const std::string path =
-      folder.write("a.txt", "قمر<|endoftext|>نجم\n\n" + read_file(short_text()));
-  succeed(training(folder / "old", 2, path) + Words{"--reader-version", "1"});
-  std::string config = read_file(folder / "old/config.toml");
-  const std::string key = "reader-version = 1\n";
-  succeed({"train", "--config",
-           folder.write("old.toml", config.erase(config.find(key), key.size())), "-o",
-           folder / "again"});
-  succeed(training(folder / "new", 2, path));
-  EXPECT_TRUE(same_weights(folder / "old/model", folder / "again/model"));
-  EXPECT_FALSE(same_weights(folder / "old/model", folder / "new/model"));
-}
-
 }  // namespace
 }  // namespace intibah

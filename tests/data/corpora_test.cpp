@@ -1,5 +1,4 @@
 // Corpora as people have them: their markup, their separators, and the signs of a misreading.
-#include "data/cleaner.h"
 #include "tests/data/preparing.h"
 #include "tests/data/saving.h"
 
@@ -67,16 +66,6 @@ TEST_F(Reading, TakesTheFormatThatItIsToldInFoldersToo) {
   EXPECT_THAT(read_path(scratch.path()), ElementsAre("قمر", "نجم"));
 }
 
-TEST_F(Reading, InVersionOneGivesWhatOldConfigsGot) {
-  scratch.write("README.md", "قمر<|endoftext|>نجم");
-  scratch.write("a.json", R"([{"text": "لا"}])");
-  scratch.write("a.txt.xz", compressed("لا", ".xz"));
-  scratch.write("book", kBook);
-  scratch.write("wiki.txt", "<doc id=\"1\">\nليل");
-  reading.version = 1;
-  EXPECT_THAT(read_path(scratch.path()), ElementsAre("قمر<|endoftext|>نجم", "<doc id=\"1\">\nليل"));
-}
-
 TEST_F(Reading, WarnsOfMisreadTextWithAnExampleAndTheCure) {
   for (const auto& [line, cure] :
        std::map<std::string, std::string>{{"نامت القطة هنا\tPOS", "--format tsv"},
@@ -105,54 +94,14 @@ TEST_F(Reading, RefusesEndlessBlankLinesAndCutsALongLineBetweenWords) {
               refuses("over the limit of 16 MiB of blank lines"));
   std::string line, joined;
   while (line.size() < 3'000'000) line += "قمر ونجم ";
-  read_parts({scratch.write("a.txt", line)}, {}, [&](const Part& part, const fs::path&, double) {
-    EXPECT_EQ(part.opens_document, joined.empty());
-    EXPECT_TRUE(part.text.size() <= 1 << 20 && (joined.empty() || part.text[0] == ' '));
-    joined += part.text;
-  });
+  ReadCounts counts;
+  read_parts({scratch.write("a.txt", line)}, {}, counts,
+             [&](const Part& part, const fs::path&, double) {
+               EXPECT_EQ(part.opens_document, joined.empty());
+               EXPECT_TRUE(part.text.size() <= 1 << 20 && (joined.empty() || part.text[0] == ' '));
+               joined += part.text;
+             });
   EXPECT_TRUE(joined == line);
-}
-
-// The same words, vocalised, with a line break after every fifth.
-std::string another_edition(const std::string& text) {
-  std::string edition;
-  for (int spaces = 0; const char byte : text)
-    edition += byte != ' ' && byte != '\n' ? std::string(1, byte) : ++spaces % 5 == 0 ? "ُ\n" : "َ ";
-  return edition;
-}
-
-TEST_F(Preparing, LeavesOutOfTrainingAnotherEditionOfTheGivenValidationText) {
-  const std::string val = lines(3, "\n"), before = lines(2, "\n"), after = lines(1, "");
-  settings.val_paths = {scratch.write("val.txt", val)};
-  const PrepareReport report = run(before + another_edition(val) + after);
-  EXPECT_THAT(stored("train.tokens"), ElementsAre(before + after));
-  EXPECT_EQ(report.overlap.lines, 8);
-  EXPECT_THAT(warnings.take(), HasSubstr("overlaps --val"));
-  settings.reading.version = 1;
-  EXPECT_EQ(run().overlap.lines, 0);
-}
-
-TEST_F(Preparing, PutsNoPassageOfTwoEditionsOnBothSidesOfItsOwnSplit) {
-  const std::string book = lines(1000, "\n");
-  settings.strip_diacritics = true;
-  EXPECT_GT(run(book + "\nطبعة ثانية " + another_edition(book)).overlap_bytes, 5000);
-  const auto flat = [](std::string text) {
-    std::ranges::replace(text, '\n', ' ');
-    return text;
-  };
-  std::string train;
-  for (const std::string& text : stored("train.tokens")) train += flat(text) + '|';
-  for (const std::string& text : stored("val.tokens")) {
-    for (size_t at = 0; at + 250 < text.size(); at += 50)
-      EXPECT_EQ(train.find(flat(text.substr(at, 250))), std::string::npos);
-  }
-  EXPECT_EQ(warnings.take(), "");
-}
-
-TEST_F(Preparing, PreviewsTheFirstDocumentsAsTheyWouldBeLearnt) {
-  settings.paths = {scratch.write("a.txt", "جمـــيل\n\nجميل\n\nقمر\n\nنجم")};
-  EXPECT_THAT(preview_text(settings, 2), ElementsAre("جميل", "قمر"));
-  EXPECT_EQ(preview_text(settings, 9).size(), 3);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // Text files, encodings, compression, folders and standard input.
 #include <sys/stat.h>
 
-#include "data/lines.h"
+#include "data/read/lines.h"
 #include "tests/data/reading.h"
 #include "tests/data/saving.h"
 #include "tests/tokenizer/random_text.h"
@@ -27,11 +27,13 @@ TEST_F(Reading, HandsOverALongDocumentInBoundedParts) {
   std::string text = "أول";
   while (text.size() < 3'000'000) text += "\nسطر من كتاب طويل لا فراغ بين سطوره";
   std::string joined;
-  read_parts({scratch.write("a.txt", text)}, {}, [&](const Part& part, const fs::path&, double) {
-    EXPECT_EQ(part.opens_document, joined.empty());
-    EXPECT_LT(part.text.size(), 1'100'000U);
-    joined += part.text;
-  });
+  ReadCounts counts;
+  read_parts({scratch.write("a.txt", text)}, {}, counts,
+             [&](const Part& part, const fs::path&, double) {
+               EXPECT_EQ(part.opens_document, joined.empty());
+               EXPECT_LT(part.text.size(), 1'100'000U);
+               joined += part.text;
+             });
   EXPECT_TRUE(joined == text);
   EXPECT_TRUE(read_path(scratch / "a.txt") == Texts{text});
 }
@@ -140,8 +142,9 @@ TEST_F(Reading, WalksAFolderInOrderAndCountsWhatItSkips) {
   for (const char* name : {"photo.jpg", "notes", ".hidden.txt", ".git/a.txt"}) {
     scratch.write(name, "لا");
   }
+  scratch.write("photo.jpg", std::string("\xFF\xD8\0\0", 4));
   scratch.write("prices.csv", "item,price\nخبز,2");
-  scratch.write("settings.json", "{\n\"text\": 1\n}");
+  scratch.write("settings.json", "{\n\"sizes\": [10, true]\n}");
   EXPECT_THAT(read_path(scratch.path()), ElementsAre("واحد", "اثنان", "ثلاثة"));
   EXPECT_THAT(warnings.take(),
               testing::AllOf(HasSubstr("being hidden: "), HasSubstr(".hidden.txt"),
@@ -150,6 +153,20 @@ TEST_F(Reading, WalksAFolderInOrderAndCountsWhatItSkips) {
   EXPECT_EQ(count(scratch.path()).files, 4);
   EXPECT_EQ(count(scratch.path()).skipped_files, 6);
   EXPECT_THAT(read_path(scratch / "notes"), ElementsAre("لا"));
+}
+
+TEST_F(Reading, RefusesADamagedFileInAFolder) {
+  const std::string article = "<doc id=\"1\">\nقمر\n</doc>\n";
+  for (const auto& [name, bytes] : std::map<std::string, std::string>{
+           {"b.json", R"([{"text": "قم)"},
+           {"rows", R"({"text": "قم)"},
+           {"wiki_00", article + "\xFF"},
+           {"wiki_01.bz2", compressed(article, ".bz2").substr(0, 40)}}) {
+    const Scratch folder;
+    folder.write("a.txt", "نجم");
+    folder.write(name, bytes);
+    EXPECT_THAT([&] { read_path(folder.path()); }, refuses(name));
+  }
 }
 
 TEST_F(Reading, SaysWhyThereIsNothingToRead) {

@@ -1,9 +1,8 @@
-#include "data/items.h"
-
 #include <absl/strings/str_split.h>
 
 #include <map>
 
+#include "data/read/read.h"
 #include "tests/scratch.h"
 
 namespace intibah {

@@ -5,9 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "data/split.h"
+#include "base/utf8.h"
 #include "tests/data/preparing.h"
-#include "tokenizer/utf8.h"
 
 namespace intibah {
 namespace {
@@ -75,23 +74,24 @@ TEST_F(Preparing, ReportsTheProgressOfEachStage) {
   progress = [&](std::string_view stage, double share) {
     shares[std::string(stage)].push_back(share);
   };
-  run(lines(3000));
-  for (const char* stage : {"Reading", "Encoding"}) {
+  run(lines(30000));
+  for (const char* stage : {"Reading", "Learning pieces", "Encoding"}) {
     EXPECT_GT(shares[stage].size(), 3U) << stage;
     EXPECT_TRUE(std::ranges::is_sorted(shares[stage]));
-    EXPECT_EQ(shares[stage].back(), 1);
+    EXPECT_NEAR(shares[stage].back(), 1, 1e-6);
   }
-  EXPECT_THAT(shares["Learning pieces"], ElementsAre(0, 1));
 }
 
 TEST_F(Preparing, DropsRepeatedDocumentsAndLongLinesHoweverTheyAreSpelt) {
   settings.val_paths = {scratch.write("val.txt", "نص آخر")};
-  const std::string text =
-      std::format("باب\n{0}\n\nأمل\n\nاَمَل\n\nباب\n{1}\nختام\n\nأمل\n{0}", kLong, kLongRespelt);
+  std::string poem;
+  for (int i = 0; i < 20; ++i) poem += std::format("شطر قصير {}\n", i);
+  const std::string text = std::format("باب\n{0}\n\n{2}أمل\n\n{2}اَمَل\n\nباب\n{1}\nختام\n\n{0}",
+                                       kLong, kLongRespelt, poem);
   const PrepareReport report = run(text);
-  EXPECT_THAT(stored("train.tokens"), ElementsAre("باب\n" + kLong, "أمل", "باب\nختام"));
+  EXPECT_THAT(stored("train.tokens"), ElementsAre("باب\n" + kLong, poem + "أمل", "باب\nختام"));
   EXPECT_EQ(report.repeats.documents, 2);
-  EXPECT_EQ(report.repeats.lines, 2);
+  EXPECT_EQ(report.repeats.lines, 1);
   EXPECT_EQ(report.documents, 4);
 
   settings.keep_duplicates = true;
@@ -126,52 +126,6 @@ TEST_F(Preparing, TakesGivenValidationTextOutOfTrainingAndSaysSo) {
   settings.keep_duplicates = false;
   settings.val_paths = settings.paths;
   EXPECT_THAT([&] { run(); }, refuses("Give --val other text"));
-}
-
-TEST_F(Preparing, PutsEachLineOfOneFileOnExactlyOneSide) {
-  for (const char* ending : {"\n\n", "\n"}) {
-    const std::string text = lines(1000, ending);
-    const PrepareReport report = run(text + text);
-    std::multiset<std::string> found;
-    for (const char* name : {"train.tokens", "val.tokens"}) {
-      for (const std::string& document : stored(name)) {
-        std::istringstream stream(document);
-        for (std::string line; std::getline(stream, line);) found.insert(line);
-      }
-    }
-    reading.split_on = SplitOn::line;
-    const Texts once = read("once.txt", text);
-    EXPECT_TRUE(found == std::multiset(once.begin(), once.end()));
-    EXPECT_NEAR(static_cast<double>(report.val_bytes) / report.train_bytes, 0.04, 0.01);
-  }
-}
-
-TEST(Splitter, LosesNothingAndFillsBothSides) {
-  std::mt19937 random(1);
-  const Texts atoms{"ب", "a", "😀", " ", "\n"};
-  for (int round = 0; round < 500; ++round) {
-    std::vector<Part> parts;
-    std::string whole;
-    const size_t kinds = 1 + random() % atoms.size();
-    for (const size_t size = kLeastTextBytes << random() % 6; whole.size() < size;) {
-      Part& part = parts.emplace_back();
-      for (size_t left = 1 + random() % 200; left > 0; --left) part.text += atoms[random() % kinds];
-      whole += part.text;
-    }
-    Splitter splitter(std::ssize(whole));
-    std::string joined;
-    std::set<bool> sides;
-    for (const Part& part : parts) {
-      splitter.split(part, [&](const Part& piece, bool validation) {
-        EXPECT_TRUE(piece.opens_document);
-        EXPECT_EQ(valid_utf8_length(piece.text), piece.text.size());
-        joined += piece.text;
-        sides.insert(validation);
-      });
-    }
-    ASSERT_EQ(joined, whole);
-    ASSERT_EQ(sides.size(), 2U);
-  }
 }
 
 TEST_F(Preparing, LearnsNoPieceFromValidationText) {
@@ -218,7 +172,8 @@ TEST_F(Preparing, WarnsOfLittleArabic) {
 TEST_F(Preparing, GivesTheSameFilesOnAnyNumberOfThreads) {
   // Enough documents to fill more than one batch, with repeats from one batch to the next.
   std::string text = lines(500);
-  for (int i = 0; i < 200'000; ++i) text += std::format("سطر {} من {}\n\n", i % 500, i / 500 % 380);
+  for (int i = 0; i < 200'000; ++i)
+    text += std::format("سطر {} من {} {}\n\n", i % 500, i / 500 % 380, std::string(40, 'a'));
   EXPECT_EQ(run(text).repeats.documents, 10'000);
   const std::string first = stored_bytes(folder);
   settings.threads = 5;
@@ -232,12 +187,10 @@ TEST_F(Preparing, RefusesWhatCannotWorkAndKeepsTheEarlierResult) {
   run(lines(20));
   const std::string earlier = stored_bytes(folder);
   EXPECT_THAT([&] { run(lines(20) + "\xFF"); }, refuses("not valid utf-8"));
-  settings.plan_tokenizer = [](int64_t) { return TokenizerPlan{100}; };
+  settings.vocab_size = 100;
   EXPECT_THAT([&] { run(lines(20)); }, refuses("Use --vocab-size"));
   settings.paths = settings.val_paths = {"-"};
   EXPECT_THAT([&] { run(); }, refuses("only once"));
-  settings.threads = 0;
-  EXPECT_THAT([&] { run(); }, refuses("--threads 1"));
   EXPECT_TRUE(is_prepared(folder));
   EXPECT_TRUE(stored_bytes(folder) == earlier);
 }
@@ -277,7 +230,7 @@ TEST_F(Preparing, IsNeverTakenForFinishedWhenKilled) {
 
 TEST_F(Preparing, IsNeverTakenForFinishedWhenAWriteFails) {
   // Each of these is written after the earlier result has begun to be replaced.
-  for (const char* name : {"tokenizer/tokenizer.model", "tokenizer/tokenizer.json", "data.json"}) {
+  for (const char* name : {"tokenizer/tokenizer.model", "tokenizer/tokenizer.json"}) {
     run(lines(20));
     fs::create_directory(partial_path(folder / name));
     EXPECT_THAT([&] { run(lines(20)); }, refuses("cannot write"));

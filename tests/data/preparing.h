@@ -21,9 +21,7 @@ inline std::string random_line(std::mt19937& random) {
 // A test that prepares files into `folder`.
 class Preparing : public Reading {
  protected:
-  Preparing() {
-    settings.plan_tokenizer = [](int64_t /*text_bytes*/) { return TokenizerPlan{320}; };
-  }
+  Preparing() { settings.vocab_size = 320; }
 
   // New lines, each followed by `ending`: documents, unless it is a single newline.
   std::string lines(int count, std::string_view ending = "\n\n") {
@@ -53,7 +51,7 @@ class Preparing : public Reading {
 
   fs::path folder = scratch / "data";
   PrepareSettings settings;
-  std::function<void(std::string_view, double)> progress = [](std::string_view, double) {};
+  OnProgress progress = [](std::string_view, double) {};
 
  private:
   std::mt19937 random_{1};

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "data/documents.h"
+#include "data/read/read.h"
 #include "tests/scratch.h"
 
 namespace intibah {
@@ -32,9 +32,7 @@ class Reading : public testing::Test {
  protected:
   Texts read_path(const fs::path& path) const {
     Texts texts;
-    read_documents({path}, reading, [&](std::string text, const fs::path& /*file*/) {
-      texts.push_back(std::move(text));
-    });
+    read_documents({path}, reading, [&](std::string text) { texts.push_back(std::move(text)); });
     return texts;
   }
 
@@ -48,7 +46,9 @@ class Reading : public testing::Test {
   }
 
   ReadCounts count(const fs::path& path) const {
-    return read_parts({path}, reading, [](const Part&, const fs::path&, double) {});
+    ReadCounts counts;
+    read_parts({path}, reading, counts, [](const Part&, const fs::path&, double) {});
+    return counts;
   }
 
   Scratch scratch;

@@ -8,10 +8,10 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "base/utf8.h"
 #include "tests/data/reading.h"
 #include "tests/data/saving.h"
 #include "tests/tokenizer/random_text.h"
-#include "tokenizer/utf8.h"
 
 namespace intibah {
 namespace {
@@ -99,11 +99,14 @@ TEST_F(Tables, AreRefusedAtTheLineWhereARowWouldBeLost) {
            {R"({"n": )" + std::string(2000, '['), "line 3: nested past the limit"},
            {R"({"n": NaN})", "replace them with null"},
            {R"({"n": 1e999})", "line 3: a number is too large"},
-           {R"(["نجم"])", "line 3: not an object"},
+           {R"({"text": "نج)"
+            "\n"
+            R"({"text": "م"})",
+            "line 3: not valid JSON"},
            {R"({"text": [{"a": "نجم"}]})", "line 3: \"text\" holds a JSON object"}}) {
     EXPECT_THAT(reading_of("a.jsonl", "{\"text\": \"قمر\"}\n\n" + row), refuses(message));
   }
-  EXPECT_THAT(reading_of("a.jsonl", R"([{"text": "قمر"}])"), refuses("--format json"));
+  EXPECT_THAT(read("a.jsonl", R"([{"text": "قمر"}, 100, true])"), ElementsAre("قمر"));
   EXPECT_THAT(reading_of("a.json", "[\"قمر\",\n\"نجم\""),
               refuses("line 2: the array is not closed"));
   EXPECT_THAT(reading_of("a.json", "[\"قمر\"\n\"نجم\"]"), refuses("line 2: a comma"));

@@ -1,6 +1,6 @@
 // The binary parsers must accept any bytes or throw UserError, and never read out of bounds.
 #include "base/hash.h"
-#include "base/token_file.h"
+#include "data/tokens.h"
 #include "model/safetensors.h"
 
 namespace intibah {

@@ -1,8 +1,8 @@
 #include <set>
 
 #include "inspect/heads.h"
+#include "inspect/maps.h"
 #include "inspect/pronouns.h"
-#include "inspect/trace.h"
 #include "tests/scratch.h"
 #include "tests/tensors.h"
 

@@ -2,8 +2,8 @@
 
 #include <random>
 
+#include "base/utf8.h"
 #include "tests/scratch.h"
-#include "tokenizer/utf8.h"
 
 namespace intibah {
 namespace {

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "inspect/live.h"
 #include "inspect/maps.h"
+#include "inspect/page.h"
 #include "tests/scratch.h"
 
 namespace intibah {

@@ -1,14 +1,12 @@
 // Against loops in double precision, on buffers of exactly the right size, so that the sanitizers
 // see any access beyond them. tests/model holds the same kernels to the tensor formulas.
+#include "model/fast/kernels/kernels.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <random>
 
-#include "model/fast/kernels/attention.h"
-#include "model/fast/kernels/product.h"
-#include "model/fast/kernels/rows.h"
-#include "model/fast/kernels/updates.h"
 #include "tests/instruction_sets.h"
 
 namespace intibah::kernels {
@@ -41,7 +39,7 @@ float rounded(float x) {
   return static_cast<float>(std::ldexp(std::round(256 * fraction), exponent - 8));
 }
 
-void check_product(ProductShape shape, int layout, Precision precision) {
+void check_product(MatmulShape shape, int layout, Precision precision) {
   const auto [rows, columns, depth] = shape;
   const bool turn_a = (layout & 1) != 0, turn_b = (layout & 2) != 0, add = (layout & 4) != 0;
   const Matrix a(turn_a ? depth : rows, turn_a ? rows : depth), before(rows, columns);
@@ -49,7 +47,7 @@ void check_product(ProductShape shape, int layout, Precision precision) {
   const Input left = turn_a ? a.in().transposed() : a.in(),
               right = turn_b ? b.in().transposed() : b.in();
   Matrix c = before;
-  multiply(shape, left, right, c.out(), add ? Write::add : Write::assign, precision);
+  matmul(shape, left, right, c.out(), add ? Write::add : Write::assign, precision);
   const int64_t paired = precision == Precision::bfloat16 ? depth / 2 * 2 : 0;
   for (int64_t n = 0; n < rows * columns; ++n) {
     const int64_t i = n / columns, j = n % columns;
@@ -65,14 +63,14 @@ void check_product(ProductShape shape, int layout, Precision precision) {
 
 TEST(Product, IsRightForEveryLayoutAndPrecisionAndAtEveryEdge) {
   on_each_instruction_set([] {
-    for (const ProductShape shape : std::vector<ProductShape>{{1, 1, 1},
-                                                              {1, 37, 70},
-                                                              {8, 48, 3},
-                                                              {7, 17, 129},
-                                                              {50, 67, 5},
-                                                              {13, 515, 9},
-                                                              {3, 1, 2},
-                                                              {2, 5, 262}}) {
+    for (const MatmulShape shape : std::vector<MatmulShape>{{1, 1, 1},
+                                                            {1, 37, 70},
+                                                            {8, 48, 3},
+                                                            {7, 17, 129},
+                                                            {50, 67, 5},
+                                                            {13, 515, 9},
+                                                            {3, 1, 2},
+                                                            {2, 5, 262}}) {
       for (int layout = 0; layout < 8; ++layout) {
         check_product(shape, layout, Precision::float32);
         check_product(shape, layout, Precision::bfloat16);

@@ -1,5 +1,4 @@
-#include "model/fast/attention.h"
-
+#include "model/fast/fast.h"
 #include "tests/instruction_sets.h"
 #include "tests/tensors.h"
 

@@ -7,8 +7,8 @@ namespace intibah {
 namespace {
 
 // The gradients, and last the loss of each token.
-Tensors results(const Gpt& model, const Tensor& ids, const Pass& pass) {
-  const Loss loss = model.loss(ids.slice(1, 0, -1), ids.slice(1, 1), pass);
+Tensors results(const Gpt& model, const Tensor& ids, const ForwardOptions& options) {
+  const Loss loss = model.loss(ids.slice(1, 0, -1), ids.slice(1, 1), options);
   Tensors all = torch::autograd::grad({3 * loss.mean}, model.parameters());
   all.push_back(loss.per_token);
   return all;
@@ -31,7 +31,7 @@ TEST(Gpt, TheKernelsGiveTheReferencesLossAndEveryGradient) {
 TEST(Gpt, TheKernelsAddABiasToTheLogitsAsTheReferenceDoes) {
   const auto model = random_model();
   const Tensor ids = torch::randint(101, {5, 71});
-  PieceRows rows = model->tables();
+  EmbeddingMatrices rows = model->embeddings();
   rows.logit_bias = 3 * torch::randn({101});
   const auto with_bias = [&](Backend backend) {
     const Loss loss = model->loss(ids.slice(1, 0, -1), ids.slice(1, 1), rows, {backend});

@@ -1,4 +1,4 @@
-#include "model/machine.h"
+#include "model/fast/machine.h"
 
 #include "tests/scratch.h"
 

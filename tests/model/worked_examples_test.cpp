@@ -1,5 +1,5 @@
 // Matrices computed by hand, to half a unit in the last printed digit.
-#include "model/fast/attention.h"
+#include "model/fast/fast.h"
 #include "tests/instruction_sets.h"
 #include "tests/tensors.h"
 

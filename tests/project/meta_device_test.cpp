@@ -2,9 +2,9 @@
 #include "tests/project/meta_device.h"
 
 #include "inspect/heads.h"
-#include "inspect/live.h"
+#include "inspect/maps.h"
+#include "inspect/page.h"
 #include "inspect/pronouns.h"
-#include "inspect/trace.h"
 #include "project/gguf.h"
 #include "tests/project/fixture.h"
 #include "tests/tensors.h"
@@ -17,7 +17,7 @@ class OnMeta : public testing::Test {
  protected:
   OnMeta() {
     MetaDevice::move(*model.gpt);
-    model.pass.backend = kLibtorch;
+    model.options.backend = kLibtorch;
   }
 
   // Returns how often each operation ran in a second step.
@@ -83,15 +83,16 @@ TEST_F(OnMeta, MuonStartsAsManyProductsForSixLayersAsForOne) {
 TEST_F(OnMeta, SamplingScoringAndInspectingWork) {
   const TokenIds ids = model.encode("نامت القطة في البيت.");
   const auto windows = scoring_windows(std::ssize(ids), 8, 8);
-  EXPECT_EQ(generate(*model.gpt, ids, {.max_tokens = 3, .ignore_end = true}, model.pass).size(), 3);
-  EXPECT_EQ(score_each(*model.gpt, {&ids, 1}, 8, model.pass)[0].size(), ids.size() - 1);
+  EXPECT_EQ(generate(*model.gpt, ids, {.max_tokens = 3, .ignore_end = true}, model.options).size(),
+            3);
+  EXPECT_EQ(score_each(*model.gpt, {&ids, 1}, 8, model.options)[0].size(), ids.size() - 1);
   EXPECT_EQ(examine_heads(*model.gpt, ids, windows, kLibtorch, [](double) {}).score.loss(), 1);
-  EXPECT_EQ(take_snapshot(*model.gpt, model.tokenizer, ids, model.pass, 0, true).logits.size(),
+  EXPECT_EQ(take_snapshot(*model.gpt, model.tokenizer, ids, model.options, 0, true).logits.size(),
             ids.size());
 
   const Gpt longer({.vocab_size = model.tokenizer.vocab_size(), .layers = 1, .context = 128});
   MetaDevice::move(longer);
-  EXPECT_EQ(test_pronouns(longer, model.tokenizer, {cat_sentence()}, model.pass).chance, 0.5);
+  EXPECT_EQ(test_pronouns(longer, model.tokenizer, {cat_sentence()}, model.options).chance, 0.5);
 }
 
 TEST_F(OnMeta, TheWeightsReachFilesAndPagesThroughTheHost) {

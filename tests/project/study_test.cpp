@@ -22,7 +22,7 @@ TEST_F(StoppedRun, APairIsRightIfItsGoodSentenceIsLikelierAndATieCountsHalf) {
                                        {likely, unlikely, "tie"}};
   const PairsTest test(pairs, model);
   for (const GrammarResult& result :
-       {test.run(model.pass), test.run_unigram(TokenFile(run.data().train()))}) {
+       {test.run(model.options), test.run_unigram(TokenFile(run.data().train()))}) {
     EXPECT_EQ(result.kinds.at("right").share(), 1);
     EXPECT_EQ(result.kinds.at("wrong").share(), 0);
     EXPECT_EQ(result.kinds.at("tie").share(), 0.75);

@@ -1,8 +1,10 @@
 #include "tokenizer/bpe.h"
 
+#include <absl/strings/str_split.h>
+#include <sentencepiece_trainer.h>
+
 #include "tests/scratch.h"
-#include "tests/tokenizer/random_text.h"
-#include "tokenizer/letters.h"
+#include "tokenizer/tokenizer.h"
 
 namespace intibah {
 namespace {
@@ -15,25 +17,22 @@ TEST(Bpe, JoinsTheCommonestPairFirstAndNeverCrossesScripts) {
 
 TEST(Bpe, EncodesRealTextAsTightlyAsSentencepiecesOwnPieces) {
   const std::string text = normalize(read_file(SOURCE_DIR "/data/stories/animals.txt"));
-  const auto length = [&](Learner learner) {
-    return static_cast<double>(Tokenizer::train({text}, 1500, {}, learner).encode(text).size());
-  };
-  EXPECT_NEAR(length(Learner::heap) / length(Learner::sentencepiece), 1, 0.005);
-}
-
-TEST(Bpe, GivesATokenizerThatDecodesAnyTextAndNamesItsSmallestSize) {
-  std::mt19937 random(3);
-  std::vector<std::string> texts(400);
-  for (auto& text : texts) text = normalize(random_text(random, 60));
-  const auto tokenizer =
-      Tokenizer::train({texts.begin(), texts.begin() + 200}, 1500, {}, Learner::heap);
-  for (const auto& text : texts) ASSERT_EQ(tokenizer.decode(tokenizer.encode(text)), text);
-  EXPECT_THAT([] { Tokenizer::train({"باب بيب"}, 100, {}, Learner::heap); },
-              refuses("--vocab-size 264 or more"));
+  const std::vector<std::string> lines = absl::StrSplit(text, '\n');
+  std::string model;
+  ASSERT_TRUE(
+      sentencepiece::SentencePieceTrainer::Train(
+          "--model_type=bpe --vocab_size=1500 --byte_fallback=true --add_dummy_prefix=false "
+          "--character_coverage=0.9999 --normalization_rule_name=identity --minloglevel=2",
+          lines, &model)
+          .ok());
+  sentencepiece::SentencePieceProcessor theirs;
+  ASSERT_TRUE(theirs.LoadFromSerializedProto(model).ok());
+  const double ours = Tokenizer::train({text}, 1500).encode(text).size();
+  EXPECT_NEAR(ours / theirs.EncodeAsIds(text).size(), 1, 0.005);
 }
 
 TEST(Letters, PiecesShareTheirOpeningsEndingsAndStems) {
-  const auto tokenizer = Tokenizer::train({" والكتاب كتاب والقلم باب شمس"}, 400, {}, Learner::heap);
+  const auto tokenizer = Tokenizer::train({" والكتاب كتاب والقلم باب شمس"}, 400);
   const auto shared = shared_letters(tokenizer);
   const auto in_common = [&](const char* first, const char* second) {
     const auto &one = shared[tokenizer.encode(first).at(0)],

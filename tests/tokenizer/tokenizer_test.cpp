@@ -4,9 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/utf8.h"
 #include "tests/scratch.h"
 #include "tests/tokenizer/random_text.h"
-#include "tokenizer/utf8.h"
 
 namespace intibah {
 namespace {
@@ -87,7 +87,6 @@ TEST(Tokenizer, NamesTheSmallestVocabulary) {
     EXPECT_THAT([&] { Tokenizer::train({"باب بيب"}, size); }, refuses("--vocab-size 264 or more"));
   }
   EXPECT_EQ(Tokenizer::train({"باب بيب"}, 264).vocab_size(), 264);
-  EXPECT_THAT([&] { Tokenizer::train(sentences, int64_t{1} << 40); }, refuses("too large"));
 }
 
 TEST(Tokenizer, MergesMarksWithTheirLetters) {

@@ -1,12 +1,11 @@
 // Scores are held transposed, [key][query], so each SIMD lane owns one query and the softmax needs
 // no sums across lanes. Queries go in tiles of 64, and a tile meets its keys in blocks.
-#include "model/fast/kernels/attention.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "model/fast/kernels/product.h"
+#include "model/fast/kernels/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "model/fast/kernels/attention.cpp"
@@ -61,10 +60,10 @@ void transpose_tile(Head head, Tile tile, Input rows, Output columns) {
   transpose(tile.count, head.size, rows.data, rows.row_step, columns.data, kTile);
 }
 
-// products[key][query] = rows[key] · columns[query]
-void multiply_block(Head head, Tile tile, Block block, Input rows, Input columns, Output products) {
-  multiply_in_cache({block.keys, tile.padded - block.query, head.size}, rows.from(block.key),
-                    columns.from(0, block.query), products.from(0, block.query), Write::assign);
+// out[key][query] = rows[key] · columns[query]
+void multiply_block(Head head, Tile tile, Block block, Input rows, Input columns, Output out) {
+  matmul_in_cache({block.keys, tile.padded - block.query, head.size}, rows.from(block.key),
+                  columns.from(0, block.query), out.from(0, block.query), Write::assign);
 }
 
 // Sets the scores of keys after a query, or before its window, to -∞.
@@ -137,9 +136,9 @@ void attend_tile(Head head, Tile tile, Input q, Input k, Input v, Output out, Ou
       }
       store(total, &totals[j]);
     }
-    multiply_in_cache({tile.count - block.query, head.size, block.keys},
-                      Input(weights).transposed().from(block.query), v.from(block.key),
-                      out.from(block.query), Write::add);
+    matmul_in_cache({tile.count - block.query, head.size, block.keys},
+                    Input(weights).transposed().from(block.query), v.from(block.key),
+                    out.from(block.query), Write::add);
   });
 
   // The softmax's division comes last, when there are D numbers a query to divide instead of S.
@@ -160,7 +159,7 @@ void attend(Head head, Input q, Input k, Input v, Output out, Output statistics)
 
 // With P the weights:  dP = dout vᵀ,  dS = P ∘ (dP - Σ P ∘ dP) / √D,
 //                      dv = Pᵀ dout,  dk = dSᵀ q,  dq = dS k.
-// The sum over keys, Σ P ∘ dP, equals dout · out, which needs no pass over the keys.
+// The sum over keys, Σ P ∘ dP, equals dout · out, which needs no loop over the keys.
 void attend_tile_backward(Head head, Tile tile, Input q, Input k, Input v, Input out,
                           Input statistics, Input dout, Output dq, Output dk, Output dv) {
   thread_local Workspace space, row_space;
@@ -200,13 +199,13 @@ void attend_tile_backward(Head head, Tile tile, Input q, Input k, Input v, Input
       }
     }
     const int64_t j = block.query, queries = tile.count - j;
-    multiply_in_cache({block.keys, head.size, queries}, weights.from(0, j), dout_rows.from(j),
-                      dv.from(block.key), Write::add);
-    multiply_in_cache({block.keys, head.size, queries}, dscores.from(0, j), q.from(j),
-                      dk.from(block.key), Write::add);
-    multiply_in_cache({queries, head.size, block.keys}, Input(dscores).transposed().from(j),
-                      k.from(block.key), dq.from(j),
-                      block.key == tile.first_key ? Write::assign : Write::add);
+    matmul_in_cache({block.keys, head.size, queries}, weights.from(0, j), dout_rows.from(j),
+                    dv.from(block.key), Write::add);
+    matmul_in_cache({block.keys, head.size, queries}, dscores.from(0, j), q.from(j),
+                    dk.from(block.key), Write::add);
+    matmul_in_cache({queries, head.size, block.keys}, Input(dscores).transposed().from(j),
+                    k.from(block.key), dq.from(j),
+                    block.key == tile.first_key ? Write::assign : Write::add);
   });
 }
 

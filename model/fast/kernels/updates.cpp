@@ -1,9 +1,8 @@
-#include "model/fast/kernels/updates.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "model/fast/kernels/product.h"
+#include "model/fast/kernels/kernels.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "model/fast/kernels/updates.cpp"
@@ -32,10 +31,11 @@ void adam_update(int64_t count, AdamStep step, const float* gradient, float* mea
   });
 }
 
-void sum_rows(int64_t width, Input table, std::span<const int32_t> which, float scale, float* out) {
+void sum_rows(int64_t width, Input matrix, std::span<const int32_t> which, float scale,
+              float* out) {
   sweep(width, [&](auto at) HWY_ATTR {
     Vector sum = splat(0);
-    for (const int32_t row : which) sum += at.load(table.row(row));
+    for (const int32_t row : which) sum += at.load(matrix.row(row));
     at.store(sum * splat(scale), out);
   });
 }
@@ -75,16 +75,16 @@ void muon_direction(int64_t rows, int64_t columns, float beta, float gradient_sc
   for (int step = 0; step < kNewtonSchulzSteps; ++step, std::swap(x, next)) {
     // With G the smaller of x xᵀ and xᵀ x, the factor is a + b G + c G².
     const bool wide = rows <= columns;
-    multiply_by_transpose(side, count / side, wide ? Input(x) : Input(x).transposed(), gram,
-                          precision);
-    multiply_by_transpose(side, side, gram, factor, precision);
+    matmul_by_transpose(side, count / side, wide ? Input(x) : Input(x).transposed(), gram,
+                        precision);
+    matmul_by_transpose(side, side, gram, factor, precision);
     sweep(side * side, [&](auto at) HWY_ATTR {
       const Vector linear = at.load(gram.data) * splat(kNewtonSchulz[1]);
       at.store(hn::MulAdd(at.load(factor.data), splat(kNewtonSchulz[2]), linear), factor.data);
     });
     for (int64_t i = 0; i < side; ++i) factor.row(i)[i] += kNewtonSchulz[0];
-    multiply({rows, columns, side}, wide ? factor : x, wide ? x : factor, next, Write::assign,
-             precision);
+    matmul({rows, columns, side}, wide ? factor : x, wide ? x : factor, next, Write::assign,
+           precision);
   }
 }
 
@@ -99,8 +99,9 @@ HWY_EXPORT(sum_rows);
 HWY_EXPORT(rmsprop_update);
 HWY_EXPORT(muon_direction);
 
-void sum_rows(int64_t width, Input table, std::span<const int32_t> which, float scale, float* out) {
-  HWY_DYNAMIC_DISPATCH(sum_rows)(width, table, which, scale, out);
+void sum_rows(int64_t width, Input matrix, std::span<const int32_t> which, float scale,
+              float* out) {
+  HWY_DYNAMIC_DISPATCH(sum_rows)(width, matrix, which, scale, out);
 }
 
 void rmsprop_update(int64_t width, RmsPropStep step, const float* gradient, float* square,

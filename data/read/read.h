@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+
+#include "base/files.h"
+#include "base/names.h"
+
+// Turns the user's files into documents, pairs and prompts. The rest of this folder is private.
+namespace intibah {
+
+enum class SplitOn : uint8_t { blank_line, line, file };
+inline Names names_of(SplitOn) { return {"blank-line", "line", "file"}; }
+
+enum class Format : uint8_t { automatic, text, jsonl, json, csv, tsv, parquet, wiki, openiti };
+inline Names names_of(Format) {
+  return {"auto", "text", "jsonl", "json", "csv", "tsv", "parquet", "wikiextractor", "openiti"};
+}
+
+struct ReadSettings {
+  std::string encoding = "utf-8";  // A byte-order mark overrides it.
+  Strings fields;                  // A table's text columns; none means "text".
+  SplitOn split_on = SplitOn::blank_line;
+  Format format = Format::automatic;
+  std::string delimiter;  // With none, a table's first row shows it.
+  std::string separator;  // With none, it is <|endoftext|>.
+  Strings removals;       // Regular expressions.
+};
+
+struct ReadCounts {
+  int64_t files = 0;
+  int64_t skipped_files = 0;  // In folders. A hidden folder counts as one.
+  int64_t empty_rows = 0;     // Rows of a table whose text is missing, null or blank.
+  int64_t replaced = 0;       // Halves of characters in JSON, which became U+FFFD.
+};
+
+// A document, or a stretch of a long one that ends with a line or a word.
+struct Part {
+  std::string text;
+  bool opens_document = true;
+};
+
+// The longest start of valid `text` within `limit` bytes that ends a line, or failing that a word,
+// or failing that a character.
+std::string_view first_passage(std::string_view text, size_t limit);
+
+// Whether valid UTF-8 holds only white space and invisible characters.
+bool is_blank(std::string_view text);
+
+// Whether a file of this name is read when it is found in a folder.
+bool has_text_extension(const fs::path& path);
+
+// Hands over the documents of files, folders and "-" in order, as valid UTF-8, not yet normalised.
+// Warns of what it skips, and of text that seems misread.
+// Throws UserError for what it cannot read, and if there is no text at all.
+void read_documents(const Strings& paths, const ReadSettings& settings,
+                    const std::function<void(std::string text)>& visit);
+
+// The same, in memory that doesn't grow with a document: its parts, joined, are the document.
+// `share` is how much of the input has been read. Adds to `counts`.
+void read_parts(const Strings& paths, const ReadSettings& settings, ReadCounts& counts,
+                const std::function<void(Part, const fs::path& file, double share)>& visit);
+
+// Two sentences that differ in one point of grammar.
+struct MinimalPair {
+  std::string good, bad, kind;
+};
+
+inline constexpr const char* kBuiltInPairs = "built-in";
+
+// A table with BLiMP's or MultiBLiMP's fields, or for kBuiltInPairs the set in data/pairs/. The
+// fields in `settings`, if any, are the good sentence, the bad one and perhaps the kind. Here and
+// in prompts, no row is skipped: a bad one is a UserError that names its line.
+std::vector<MinimalPair> read_pairs(const fs::path& path, const ReadSettings& settings = {});
+
+// The lines of a text file, or a table's field "prompt", "text" or the one in `settings`.
+Strings read_prompts(const fs::path& path, const ReadSettings& settings);
+
+}  // namespace intibah

@@ -1,0 +1,186 @@
+#include "data/repeats.h"
+
+#include <unicode/uchar.h>
+
+#include <atomic>
+
+#include "base/hash.h"
+#include "base/terminal.h"
+#include "base/utf8.h"
+
+namespace intibah {
+namespace {
+
+// In characters that count for comparing: about 10 words, and 24.
+constexpr int64_t kLongLine = 40, kLongDocument = 100;
+constexpr size_t kMostKeys = 14'000'000;  // They fill a hash table of 150 MB.
+
+// A leak is a run of 24 words, in which no phrase of 12 is in the training text over 4 times.
+constexpr size_t kPhraseWords = 12, kLeakPhrases = 24 - kPhraseWords + 1;
+constexpr int64_t kMostCopies = 4;
+
+// What stands for a character when texts are compared, or 0 to ignore it.
+int32_t comparable(int32_t character) {
+  switch (character) {
+    case U'أ':
+    case U'إ':
+    case U'آ':
+    case U'ٱ':
+      return U'ا';
+    case U'ى':
+      return U'ي';
+    case U'ة':
+      return U'ه';
+    case U'ـ':
+      return 0;
+    default:
+      // Most characters are plain letters, which ICU need not be asked about.
+      if (character >= 0x0621 && character <= 0x064A) return character;
+      return is_diacritic(character) || u_isUWhiteSpace(character) ? 0 : character;
+  }
+}
+
+// Calls visit(key, begin, end) for each run of kPhraseWords words, which lies in bytes [begin,
+// end).
+void for_each_phrase(std::string_view text, const auto& visit) {
+  struct Word {
+    uint64_t key;
+    size_t begin;
+  };
+  std::array<Word, kPhraseWords> recent{};
+  size_t words = 0;
+  uint64_t word = 0, phrase = 0;
+  for (size_t at = 0, next = 0, begin = 0; at <= text.size(); at = std::max(next, at + 1)) {
+    const UChar32 character = at < text.size() ? next_character(text, next) : ' ';
+    const bool plain = character >= 0x0621 && character <= 0x064A;  // ICU need not be asked.
+    if (character == U'ـ' || (!plain && character != ' ' && is_diacritic(character))) continue;
+    if (plain || (character != ' ' && u_isalnum(character))) {
+      if (word == 0) begin = at;
+      word = word * 0x9E3779B97F4A7C15 + comparable(character);
+    } else if (word != 0) {
+      word = mix(0, word);
+      // A rolling hash: each word is rotated by its distance from the end.
+      Word& oldest = recent[words++ % kPhraseWords];
+      phrase = std::rotl(phrase, 1) ^ std::rotl(oldest.key, kPhraseWords) ^ word;
+      oldest = {std::exchange(word, 0), begin};
+      if (words >= kPhraseWords) visit(phrase, recent[words % kPhraseWords].begin, at);
+    }
+  }
+}
+
+// A document that is too short for Repeats or for a run of phrases is compared whole.
+uint64_t short_document_key(std::string_view text) {
+  return text.size() < 1000 ? TextKeys(text).whole : 0;
+}
+
+}  // namespace
+
+std::string_view first_sentence(std::string_view text, size_t limit) {
+  for (size_t end = 1; end < std::min(text.size(), limit); ++end) {
+    const std::string_view start = text.substr(0, end);
+    if (start.ends_with('\n')) return start;
+    if (text[end] == ' ' && (start.ends_with('.') || start.ends_with('!') || start.ends_with("؟")))
+      return start;
+  }
+  return first_passage(text, limit);
+}
+
+TextKeys::TextKeys(std::string_view text) {
+  for (size_t at = 0; at < text.size();) {
+    // Seeded apart from `whole`, so that a document of one line doesn't repeat itself.
+    Line line{.begin = at, .key = 1};
+    const int64_t before = characters;
+    for (UChar32 character = 0; character != '\n' && at < text.size();) {
+      character = next_character(text, at);
+      if (const UChar32 counted = comparable(character)) {
+        line.key = mix(line.key, counted);
+        whole = mix(whole, counted);
+        ++characters;
+      }
+    }
+    line.end = at;
+    if (characters - before >= kLongLine) long_lines.push_back(line);
+  }
+}
+
+void Repeats::add_validation(const TextKeys& keys) {
+  validation_.insert(keys.whole);
+  for (const TextKeys::Line& line : keys.long_lines) validation_.insert(line.key);
+}
+
+std::string Repeats::new_text(const Part& part, const TextKeys& keys, PrepareReport& report) {
+  RepeatCounts* counts = keys.characters >= kLongDocument ? seen(keys.whole, report) : nullptr;
+  // The short end of a long document goes if the part before it did.
+  dropped_ =
+      counts != nullptr || (dropped_ && !part.opens_document && keys.characters < kLongDocument);
+  if (counts != nullptr && part.opens_document) ++counts->documents;
+  if (dropped_) return "";
+
+  std::string kept;
+  size_t done = 0;
+  for (const auto& [begin, end, key] : keys.long_lines) {
+    if ((counts = seen(key, report)) == nullptr) continue;
+    ++(part.opens_document && end - begin == part.text.size() ? counts->documents : counts->lines);
+    kept.append(part.text, done, begin - done);
+    done = end;
+  }
+  kept.append(part.text, done);
+  if (kept.ends_with('\n') && !part.text.ends_with('\n')) kept.pop_back();
+  return kept;
+}
+
+RepeatCounts* Repeats::seen(uint64_t key, PrepareReport& report) {
+  if (validation_.contains(key)) return &report.overlap;
+  if (training_.contains(key)) return &report.repeats;
+  if (training_.size() < kMostKeys && training_.insert(key).second && training_.size() == kMostKeys)
+    note("Repeats are found only of the first {} million documents and long lines.",
+         kMostKeys / 1'000'000);
+  return nullptr;
+}
+
+LeakFinder::LeakFinder(const std::vector<Part>& validation) {
+  for (const Part& part : validation) {
+    if (const uint64_t key = short_document_key(part.text)) counts_[key] = 0;
+    for_each_phrase(part.text, [&](uint64_t key, size_t, size_t) { counts_[key] = 0; });
+  }
+}
+
+bool LeakFinder::count(std::string_view text) {
+  const auto add = [&](uint64_t key) {
+    const auto found = counts_.find(key);
+    return found != counts_.end() && ++std::atomic_ref(found->second) > 0;
+  };
+  size_t shared = 0;
+  for_each_phrase(text, [&](uint64_t key, size_t, size_t) { shared += add(key) ? 1 : 0; });
+  return add(short_document_key(text)) || shared >= kLeakPhrases;
+}
+
+bool LeakFinder::is_rare(uint64_t key) const {
+  const auto found = counts_.find(key);
+  return found != counts_.end() && found->second <= kMostCopies;
+}
+
+std::string LeakFinder::without_leaks(std::string_view text) const {
+  if (is_rare(short_document_key(text))) return "";
+  std::vector<bool> leaked(text.size());
+  size_t run = 0, unmarked = 0;  // The rare phrases in a row, and the first byte not yet marked.
+  for_each_phrase(text, [&](uint64_t key, size_t begin, size_t end) {
+    run = is_rare(key) ? run + 1 : 0;
+    if (run == 1) unmarked = begin;
+    for (; run >= kLeakPhrases && unmarked < end; ++unmarked) leaked[unmarked] = true;
+  });
+  std::string kept;
+  for (auto marks = leaked.begin(); !text.empty();) {
+    const std::string_view sentence = first_sentence(text);
+    const auto begin = std::exchange(marks, marks + std::ssize(sentence));
+    if (std::find(begin, marks, true) == marks) {
+      kept += sentence;
+    } else if (sentence.ends_with('\n') && !kept.empty() && !kept.ends_with('\n')) {
+      kept += '\n';
+    }
+    text.remove_prefix(sentence.size());
+  }
+  return kept;
+}
+
+}  // namespace intibah

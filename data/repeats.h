@@ -1,0 +1,63 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "data/prepare.h"
+
+// Finds text that comes twice. Comparisons ignore white space, diacritics, tatweel, and the
+// differences among أ إ آ ا, between ى and ي, and between ة and ه.
+namespace intibah {
+
+// The start of `text` up to the end of a sentence or a line, or else the words within `limit`
+// bytes.
+std::string_view first_sentence(std::string_view text, size_t limit = 1024);
+
+// Hashes of a text and of its long lines. Any thread may compute them.
+struct TextKeys {
+  struct Line {
+    size_t begin, end;  // In bytes, with its line break.
+    uint64_t key;
+  };
+  TextKeys() = default;
+  explicit TextKeys(std::string_view text);
+
+  uint64_t whole = 0;
+  int64_t characters = 0;
+  std::vector<Line> long_lines;
+};
+
+// Drops long documents and long lines that came before. Short ones, such as headings and refrains,
+// repeat by nature.
+class Repeats {
+ public:
+  void add_validation(const TextKeys& keys);
+  // Returns what is new in `part`, and counts the rest in `report`.
+  std::string new_text(const Part& part, const TextKeys& keys, PrepareReport& report);
+
+ private:
+  // Where to count `key` as a repeat, or null if this is its first time.
+  RepeatCounts* seen(uint64_t key, PrepareReport& report);
+
+  absl::flat_hash_set<uint64_t> training_, validation_;
+  bool dropped_ = false;  // The part before.
+};
+
+// Finds copies of the validation text in the training text, however they are wrapped, punctuated or
+// vocalised. A phrase that the training text has many times, as in articles written from a
+// template, is no leak.
+class LeakFinder {
+ public:
+  explicit LeakFinder(const std::vector<Part>& validation);
+  // Must see all the training text first, on any threads. Returns whether `text` may hold a leak.
+  bool count(std::string_view text);
+  // Returns `text` without the sentences that a leak touches.
+  std::string without_leaks(std::string_view text) const;
+
+ private:
+  bool is_rare(uint64_t key) const;
+
+  absl::flat_hash_map<uint64_t, int64_t> counts_;  // Of validation phrases in the training text.
+};
+
+}  // namespace intibah

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "model/fast/kernels/kernels.h"
+#include "model/forward.h"
+#include "model/tensor.h"
+
+// The faster forms of the model's operations, and what joins the SIMD kernels to tensors, threads
+// and autograd. A first reading can skip this folder.
+namespace intibah::fast {
+
+// Code that already runs on one of several threads spreads its work no further.
+inline int64_t threads_at_hand() { return at::in_parallel_region() ? 1 : at::get_num_threads(); }
+
+// Calls work(first, count) on each thread's share of `total`, which starts at a multiple of `unit`.
+template <typename Work>
+void parallel_ranges(int64_t total, int64_t unit, const Work& work) {
+  at::parallel_for(0, (total + unit - 1) / unit, 1, [&](int64_t begin, int64_t end) {
+    work(begin * unit, std::min(total, end * unit) - begin * unit);
+  });
+}
+
+// Pieces of work that write to separate places, so that it doesn't matter which thread takes which.
+using Jobs = std::vector<std::function<void()>>;
+
+// Adds a job of work(first, count) for each `size` of `total`.
+template <typename Work>
+void add_jobs(Jobs& jobs, int64_t total, int64_t size, const Work& work) {
+  for (int64_t first = 0; first < total; first += size)
+    jobs.emplace_back([=] { work(first, std::min(size, total - first)); });
+}
+
+// A thread that is free takes the next job, so the long ones should come first.
+inline void run_jobs(const Jobs& jobs) {
+  std::atomic<size_t> next = 0;
+  const int64_t workers = std::min<int64_t>(std::ssize(jobs), threads_at_hand());
+  at::parallel_for(0, workers, 1, [&](int64_t /*begin*/, int64_t /*end*/) {
+    for (size_t n = next++; n < jobs.size(); n = next++) jobs[n]();
+  });
+}
+
+// A contiguous float tensor, as rows of its last dimension.
+inline kernels::Output rows_of(const Tensor& x) { return {x.data_ptr<float>(), x.size(-1)}; }
+inline int64_t row_count(const Tensor& x) { return x.numel() / x.size(-1); }
+
+// The kernels read raw memory, so what LibTorch would refuse must be refused before they run.
+inline void check_shape(const Tensor& x, torch::IntArrayRef shape) {
+  TORCH_CHECK(x.sizes() == shape && x.is_contiguous(), "expected a contiguous tensor of shape ",
+              shape, ", not ", x.sizes());
+}
+
+// From the gradient of an output, those of the inputs, in their order. It is called at most once.
+using Backward = std::function<Tensors(const Tensor& upstream)>;
+
+// Tells autograd that `output`, which it did not see computed, is a function of `inputs`.
+// `backward` must not hold `output` itself, only a detach() of it, or neither would be freed.
+Tensor with_backward(const Tensor& output, torch::TensorList inputs, Backward backward);
+
+inline bool has_kernels(const Tensor& x, Backend backend) {
+  return backend.kernels == Kernels::fused && x.is_cpu();
+}
+
+// These four are the functions of model/operations.h, for contiguous tensors.
+Tensor linear(const Tensor& x, torch::TensorList matrices, Precision precision);
+Tensor rms_norm(const Tensor& x, const Tensor& gain);
+Tensor swiglu(const Tensor& gate_up);
+Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets, const Tensor& bias,
+                   Precision precision);
+
+struct AttentionLayer {
+  Tensor q_gain, k_gain;       // [D], or both undefined for no QK-norm.
+  Tensor cos_sin;              // [T, D], or undefined for no rotary positions.
+  int64_t window = INT32_MAX;  // How many keys a query sees, itself included.
+  int64_t layer = 0;           // Chooses the cache and the dropout masks.
+  bool linear = false;         // Linear attention, in place of the softmax.
+};
+
+// Whether attention() can serve. None of its forms keeps the stages that a trace needs.
+bool can_attend(const Tensor& qkv, const AttentionLayer& how, const ForwardOptions& options);
+
+// The middle of Attention::forward, from the projected q, k and v, packed as [B, T, 3, H, D], to
+// the heads' outputs, [B, T, H, D]. It takes one of the two forms below, or else LibTorch's fused
+// attention, which is the GPU's form.
+Tensor attention(const Tensor& qkv, const AttentionLayer& how, const ForwardOptions& options);
+
+// QK-norm, rotation and causal attention on the SIMD kernels, in one visit to each head. It never
+// stores a T × T matrix.
+Tensor flash_attention(const Tensor& qkv, const AttentionLayer& how = {},
+                       const ForwardOptions& options = {});
+
+// Linear attention in time and memory linear in T. All are [B, H, T, D].
+Tensor chunked_linear_attention(const Tensor& q, const Tensor& k, const Tensor& v);
+
+// The kernel's dropout masks for queries q, [B, H, T, D], as [B, H, T, T] for the reference.
+// Undefined if the rate is 0.
+Tensor dropout_factors(const Tensor& q, Dropout dropout, int64_t layer);
+
+}  // namespace intibah::fast

@@ -1,0 +1,161 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "model/config.h"
+
+// Every kernel works on raw floats and on the calling thread. Callers give each thread a fixed
+// share of the work, so a result repeats exactly.
+namespace intibah::kernels {
+
+// Floats that are read: element (i, j) is data[i * row_step + j * column_step].
+struct Input {
+  const float* data;
+  int64_t row_step;
+  int64_t column_step = 1;  // Only a matmul accepts another value, and then row_step is 1.
+
+  const float* row(int64_t i) const { return data + i * row_step; }
+  Input from(int64_t i, int64_t j = 0) const {
+    return {row(i) + j * column_step, row_step, column_step};
+  }
+  Input transposed() const { return {data, column_step, row_step}; }
+};
+
+// Floats that are written, in contiguous rows. They overlap no input unless a kernel says so.
+struct Output {
+  float* data;
+  int64_t row_step;
+
+  float* row(int64_t i) const { return data + i * row_step; }
+  Output from(int64_t i, int64_t j = 0) const { return {row(i) + j, row_step}; }
+  operator Input() const { return {data, row_step}; }
+};
+
+// Working memory, aligned to a cache line. As a thread_local it is allocated once, not per call.
+class Workspace {
+ public:
+  // Each call invalidates the matrix that the last one returned.
+  Output matrix(int64_t rows, int64_t columns) {
+    const size_t size = rows * columns + 16;
+    if (floats_.size() < size) floats_ = std::vector<float>(size);
+    void* start = floats_.data();
+    size_t space = size * sizeof(float);
+    return {static_cast<float*>(std::align(64, 1, start, space)), columns};
+  }
+
+ private:
+  std::vector<float> floats_;
+};
+
+struct MatmulShape {
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;  // At least 1.
+};
+
+enum class Write : uint8_t { assign, add };
+
+// c[rows, columns] = or += a[rows, depth] · b[depth, columns], in blocks that fit the caches.
+void matmul(MatmulShape shape, Input a, Input b, Output c, Write write, Precision precision);
+
+// The same in float32, for operands that are in cache already. The rows of b must be contiguous.
+void matmul_in_cache(MatmulShape shape, Input a, Input b, Output c, Write write);
+
+// c[size, size] = a[size, depth] · aᵀ, computing only one triangle's blocks.
+void matmul_by_transpose(int64_t size, int64_t depth, Input a, Output c, Precision precision);
+
+// Whether this processor has bfloat16 instructions that are known to outrun its float32 ones.
+// Any other computes the same results, but may be slower.
+bool bfloat16_is_faster();
+
+// The layers that treat each row by itself, each as one visit to the row.
+
+struct Rows {
+  int64_t count;
+  int64_t width;
+};
+
+void copy_rows(Rows rows, Input x, Output out);
+
+// out = x / √(mean(x²) + ε) ∘ gain. The backward pass adds to dgain, and dx may be dout.
+void rms_norm(Rows rows, Input x, const float* gain, Output out);
+void rms_norm_backward(Rows rows, Input x, const float* gain, Input dout, Output dx, float* dgain);
+
+// Rotates each pair (x[i], x[i + width / 2]) in place. A row of `cos_sin` holds the cosines and
+// then the sines. With `direction` -1 it rotates back, which is also the backward pass.
+void rotate(Rows rows, Input cos_sin, float direction, Output x);
+
+// out = silu(gate) ∘ up, where a row of gate_up is the gate and then up, each `width` long.
+void swiglu(Rows rows, Input gate_up, Output out);
+void swiglu_backward(Rows rows, Input gate_up, Input dout, Output dgate_up);
+
+// Writes each row's -log softmax(logits + bias)[target], and replaces the logits by `scale` times
+// that loss's gradient. `bias` is one row, or null.
+void cross_entropy(Rows rows, Output logits, const float* bias, const int64_t* targets, float scale,
+                   float* losses);
+
+// One head of one sequence. Query i stands at position past + i, and sees the `window` keys that
+// end there. Shapes below: T queries, S = past + T keys, D head size.
+struct Head {
+  int64_t queries;
+  int64_t past;
+  int64_t size;
+  int64_t window;  // S or more for full attention.
+  float dropout = 0;
+  uint32_t dropout_stream = 0;  // Differs by seed, step, sequence, layer and head.
+};
+
+// out = dropout(softmax(mask(q kᵀ / √D))) v, in memory linear in S. Masked tiles are skipped.
+//
+//   q, out       [T, D]
+//   k, v         [S, D]
+//   statistics   [T, 2]  each row's top score and 1 / Σ exp, to rebuild the weights from
+void attend(Head head, Input q, Input k, Input v, Output out, Output statistics);
+
+// The gradients of attend(), given its results. dq, dk and dv are assigned.
+void attend_backward(Head head, Input q, Input k, Input v, Input out, Input statistics, Input dout,
+                     Output dq, Output dk, Output dv);
+
+// What attend() multiplies each weight by: 0 or 1 / (1 - dropout). factors is [T, S].
+void dropout_factors(Head head, Output factors);
+
+struct AdamStep {
+  float beta1, beta2, epsilon;
+  float correction1, correction2;  // 1 - beta^step
+  float rate;
+  float keep;            // 1 - rate · weight decay
+  float gradient_scale;  // From clipping.
+};
+
+// One AdamW step on `count` weights, in one pass.
+void adam_update(int64_t count, AdamStep step, const float* gradient, float* mean, float* square,
+                 float* weights);
+
+// out = scale × the sum of the rows of `matrix` that are listed in `which`.
+void sum_rows(int64_t width, Input matrix, std::span<const int32_t> which, float scale, float* out);
+
+struct RmsPropStep {
+  float beta, epsilon, correction;
+  float rate;
+};
+
+// Adds the gradient's mean square to `square`, which the caller has multiplied by beta, and moves
+// one vector.
+void rmsprop_update(int64_t width, RmsPropStep step, const float* gradient, float* square,
+                    float* vector);
+
+// Each Newton–Schulz step maps every singular value s to a s + b s³ + c s⁵. These values, from
+// Muon (Jordan et al., 2024), drive them quickly to about 1.
+inline constexpr std::array<float, 3> kNewtonSchulz = {3.4445F, -4.7750F, 2.0315F};
+inline constexpr int kNewtonSchulzSteps = 5;
+
+// Advances `momentum`, and writes the orthogonalised Nesterov step. All are [rows, columns].
+void muon_direction(int64_t rows, int64_t columns, float beta, float gradient_scale,
+                    const float* gradient, float* momentum, float* direction, Precision precision);
+
+}  // namespace intibah::kernels
