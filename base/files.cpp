@@ -38,11 +38,9 @@ void rename_durably(const fs::path& from, const fs::path& to) {
   if (fsync(folder.get()) != 0 && errno != EINVAL) fail("write", to);
 }
 
-constexpr const char* kLockFile = ".lock";
-
 fs::path lock_path(const fs::path& folder) {
   create_folder(folder);
-  return folder / kLockFile;
+  return folder / ".lock";
 }
 
 }  // namespace
@@ -116,11 +114,6 @@ FolderLock::FolderLock(const fs::path& folder) : file_(lock_path(folder), O_RDWR
   if (errno != EWOULDBLOCK) fail("lock", folder);
   throw UserError("{} is in use by another Intibah process. Wait for it, or choose another folder.",
                   folder.string());
-}
-
-bool FolderLock::is_held(const fs::path& folder) {
-  return fs::exists(folder / kLockFile) &&
-         flock(Descriptor(folder / kLockFile, O_RDONLY).get(), LOCK_SH | LOCK_NB) != 0;
 }
 
 std::string read_file(const fs::path& path) { return std::string(MappedFile(path).bytes()); }

@@ -16,8 +16,8 @@ namespace intibah {
 namespace fs = std::filesystem;
 using Strings = std::vector<std::string>;
 
-// The version of everything that Intibah stores: models, checkpoints and prepared data.
-inline constexpr int64_t kFormatVersion = 1;
+// The version of everything that Intibah stores: models, checkpoints, configs and prepared data.
+inline constexpr int64_t kFormatVersion = 2;
 
 // A file from a later Intibah. It is not damaged, and must not be set aside as if it were.
 class FutureFormat : public UserError {
@@ -82,7 +82,6 @@ class AtomicFile {
 class FolderLock {
  public:
   explicit FolderLock(const fs::path& folder);
-  static bool is_held(const fs::path& folder);
 
  private:
   Descriptor file_;

@@ -1,14 +1,33 @@
 #pragma once
 
+#include <algorithm>
+#include <chrono>
+#include <ctime>
 #include <format>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/stopwatch.h"
-
-// What the user reads: results on standard output, and everything else on standard error.
+// What the user reads: results on standard output, and progress and warnings on standard error.
 namespace intibah {
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+  // The same for a stretch of computing, without any time that the process spent suspended. A busy
+  // machine may give it only a part of a core, but a suspended process gets nothing.
+  double working_seconds() const {
+    constexpr double kLeastShareOfACore = 0.125;
+    const double processor = static_cast<double>(std::clock() - processor_start_) / CLOCKS_PER_SEC;
+    return std::min(seconds(), 0.01 + processor / kLeastShareOfACore);
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+  std::clock_t processor_start_ = std::clock();
+};
 
 // Spells out the control characters that a terminal would obey, as in \u001b. Line breaks and tabs
 // stay. JSON spells them in the same way, so JSON keeps its meaning.

@@ -63,7 +63,6 @@ class Bench:
     val: Path
     nanogpt: Path
     nanochat: Path
-    earlier: Path
     model: Path
     sentences: Path
     plot: Path | None
@@ -89,10 +88,10 @@ class Bench:
             )
         return folder
 
-    def train(self, *words: object, launcher: str = "", program: Path = PROGRAM) -> Finished:
+    def train(self, *words: object, launcher: str = "") -> Finished:
         return call(
             *launcher.split(),
-            program,
+            PROGRAM,
             "train",
             *words,
             "-o",

@@ -23,7 +23,6 @@ PARTS = {
     "step": (speed.step, "text val nanogpt"),
     "halves": (quality.halves, "model sentences"),
     "live": (speed.live, "model sentences"),
-    "earlier": (quality.earlier, "text earlier"),
     "race": (quality.race, "text val nanogpt nanochat"),
 }
 
@@ -41,7 +40,6 @@ def main() -> None:
     parser.add_argument("--val", type=absolute, help="another, to score on")
     parser.add_argument("--nanogpt", type=absolute, help="a checkout of karpathy/nanoGPT")
     parser.add_argument("--nanochat", type=absolute, help="a checkout of karpathy/nanochat")
-    parser.add_argument("--earlier", type=absolute, help="the program of an earlier release")
     parser.add_argument("--model", type=absolute, help="a run or a model, to score")
     parser.add_argument("--sentences", type=absolute, help="a sentence a line, to score it on")
     parser.add_argument("--plot", type=absolute, help="an SVG file for the race's results")

@@ -1,13 +1,13 @@
 // The measurements that need the model's insides. Each checks its result and prints a line of JSON.
 //
-//   measure peak | product ROWS INPUTS OUTPUTS | attention T | cost full|window|linear|reference T
+//   measure peak | matmul ROWS INPUTS OUTPUTS | attention T | cost full|window|linear|reference T
 #include <sys/resource.h>
 
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "base/stopwatch.h"
+#include "base/terminal.h"
 #include "bench/peak.h"
 #include "model/attention.h"
 #include "model/fast/fast.h"
@@ -83,7 +83,7 @@ json attention(int64_t length) {
   const Work ours = [&] { return gradients(fast::flash_attention(qkv), {qkv}, upstream); };
   const Work theirs = [&] {
     const Tensor out =
-        torch::scaled_dot_product_attention(parts[0], parts[1], parts[2], {}, 0, true);
+        torch::scaled_dot_matmul_attention(parts[0], parts[1], parts[2], {}, 0, true);
     return gradients(out, parts, upstream.transpose(1, 2));
   };
   require_equal(torch::stack(unpacked(ours()[0])), torch::stack(theirs()));
@@ -124,7 +124,7 @@ json measure(const std::vector<std::string>& words) {
   start_machine({.device = DeviceChoice::cpu});
   const auto size = [&](int at) { return std::stoll(words.at(at)); };
   if (words.at(0) == "peak") return peak();
-  if (words[0] == "product") return matmul(size(1), size(2), size(3));
+  if (words[0] == "matmul") return matmul(size(1), size(2), size(3));
   if (words[0] == "attention") return attention(size(1));
   return cost(words.at(1), size(2));
 }

@@ -2,7 +2,6 @@
 
 import json
 import math
-import shutil
 import statistics
 import sys
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 from harness import PROGRAM, Bench, call, require, row, table
 
 Curves = dict[str, list[tuple[float, float]]]  # By trainer: seconds, and bits per byte.
-FLOAT32 = "--precision=float32"  # As the peers and the earlier releases have it.
+FLOAT32 = "--precision=float32"  # As the peers have it.
 PEERS = Path(__file__).with_name("peers.py")
 
 
@@ -46,7 +45,7 @@ class Result(NamedTuple):
 def kinds(bench: Bench) -> None:
     table("After 300 steps at context 512", "Attention", "Bits per byte")
     for kind in ("full", "window", "linear"):
-        flags = f"--layers 2 --context 512 --batch-size 4 --steps 300 --attention {kind}"
+        flags = f"--layers 2 --width 128 --context 512 --batch-size 4 --steps 300 --attention {kind}"
         row(
             kind,
             f"{bench.train(bench.data(4096), *flags.split(), FLOAT32).json['val_bits_per_byte']:.3f}",
@@ -72,18 +71,6 @@ def halves(bench: Bench) -> None:
     )
     table("A sentence's second half, given its first", "Sentences", "Bits")
     row(len(sentences), f"{nats / math.log(2):.1f}")
-
-
-def earlier(bench: Bench) -> None:
-    headings = ("Program", "--minutes", "Seconds", "Whole command", "Memory", "Bits per byte")
-    table("Beside an earlier release", *headings)
-    for name, program, minutes in [("This", PROGRAM, 1), ("Earlier", bench.earlier, 3)]:
-        flags = [FLOAT32] if program == PROGRAM else []
-        done = bench.train(bench.text, "--minutes", minutes, *flags, program=program)
-        seconds, bits = done.json["seconds"], done.json["val_bits_per_byte"]
-        cells = f"{seconds:.0f}", f"{done.seconds:.0f} s", f"{done.megabytes:.0f} MB", f"{bits:.3f}"
-        row(name, minutes, *cells)
-        shutil.rmtree(bench.run)  # One release need not know what another left there.
 
 
 def run_nanogpt(bench: Bench, shape: Shape, steps: int) -> Result:

@@ -17,9 +17,9 @@ from harness import PROGRAM, Bench, require, row, table
 
 # The flags and the vocabulary of three models that `--minutes` chooses, and of two presets.
 MODELS = {
-    "2 × 64": ("--layers 2 --width 64 --heads 2", 32768),
-    "3 × 128": ("--layers 3 --width 128", 32768),
-    "4 × 192": ("--layers 4 --width 192 --context 256", 32768),
+    "2 × 64": ("--layers 2 --width 64 --context 128 --batch-size 16", 32768),
+    "3 × 128": ("--layers 3 --width 128 --context 128 --batch-size 16", 32768),
+    "4 × 192": ("--layers 4 --width 192 --context 256 --batch-size 16", 32768),
     "tiny": ("--preset tiny", 4096),
     "small": ("--preset small", 8192),
 }

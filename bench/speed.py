@@ -26,10 +26,10 @@ def kernels(_: Bench) -> None:
         "LibTorch",
         "Ratio",
     )
-    products = [
-        ("product", *shape) for shape in [(2048, 128, 352), (512, 256, 704), (256, 256, 8192)]
+    matmuls = [
+        ("matmul", *shape) for shape in [(2048, 128, 352), (512, 256, 704), (256, 256, 8192)]
     ]
-    for words in [*(("attention", length) for length in (128, 256, 1024, 2048)), *products]:
+    for words in [*(("attention", length) for length in (128, 256, 1024, 2048)), *matmuls]:
         result = measure(*words)
         speeds = (f"{result['work'] / result[side] / 1e9:.0f}" for side in ("ours", "peer"))
         row(" ".join(map(str, words)), *speeds, f"{result['peer'] / result['ours']:.1f}×")
@@ -80,7 +80,8 @@ def step(bench: Bench) -> None:
                 train_nanogpt(bench.nanogpt, data, steps, compile=compiled, **shape)
                 for compiled in (True, False)
             ]
-            recipe = "--optimizer adamw --softmax full --rows plain --precision float32"  # As nanoGPT has it.
+            # As near to nanoGPT as it goes.
+            recipe = "--optimizer adamw --softmax full --rows plain --precision float32"
             ours = bench.train(data, *recipe.split(), *flags.split())
             lines = [
                 json.loads(line) for line in (bench.run / "metrics.jsonl").read_text().splitlines()

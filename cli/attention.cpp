@@ -1,11 +1,13 @@
 // The commands that show attention: attention and explain.
 #include <absl/strings/match.h>
 
+#include <iostream>
+
 #include "cli/commands.h"
 #include "inspect/lesson.h"
+#include "inspect/maps.h"
 #include "inspect/page.h"
-#include "project/maps.h"
-#include "project/output.h"
+#include "train/run/folder.h"
 
 namespace intibah {
 namespace {
@@ -16,6 +18,42 @@ MapsForm form_of(const fs::path& output) {
   if (output.empty() || output.extension() == ".svg") return MapsForm::figure;
   throw UsageError("cannot tell what to write to {}. End its name in .html, .svg or .json.",
                    output.string());
+}
+
+// A slider over unrelated models would pass their differences off as the work of training.
+void check_same_run(const std::string& first, const std::string& second) {
+  const auto run = RunFolder::owner_of(model_folder(first));
+  if (run && run->owns(model_folder(second))) return;
+  const auto one = recorded_settings(first), other = recorded_settings(second);
+  if (!one || !other) {
+    return warn("nothing records whether {} and {} are of one run. They are shown as if they were.",
+                first, second);
+  }
+  for (const std::string& name : differences(*one, *other)) {
+    // A checkpoint does not know the length that its run came to have.
+    const bool may_be_resized = !run || !RunFolder::owner_of(model_folder(second));
+    if (is_incidental(name) || (may_be_resized && (name == "steps" || name == "minutes"))) continue;
+    throw UserError(
+        "{} and {} are of different runs: they differ in {}. Give checkpoints of one run.", first,
+        second, name);
+  }
+}
+
+// In the order of their steps.
+std::vector<Model> load_checkpoints(const Strings& paths, const MachineSettings& machine,
+                                    const Strings& ablated) {
+  std::vector<Model> models;
+  for (const std::string& path : paths) {
+    const Model& model = models.emplace_back(Model::load(path, machine, ablated));
+    if (model.gpt->config() != models[0].gpt->config() ||
+        model.tokenizer.fingerprint() != models[0].tokenizer.fingerprint()) {
+      throw UserError("{} and {} differ in shape or tokenizer. Give checkpoints of one run.",
+                      paths[0], path);
+    }
+    if (models.size() > 1) check_same_run(paths[0], path);
+  }
+  std::ranges::stable_sort(models, {}, &Model::step);
+  return models;
 }
 
 void show(const Maps& maps, const MapsView& view, MapsForm form,
@@ -35,31 +73,28 @@ int attention_command(CommandLine& line) {
   bool logits = false, live = false;
   SamplingSettings sampling{.max_tokens = 0};
   MachineSettings machine{.device = DeviceChoice::cpu};
-  line.add({"model", "A model, several of one run, or any model's MAPS.json", 0, 0, "MODEL"}, paths,
+  line.add({"model", "A model, several of one run, or any model's MAPS.json", paths, "MODEL"},
            Use::required_positional);
-  line.add({"text", "The text to read", 0, 0, "STRING"}, text, Use::once);
-  line.add({"output", "An .html, .svg or .json file [the terminal]", 0, 0, "FILE"}, output,
-           Use::once);
-  line.add({"live", "Put the model in the page, to run on whatever is typed"}, live);
-  line.add({"layer", "The layer to show, from 0", 0, kLargestSize}, view.head.layer);
-  line.add({"head", "The head to show, from 0", 0, kLargestSize}, view.head.head);
-  line.add({"words", "Show words, not pieces"}, view.words);
-  line.add({"generate", "Add this many of the model's own tokens", 0, kLargestSize},
-           sampling.max_tokens);
-  line.add({"logits", "In JSON, add every token's logits"}, logits);
+  line.add({"text", "The text to read", text, "STRING"}, Use::once);
+  line.add({"output", "An .html, .svg or .json file [the terminal]", output, "FILE"}, Use::once);
+  line.add({"live", "Put the model in the page, to run on whatever is typed", live});
+  line.add({"layer", "The layer to show, from 0", view.head.layer, 0, kLargestSize});
+  line.add({"head", "The head to show, from 0", view.head.head, 0, kLargestSize});
+  line.add({"words", "Show words, not pieces", view.words});
+  line.add({"generate", "Add this many of the model's own tokens", sampling.max_tokens, 0,
+            kLargestSize});
+  line.add({"logits", "In JSON, add every token's logits", logits});
   line.add_ablate(ablated);
-  for_each_sampling_setting(line.adder(), sampling);
-  for_each_machine_setting(line.adder(), machine);
+  line.add_all(sampling_settings(sampling));
+  line.add_all(machine_settings(machine));
   line.parse();
 
   const MapsForm form = form_of(output);
   if (logits && form != MapsForm::json) warn("--logits has no effect without a .json file.");
   if (view.words && form == MapsForm::json) warn("--words has no effect on a .json file.");
-  const auto warn_if_idle = [&](const Setting& setting, auto& /*value*/) {
-    if (sampling.max_tokens == 0 && line.has(setting.name))
-      warn("--{} has no effect without --generate.", setting.name);
-  };
-  for_each_sampling_setting(warn_if_idle, sampling);
+  for (const auto& [name, value] : line.given(sampling_settings(sampling))) {
+    if (sampling.max_tokens == 0) warn("--{} has no effect without --generate.", name);
+  }
   const auto file = output.empty() ? std::nullopt : std::optional(OutputFile(output, paths));
 
   if (absl::EndsWithIgnoreCase(paths[0], ".json") && !fs::is_directory(paths[0])) {
@@ -97,10 +132,8 @@ int attention_command(CommandLine& line) {
 int explain_command(CommandLine& line) {
   std::string input, output;
   bool json = false;
-  line.add({"input", "Your own matrices, as the fields q, k and v", 0, 0, "FILE.json"}, input,
-           Use::once);
-  line.add({"output", "Write the interactive lesson instead", 0, 0, "FILE.html"}, output,
-           Use::once);
+  line.add({"input", "Your own matrices, as the fields q, k and v", input, "FILE.json"}, Use::once);
+  line.add({"output", "Write the interactive lesson instead", output, "FILE.html"}, Use::once);
   line.add_json(json);
   line.parse();
   if (output.empty()) {

@@ -4,11 +4,51 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "cli/commands.h"
+#include "inspect/page.h"
 #include "inspect/pronouns.h"
-#include "project/showcase.h"
+#include "train/run/run.h"
 
 namespace intibah {
 namespace {
+
+// `path`, unless another's file is there. Then it is the first free one of path-2, path-3...
+fs::path free_name(const fs::path& path, const std::function<bool(const std::string&)>& is_ours) {
+  fs::path name = path;
+  for (int n = 2; fs::exists(name) && !is_ours(read_file(name)); ++n) {
+    name.replace_filename(
+        std::format("{}-{}{}", path.stem().string(), n, path.extension().string()));
+  }
+  return name;
+}
+
+// The text becomes RUN/name.txt. A run that is there already goes on, or stays as it is if it has
+// finished. Returns the exit status.
+int train_on_own_text(RunRequest request, const std::string& name, std::string_view text) {
+  const fs::path folder = request.folder;
+  const fs::path path =
+      free_name(folder / (name + ".txt"), [&](const auto& old) { return old == text; });
+  if (!request.overwrite && fs::exists(folder) && !fs::is_empty(folder) && !fs::exists(path)) {
+    throw UserError("{} holds something else. Choose another -o, or pass --overwrite.",
+                    request.folder);
+  }
+  create_folder(folder);
+  if (!fs::exists(path)) write_file(path, text);
+  request.flags["text"] = {path};
+  request.resume = !request.overwrite;
+  const RunOutcome outcome = train_run(request);
+  if (outcome.summary) note("{}", outcome.summary->text(RunFolder(folder)));
+  return outcome.exit_status;
+}
+
+// RUN/attention.html, a live page that opens on `text`.
+void write_inspector(const fs::path& run, const Model& model, std::string_view text,
+                     const MapsView& view) {
+  const fs::path path = free_name(run / "attention.html", [](const std::string& old) {
+    return old.find("<title>انتباه</title>") != std::string::npos;
+  });
+  write_file(path, live_page(*model.gpt, model.tokenizer, text, view, {}));
+  note("\nOpen {} in a browser, type a sentence, and see what each head looks at.", path.string());
+}
 
 // A story's first line is its title. A model that learnt those would take each prompt for one.
 std::string without_titles(std::string_view stories) {
@@ -23,22 +63,22 @@ std::string without_titles(std::string_view stories) {
 int demo_command(CommandLine& line) {
   RunRequest request{.folder = "runs/demo"};
   double minutes = 1;
-  line.add({"output", "The run's folder", 0, 0, "RUN"}, request.folder);
+  line.add({"output", "The run's folder", request.folder, "RUN"});
   line.add_overwrite(request.overwrite);
-  line.add({"minutes", "The longest that training may take", 0, 1e6}, minutes);
-  line.add_machine(request.flags.machine);
+  line.add({"minutes", "The longest that training may take", minutes, 0, 1e6});
+  MachineSettings machine;
+  line.add_all(machine_settings(machine));
   line.parse();
+  request.flags = line.given(machine_settings(machine));
 
   std::string stories;
   for (const auto& [name, content] : embedded_files()) {
     if (name.starts_with("data/stories/")) stories.append(content) += "\n\n";
   }
-  // A demo that a folder holds already goes on with the text that it had.
-  const fs::path earlier = fs::path(request.folder) / "stories.txt";
-  if (request.overwrite || !fs::exists(earlier) || read_file(earlier) != stories)
-    stories = without_titles(stories);
-  request.flags.schedule.minutes = minutes;
-  if (const int status = train_on_own_text(request, "stories", stories); status != 0) return status;
+  request.flags["minutes"] = {std::format("{}", minutes)};
+  if (const int status = train_on_own_text(request, "stories", without_titles(stories));
+      status != 0)
+    return status;
 
   const Model model = Model::load(request.folder);
   for (const std::string& sample : model.samples(3, 70)) print('\n' + sample + '\n');
@@ -51,20 +91,29 @@ int pronouns_command(CommandLine& line) {
   RunRequest request{.folder = "runs/pronouns"};
   int64_t seed = 1, steps = 1500;
   bool json = false;
-  line.add({"output", "The run's folder", 0, 0, "RUN"}, request.folder);
+  line.add({"output", "The run's folder", request.folder, "RUN"});
   line.add_overwrite(request.overwrite);
-  line.add({"seed", "For the sentences and the training", 0, INT64_MAX}, seed);
-  line.add({"steps", "How long to train", 1, 1e9}, steps);
+  line.add({"seed", "For the sentences and the training", seed, 0, INT64_MAX});
+  line.add({"steps", "How long to train", steps, 1, 1'000'000'000});
   line.add_json(json);
-  line.add_machine(request.flags.machine);
+  MachineSettings machine;
+  line.add_all(machine_settings(machine));
   line.parse();
+  request.flags = line.given(machine_settings(machine));
 
   std::string text;
   for (const PronounSentence& sentence : training_sentences(kTrainingSentences, seed))
     text += sentence.text + "\n\n";
-  request.flags.model = {.vocab_size = 640, .layers = 2, .width = 64, .heads = 2, .context = 32};
-  request.flags.step = {.batch_size = 32, .seed = seed, .optimizer = {.weight_decay = 0.1}};
-  request.flags.schedule.steps = steps;
+  request.flags.insert({{"vocab-size", {"640"}},
+                        {"softmax", {"full"}},  // So few pieces are cheap to score.
+                        {"layers", {"2"}},
+                        {"width", {"64"}},
+                        {"heads", {"2"}},
+                        {"context", {"32"}},
+                        {"batch-size", {"32"}},
+                        {"weight-decay", {"0.1"}},
+                        {"seed", {std::to_string(seed)}},
+                        {"steps", {std::to_string(steps)}}});
   if (const int status = train_on_own_text(request, "sentences", text); status != 0) return status;
 
   const Model model = Model::load(request.folder);

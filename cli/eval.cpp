@@ -6,11 +6,11 @@
 #include "base/json.h"
 #include "cli/commands.h"
 #include "inspect/labels.h"
+#include "model/model.h"
 #include "model/score.h"
-#include "project/compare.h"
-#include "project/model.h"
-#include "project/output.h"
-#include "project/text.h"
+#include "train/run/compare.h"
+#include "train/run/folder.h"
+#include "train/run/text.h"
 
 namespace intibah {
 namespace {
@@ -65,13 +65,13 @@ int eval_command(CommandLine& line) {
   bool each = false, per_token = false, json = false;
   line.add_model(path);
   line.add_text_to_score(paths);
-  line.add({"each", "Score each document alone"}, each);
-  line.add({"per-token", "The same, and each of its tokens"}, per_token);
-  line.add({"stride", "Tokens between windows [the context]", 1, kLargestSize}, stride);
+  line.add({"each", "Score each document alone", each});
+  line.add({"per-token", "The same, and each of its tokens", per_token});
+  line.add({"stride", "Tokens between windows [the context]", stride, 1, kLargestSize});
   line.add_ablate(ablated);
   line.add_json(json);
-  for_each_reading_setting(line.adder(), reading);
-  for_each_machine_setting(line.adder(), machine);
+  line.add_all(reading_settings(reading));
+  line.add_all(machine_settings(machine));
   line.parse();
   const Model model = Model::load(path, machine, ablated);
   const int64_t context = model.gpt->config().context;
@@ -107,13 +107,12 @@ int compare_command(CommandLine& line) {
   ReadSettings reading;
   MachineSettings machine;
   bool json = false;
-  line.add({"runs", "The runs' folders", 0, 0, "RUN"}, names, Use::required_positional);
-  line.add({"on", "Score this text. Repeatable [each run's validation text]", 0, 0, "PATH"}, paths);
-  line.add({"output", "An .html page, an .svg figure or a .csv table", 0, 0, "FILE"}, output,
-           Use::once);
+  line.add({"runs", "The runs' folders", names, "RUN"}, Use::required_positional);
+  line.add({"on", "Score this text. Repeatable [each run's validation text]", paths, "PATH"});
+  line.add({"output", "An .html page, an .svg figure or a .csv table", output, "FILE"}, Use::once);
   line.add_json(json);
-  for_each_reading_setting(line.adder(), reading);
-  for_each_machine_setting(line.adder(), machine);
+  line.add_all(reading_settings(reading));
+  line.add_all(machine_settings(machine));
   line.parse();
   const std::string ending = fs::path(output).extension();
   if (!output.empty() && ending != ".html" && ending != ".svg" && ending != ".csv") {

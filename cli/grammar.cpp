@@ -1,13 +1,13 @@
 // The commands that test what a model and its heads have learnt: grammar and heads.
-#include "project/grammar.h"
+#include "inspect/grammar.h"
 
 #include "base/json.h"
 #include "base/terminal.h"
 #include "cli/commands.h"
 #include "inspect/heads.h"
-#include "project/model.h"
-#include "project/run_folder.h"
-#include "project/text.h"
+#include "model/model.h"
+#include "train/run/folder.h"
+#include "train/run/text.h"
 
 namespace intibah {
 namespace {
@@ -92,15 +92,13 @@ int grammar_command(CommandLine& line) {
   MachineSettings machine;
   bool json = false;
   line.add_model(path);
-  line.add({"pairs", "A table of minimal pairs", 0, 0, "PAIRS"}, pairs, Use::positional);
-  for_each_file_setting(line.adder(), reading);
-  line.add(
-      {"field", "The good sentence's column, then the bad one's, then the kind's", 0, 0, "NAME"},
-      reading.fields);
-  line.add(remove_setting(), reading.removals);
+  line.add({"pairs", "A table of minimal pairs", pairs, "PAIRS"}, Use::positional);
+  line.add_all(reading_settings(reading), {"encoding", "format", "delimiter", "remove"});
+  line.add({"field", "The good sentence's column, then the bad one's, then the kind's",
+            reading.fields, "NAME"});
   line.add_ablate(ablated);
   line.add_json(json);
-  for_each_machine_setting(line.adder(), machine);
+  line.add_all(machine_settings(machine));
   line.parse();
   const Model model = Model::load(path, machine, ablated);
   const PairsTest test(read_pairs(pairs, reading), model);
@@ -142,12 +140,13 @@ int heads_command(CommandLine& line) {
   bool json = false;
   line.add_model(path);
   line.add_text_to_score(paths);
-  line.add({"pairs", "Also test these minimal pairs without each head", 0, 0, "FILE|built-in"},
-           pairs_path, Use::once);
-  line.add({"max-tokens", "Use this many, from all over the text", 1, INT64_MAX}, most);
+  line.add(
+      {"pairs", "Also test these minimal pairs without each head", pairs_path, "FILE|built-in"},
+      Use::once);
+  line.add({"max-tokens", "Use this many, from all over the text", most, 1, INT64_MAX});
   line.add_json(json);
-  for_each_reading_setting(line.adder(), reading);
-  for_each_machine_setting(line.adder(), machine);
+  line.add_all(reading_settings(reading));
+  line.add_all(machine_settings(machine));
   line.parse();
   const Model model = Model::load(path, machine);
   std::optional<PairsTest> test;

@@ -55,6 +55,7 @@ int run_command(const Command& command, const Strings& arguments) {
   parser.app.footer(std::format("Example: intibah {} {}", command.name, command.example));
   parser.app.get_formatter()->enable_footer_formatting(false);
   parser.app.get_formatter()->column_width(34);
+  parser.app.get_formatter()->long_option_alignment_ratio(0.17F);
   CommandLine line(parser);
   return command.run(line);
 }
@@ -82,20 +83,25 @@ int run(const Strings& arguments) {
 
 }  // namespace
 
-void CommandLine::declare(const Setting& setting, Use use, bool is_list,
-                          const std::function<void(const std::string&)>& set) {
+void CommandLine::add(const Setting& setting, Use use) {
   const bool positional = use == Use::positional || use == Use::required_positional;
   const std::string name =
       positional ? setting.name : (setting.name == "output" ? "-o,--" : "--") + setting.name;
-  CLI::Option* option = setting.shown_as.empty()
+  CLI::Option* option = setting.placeholder.empty()
                             ? parser_.app.add_flag(name)
-                            : parser_.app.add_option(name)->type_name(setting.shown_as);
-  option->description(setting.help);
-  option->each(
-      [set](const std::string& text) { set(text.substr(text.starts_with(kLiteral) ? 1 : 0)); });
+                            : parser_.app.add_option(name)->type_name(setting.placeholder);
+  const std::string usual =
+      setting.placeholder.empty() || setting.get().empty() ? "" : setting.get()[0];
+  const bool shows_usual = !usual.empty() && usual != "0" && !setting.help.ends_with(']');
+  option->description(shows_usual ? std::format("{} [{}]", setting.help, usual) : setting.help);
+  option->group(name_of(setting.group));
+  option->each([set = setting.set](const std::string& text) {
+    set(text.substr(text.starts_with(kLiteral) ? 1 : 0));
+  });
   option->required(use == Use::required || use == Use::required_once ||
                    use == Use::required_positional);
-  if (positional && is_list) option->expected(1, -1)->allow_extra_args(false);
+  if (positional && setting.type == Setting::Type::list)
+    option->expected(1, -1)->allow_extra_args(false);
   if (use != Use::once && use != Use::required_once) option->take_all();
 }
 
@@ -112,7 +118,19 @@ void CommandLine::parse() try {
   throw UsageError("{}. See `{} --help`.", error.what(), parser_.app.get_name());
 }
 
-bool CommandLine::has(const std::string& name) const { return parser_.app.count("--" + name) > 0; }
+bool CommandLine::has(const std::string& name) const {
+  const CLI::Option* option = parser_.app.get_option_no_throw(name);  // A positional has no dashes.
+  if (option == nullptr) option = parser_.app.get_option_no_throw("--" + name);
+  return option != nullptr && option->count() > 0;
+}
+
+Choices CommandLine::given(const std::vector<Setting>& settings) const {
+  Choices choices;
+  for (const Setting& setting : settings) {
+    if (has(setting.name)) choices[setting.name] = setting.get();
+  }
+  return choices;
+}
 
 }  // namespace intibah
 

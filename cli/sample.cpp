@@ -5,11 +5,8 @@
 #include "cli/commands.h"
 #include "data/read/read.h"
 #include "inspect/labels.h"
-#include "project/gguf.h"
-#include "project/model.h"
-#include "project/output.h"
-#include "project/run_folder.h"
-#include "project/sampling.h"
+#include "model/model.h"
+#include "train/run/text.h"
 
 namespace intibah {
 namespace {
@@ -48,6 +45,16 @@ struct SamplePrinter {
 
 }  // namespace
 
+std::vector<Setting> sampling_settings(SamplingSettings& s) {
+  return {{"temperature", "0 always takes the likeliest token", s.temperature, 0, 100},
+          {"top-k", "Keep only this many of the likeliest tokens", s.top_k, 0, INT32_MAX},
+          {"top-p", "Keep the fewest tokens that hold this probability", s.top_p, 0, 1},
+          {"min-p", "Drop tokens below this share of the likeliest", s.min_p, 0, 1},
+          {"repeat-penalty", "Above 1, weakens recent tokens", s.repeat_penalty, 0.01, 100},
+          {"seed", "The same seed gives the same text", s.seed, 0, INT64_MAX},
+          {"ignore-end", "Go on when the model ends its document", s.ignore_end}};
+}
+
 int sample_command(CommandLine& line) {
   std::string path;
   Strings prompts, prompt_files, stops, ablated;
@@ -57,20 +64,20 @@ int sample_command(CommandLine& line) {
   int64_t samples = 1;
   bool interactive = false, copied = false, json = false;
   line.add_model(path);
-  line.add({"prompt", "The text to continue. Repeatable", 0, 0, "STRING"}, prompts);
-  line.add({"prompts", "A prompt a line, or a row of a table", 0, 0, "FILE"}, prompt_files);
-  line.add({"field", "That table's column [prompt, or else text]", 0, 0, "NAME"}, reading.fields,
+  line.add({"prompt", "The text to continue. Repeatable", prompts, "STRING"});
+  line.add({"prompts", "A prompt a line, or a row of a table", prompt_files, "FILE"});
+  line.add({"field", "That table's column [prompt, or else text]", reading.fields, "NAME"},
            Use::once);
-  for_each_file_setting(line.adder(), reading);
-  line.add({"max-tokens", "The longest sample", 0, INT32_MAX}, settings.max_tokens);
-  line.add({"stop", "End a sample before this text. Repeatable", 0, 0, "STRING"}, stops);
-  line.add({"samples", "How many for each prompt, on consecutive seeds", 1, INT32_MAX}, samples);
-  line.add({"interactive", "Continue each line of standard input"}, interactive);
-  line.add({"copied", "Find the longest run of words from the training text"}, copied);
+  line.add_all(reading_settings(reading), {"encoding", "format", "delimiter"});
+  line.add({"max-tokens", "The longest sample", settings.max_tokens, 0, INT32_MAX});
+  line.add({"stop", "End a sample before this text. Repeatable", stops, "STRING"});
+  line.add({"samples", "How many for each prompt, on consecutive seeds", samples, 1, INT32_MAX});
+  line.add({"interactive", "Continue each line of standard input", interactive});
+  line.add({"copied", "Find the longest run of words from the training text", copied});
   line.add_ablate(ablated);
   line.add_json(json);
-  for_each_sampling_setting(line.adder(), settings);
-  for_each_machine_setting(line.adder(), machine);
+  line.add_all(sampling_settings(settings));
+  line.add_all(machine_settings(machine));
   line.parse();
   for (const char* name : {"field", "encoding", "format", "delimiter"}) {
     if (prompt_files.empty() && line.has(name))
@@ -85,13 +92,7 @@ int sample_command(CommandLine& line) {
     if (print_sample.stops.emplace_back(model.tokenizer.normalize(stop)).empty())
       throw UsageError("--stop is empty, or holds only what normalisation removes.");
   }
-  if (copied) {
-    const auto run = RunFolder::with_data_of(path);
-    if (!run)
-      throw UsageError("--copied needs the training text, so give a whole run, not {}.", path);
-    print_sample.copies.emplace(TokenFile(run->data().train()),
-                                Tokenizer::load(run->data().tokenizer()));
-  }
+  if (copied) print_sample.copies.emplace(path);
 
   bool first = true;
   const auto continue_text = [&](const std::string& prompt) {
@@ -119,7 +120,7 @@ int tokenize_command(CommandLine& line) {
   std::string path, raw;
   bool json = false;
   line.add_model(path);
-  line.add({"text", "The text to cut up", 0, 0, "STRING"}, raw, Use::required_once);
+  line.add({"text", "The text to cut up", raw, "STRING"}, Use::required_once);
   line.add_json(json);
   line.parse();
   const Tokenizer tokenizer = load_tokenizer(path);
@@ -143,8 +144,8 @@ int export_command(CommandLine& line) {
   std::string path, output;
   GgufType type = GgufType::f32;
   line.add_model(path);
-  line.add({"output", "The file to write", 0, 0, "FILE.gguf"}, output, Use::required_once);
-  line.add({"dtype", "The matrices' precision"}, type);
+  line.add({"output", "The file to write", output, "FILE.gguf"}, Use::required_once);
+  line.add({"dtype", "The matrices' precision", type});
   line.parse();
   if (fs::path(output).extension() != ".gguf")
     throw UsageError("end the name of {} in .gguf.", output);

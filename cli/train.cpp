@@ -1,29 +1,29 @@
 // The commands that take the user's text to a model: train and prepare.
 #include "base/json.h"
 #include "cli/commands.h"
-#include "project/config.h"
-#include "project/run.h"
-#include "project/text.h"
+#include "train/run/run.h"
+#include "train/run/text.h"
 
 namespace intibah {
 
 int train_command(CommandLine& line) {
   RunRequest request;
-  const Settings defaults;
+  Settings flags;
   std::string config;
   bool json = false;
-  line.add({"output", "The run's folder", 0, 0, "RUN"}, request.folder, Use::required);
+  line.add({"output", "The run's folder", request.folder, "RUN"}, Use::required);
+  line.add_all(all_settings(flags));
+  line.add({"resume", "Go on from the last checkpoint, to any new --minutes or --steps",
+            request.resume});
   line.add_overwrite(request.overwrite);
-  line.add({"resume", "Go on from the last checkpoint. More --steps or --minutes extend the run"},
-           request.resume);
-  line.add({"config", "Settings, under the flags' names", 0, 0, "FILE.toml"}, config, Use::once);
+  line.add({"config", "Settings, under the flags' names", config, "FILE.toml"}, Use::once);
   line.add_json(json);
-  for_each_setting(line.adder(), request.flags, defaults);
   line.parse();
   if (line.has("steps") && line.has("minutes"))
     throw UsageError("give --steps or --minutes, not both.");
   if (request.resume && request.overwrite)
     throw UsageError("give --resume or --overwrite, not both.");
+  request.flags = line.given(all_settings(flags));
   if (!config.empty()) request.file = read_config(config);
 
   const auto [exit_status, summary] = train_run(request);
@@ -32,29 +32,41 @@ int train_command(CommandLine& line) {
 }
 
 int prepare_command(CommandLine& line) {
-  Choices chosen;
-  const Settings defaults;
+  Settings flags;
   std::string output;
-  int64_t preview = 0;
+  int64_t count = 0;
   bool json = false;
-  for_each_text_setting(line.adder(), chosen, defaults);
-  line.add({"output", "The folder to write", 0, 0, "DATA"}, output);
-  line.add(
-      {"preview", "Print this many documents as they would be learnt, and write nothing", 1, 1e9},
-      preview);
-  line.add(threads_setting(), chosen.machine.threads, defaults.machine.threads, Use::any);
+  line.add({"output", "The folder to write", output, "DATA"});
+  line.add({"preview", "Print this many documents as they would be learnt, and write nothing",
+            count, 1, INT32_MAX});
+  line.add_all(all_settings(flags), {"text", "val", "preset", "seed", "threads"});
+  for (const Setting& setting : all_settings(flags)) {
+    if (setting.group == Group::reading || setting.group == Group::cleaning) line.add(setting);
+  }
   line.add_json(json);
   line.parse();
-  if (!chosen.text.paths) throw UsageError("name the text to prepare: files, folders or -.");
-  if (preview > 0) {
-    for (int64_t number = 0; const std::string& text : preview_documents(chosen, preview)) {
+  if (flags.text.paths.empty()) throw UsageError("name the text to prepare: files, folders or -.");
+  const Choices chosen = line.given(all_settings(flags));
+  if (count > 0) {
+    ProgressBar bar;
+    const Strings documents =
+        preview(text_settings(chosen), count,
+                [&](std::string_view stage, double share) { bar.show(share, stage); });
+    for (int64_t number = 0; const std::string& text : documents) {
       print(json ? json_line({{"text", text}})
                  : std::format("--- document {}, {} bytes\n{}\n", ++number, text.size(), text));
     }
     return 0;
   }
   if (output.empty()) throw UsageError("--output is required, unless you ask for a --preview.");
-  const PrepareReport report = prepare_folder(chosen, output);
+  // All that a preset says about text is its vocabulary, so here that must take effect.
+  if (!flags.tokenizer.empty())
+    check_vocab_size(with_preset(chosen), load_tokenizer(flags.tokenizer).vocab_size());
+  if (const auto run = RunFolder::owner_of(output))
+    throw UserError("{} belongs to the run in {}. Choose another -o.", output,
+                    run->root().string());
+  const FolderLock lock(output);
+  const PrepareReport report = prepare_text(chosen, output);
   print(json ? report.json() : report.text());
   return 0;
 }

@@ -160,6 +160,11 @@ bool LeakFinder::is_rare(uint64_t key) const {
   return found != counts_.end() && found->second <= kMostCopies;
 }
 
+double LeakFinder::share_found() const {
+  const auto is_found = [&](const auto& entry) { return entry.second > 0 && is_rare(entry.first); };
+  return std::ranges::count_if(counts_, is_found) / std::max<double>(1, counts_.size());
+}
+
 std::string LeakFinder::without_leaks(std::string_view text) const {
   if (is_rare(short_document_key(text))) return "";
   std::vector<bool> leaked(text.size());

@@ -51,6 +51,8 @@ class LeakFinder {
   explicit LeakFinder(const std::vector<Part>& validation);
   // Must see all the training text first, on any threads. Returns whether `text` may hold a leak.
   bool count(std::string_view text);
+  // The share of the validation text's phrases that count() has seen, but not many times.
+  double share_found() const;
   // Returns `text` without the sentences that a leak touches.
   std::string without_leaks(std::string_view text) const;
 

@@ -1,7 +1,5 @@
-#include "inspect/curves.h"
 
 #include <cmath>
-#include <sstream>
 
 #include "base/json.h"
 #include "inspect/page.h"
@@ -62,18 +60,6 @@ std::string axes_svg(const Axis& x, const Axis& y) {
 }
 
 }  // namespace
-
-Curve validation_curve(std::string_view metrics, size_t group) {
-  Curve curve{group};
-  std::istringstream lines{std::string(metrics)};
-  for (std::string line; std::getline(lines, line);) {
-    nlohmann::json row = parse_json(line);
-    if (!row.is_object() || !row["tokens"].is_number() || !row["val_bits_per_byte"].is_number())
-      continue;
-    curve.points.emplace_back(row["tokens"].get<double>() / 1e6, row["val_bits_per_byte"]);
-  }
-  return curve;
-}
 
 std::string curves_svg(const Curves& curves) {
   double tokens = 0, low = INFINITY, high = 0;

@@ -1,14 +1,7 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <string>
-#include <vector>
-
 #include "inspect/labels.h"
-#include "model/config.h"
-#include "model/gpt.h"
-#include "tokenizer/tokenizer.h"
+#include "model/model.h"
 
 // What a model did with one text, as plain numbers, and the forms in which it is shown.
 namespace intibah {
@@ -97,5 +90,13 @@ void trace_in_parts(const Gpt& model, std::span<const TokenId> ids, ForwardOptio
 
 Snapshot take_snapshot(const Gpt& model, const Tokenizer& tokenizer, const TokenIds& ids,
                        const ForwardOptions& options, int64_t step, bool with_logits = false);
+
+// Runs the models on `text` and what the last one generates after it. Throws UserError, before any
+// of that, if the maps would be too large for `form`.
+Maps make_maps(std::span<const Model> models, std::string_view text,
+               const SamplingSettings& sampling, MapsForm form, bool with_logits);
+
+// Reads any model's maps. Throws UserError if they lack `head`, or are too large for `form`.
+Maps load_maps(const fs::path& path, HeadId head, MapsForm form);
 
 }  // namespace intibah

@@ -5,7 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "base/terminal.h"
 #include "inspect/maps.h"
 #include "model/gpt.h"
 
@@ -38,5 +40,24 @@ nlohmann::json packed_model(const Gpt& model);
 // too large for a page.
 std::string live_page(const Gpt& model, const Tokenizer& tokenizer, std::string_view text,
                       const MapsView& view, const std::vector<HeadId>& ablated);
+
+// The validation curves of several runs, overlaid.
+
+struct Curve {
+  size_t group;                                   // The curves of a group look alike.
+  std::vector<std::pair<double, double>> points;  // Millions of tokens, and bits per byte.
+};
+
+struct Curves {
+  std::vector<std::string> groups;  // Their labels, as UTF-8.
+  std::vector<Curve> curves;
+};
+
+// A figure for a paper: black on white, and legible in grey.
+std::string curves_svg(const Curves& curves);
+
+// The same figure under two tables and any warnings.
+std::string comparison_page(const Curves& curves, const Table& runs, const Table& groups,
+                            const std::vector<std::string>& warnings);
 
 }  // namespace intibah

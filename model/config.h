@@ -1,7 +1,6 @@
 #pragma once
 
-#include <cstdint>
-
+#include "base/error.h"
 #include "base/names.h"
 
 namespace intibah {
@@ -35,25 +34,42 @@ struct ModelConfig {
 
   int64_t head_size() const { return width / heads; }
   int64_t block_parameters() const { return layers * width * (4 * width + 3 * feed_forward); }
-  int64_t parameters() const;
+  int64_t parameters() const {
+    const int64_t gains = layers * 2 * (width + (qk_norm ? head_size() : 0)) + width;
+    const int64_t embedding_rows = 2 * vocab_size + (positions == Positions::learned ? context : 0);
+    return block_parameters() + gains + embedding_rows * width;
+  }
   // About how many numbers the blocks' kernels keep for the backward pass.
   int64_t activations_per_token() const { return layers * (8 * width + 3 * feed_forward); }
   // The window for attention maps, where 0 means that there is none.
   int64_t shown_window() const { return attention == AttentionKind::window ? window : 0; }
   // Floating-point operations to train on one token.
-  double work_per_token() const;
+  double work_per_token() const {
+    return 6.0 * static_cast<double>(block_parameters() + (vocab_size + layers * context) * width);
+  }
   // Whether Qwen3ForCausalLM, in transformers and llama.cpp, computes the same function.
-  bool is_standard() const;
+  bool is_standard() const {
+    return positions == Positions::rotary && attention == AttentionKind::full && qk_norm;
+  }
   // Throws UsageError if no model has this shape.
-  void check() const;
+  void check() const {
+    for (const int64_t size : {vocab_size, layers, heads, width, feed_forward, context, window}) {
+      if (size < 1 || size > kLargestSize) {
+        throw UsageError("a model's sizes run from 1 to {}, and one is {}.", kLargestSize, size);
+      }
+    }
+    if (width % heads != 0) {
+      throw UsageError("{} heads cannot share a width of {}. Make --width a multiple of --heads.",
+                       heads, width);
+    }
+    if (positions == Positions::rotary && head_size() % 2 != 0) {
+      throw UsageError(
+          "rotary positions turn pairs of numbers, but --width {} over --heads {} gives a head {}. "
+          "Make that even, or choose other --positions.",
+          width, heads, head_size());
+    }
+  }
 };
-
-// Heads of 64 numbers, where the width allows it.
-constexpr int64_t default_heads(int64_t width) { return width % 64 == 0 ? width / 64 : 1; }
-
-// 8/3 of the width, which costs what a 4× layer without a gate does, rounded up to the multiple of
-// 32 that llama.cpp's quantiser needs.
-constexpr int64_t default_feed_forward(int64_t width) { return (width * 8 / 3 + 31) / 32 * 32; }
 
 struct HeadId {
   int64_t layer = 0;

@@ -90,7 +90,8 @@ void write_safetensors(const fs::path& path, const Safetensors& content) {
   size_t offset = 0;
   for (const auto& [name, tensor] : content.tensors) {
     const size_t end = offset + tensor.bytes.size();
-    header[name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
+    header[name] = {
+        {"dtype", name_of(tensor.type)}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
     offset = end;
   }
   std::string text = header.dump();

@@ -6,8 +6,7 @@
 #include "base/files.h"
 #include "base/names.h"
 
-// The safetensors format: a header's length, a JSON header, and the numbers. Intibah writes
-// float32, and also reads the two 16-bit types, in which transformers may have saved a model.
+// The safetensors format: a header's length, a JSON header, and the numbers.
 namespace intibah {
 
 enum class StoredType : uint8_t { float32, bfloat16, float16 };

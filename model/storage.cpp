@@ -19,6 +19,8 @@ constexpr std::array<std::pair<const char*, int64_t ModelConfig::*>, 6> kSizes{{
     {"max_position_embeddings", &ModelConfig::context},
 }};
 
+constexpr std::array kTypes{torch::kFloat, torch::kBFloat16, torch::kHalf};  // As in StoredType.
+
 json describe(const ModelConfig& config, uint64_t tokenizer_fingerprint) {
   // Another model type makes transformers refuse what it would compute wrongly.
   const bool standard = config.is_standard();
@@ -103,36 +105,42 @@ StoredConfig read_model_config(const fs::path& folder) {
   return {config, fingerprint};
 }
 
-void save_tensors(const fs::path& path, const NamedTensors& tensors, int64_t step) {
+void save_tensors(const fs::path& path, const NamedTensors& tensors, int64_t step,
+                  torch::ScalarType type) {
+  const auto stored_type =
+      static_cast<StoredType>(std::ranges::find(kTypes, type) - kTypes.begin());
   Safetensors content{.step = step};
   Tensors on_cpu;
   for (const auto& [name, tensor] : tensors) {
-    const Tensor& floats = on_cpu.emplace_back(tensor.detach().cpu().contiguous());
-    content.tensors[name] = {floats.sizes().vec(),
-                             {static_cast<const char*>(floats.data_ptr()), floats.nbytes()}};
+    const Tensor& numbers = on_cpu.emplace_back(tensor.detach().to(torch::kCPU, type).contiguous());
+    content.tensors[name] = {numbers.sizes().vec(),
+                             {static_cast<const char*>(numbers.data_ptr()), numbers.nbytes()},
+                             stored_type};
   }
   write_safetensors(path, content);
 }
 
-int64_t load_tensors(const fs::path& path, const NamedTensors& tensors) {
+int64_t load_tensors(const fs::path& path, const NamedTensors& tensors,
+                     const std::function<void(NamedTensors&)>& migrate) {
   const MappedFile file(path);
   const Safetensors content = parse_safetensors(file.bytes(), path);
+  NamedTensors stored;
+  for (const auto& [name, tensor] : content.tensors) {
+    // A copy, because the file's bytes may be unaligned.
+    stored[name] = torch::empty(tensor.shape, kTypes.at(static_cast<size_t>(tensor.type)));
+    std::memcpy(stored[name].data_ptr(), tensor.bytes.data(), tensor.bytes.size());
+  }
+  if (migrate) migrate(stored);
   for (const auto& [name, tensor] : tensors) {
-    const auto stored = content.tensors.find(name);
-    if (stored == content.tensors.end() || stored->second.shape != tensor.sizes()) {
+    if (!stored.contains(name) || stored[name].sizes() != tensor.sizes()) {
       throw UserError("{} does not fit config.json: it has no {} of shape {}.", path.string(), name,
                       c10::str(tensor.sizes()));
     }
-    constexpr std::array kTypes{torch::kFloat, torch::kBFloat16, torch::kHalf};
-    const Tensor numbers =
-        torch::empty(tensor.sizes(), kTypes.at(static_cast<size_t>(stored->second.type)));
-    // A copy, because the file's bytes may be unaligned.
-    std::memcpy(numbers.data_ptr(), stored->second.bytes.data(), numbers.nbytes());
-    tensor.detach().copy_(numbers);
+    tensor.detach().copy_(stored[name]);
   }
-  if (content.tensors.size() != tensors.size()) {
+  if (stored.size() != tensors.size()) {
     throw UserError("{} does not fit config.json: it has {} tensors, not {}.", path.string(),
-                    content.tensors.size(), tensors.size());
+                    stored.size(), tensors.size());
   }
   return content.step;
 }
@@ -145,11 +153,11 @@ NamedTensors named_weights(const Gpt& model) {
   return weights;
 }
 
-void save_model(const fs::path& folder, const SavedModel& model) {
+void save_model(const fs::path& folder, const SavedModel& model, torch::ScalarType type) {
   create_folder(folder);
   write_file(folder / kModelConfigFile,
              describe(model.gpt->config(), model.tokenizer_fingerprint).dump(2) + '\n');
-  save_tensors(folder / kWeightsFile, named_weights(*model.gpt), model.step);
+  save_tensors(folder / kWeightsFile, named_weights(*model.gpt), model.step, type);
 }
 
 SavedModel load_model(const fs::path& folder) {

@@ -11,11 +11,17 @@ namespace intibah {
 inline constexpr const char* kModelConfigFile = "config.json";
 inline constexpr const char* kWeightsFile = "model.safetensors";
 
+inline constexpr const char* kInputEmbeddings = "model.embed_tokens.weight";
+inline constexpr const char* kOutputEmbeddings = "lm_head.weight";
+
 using NamedTensors = std::map<std::string, Tensor>;
 
-void save_tensors(const fs::path& path, const NamedTensors& tensors, int64_t step);
-// Fills `tensors` from a file that holds exactly these names and shapes. Returns its step.
-int64_t load_tensors(const fs::path& path, const NamedTensors& tensors);
+void save_tensors(const fs::path& path, const NamedTensors& tensors, int64_t step,
+                  torch::ScalarType type = torch::kFloat);
+// Fills `tensors` from a file that holds exactly these names and shapes, once `migrate` has seen
+// them. Returns its step.
+int64_t load_tensors(const fs::path& path, const NamedTensors& tensors,
+                     const std::function<void(NamedTensors&)>& migrate = nullptr);
 
 // The parameters, by their names in model.safetensors.
 NamedTensors named_weights(const Gpt& model);
@@ -34,7 +40,8 @@ struct SavedModel {
   int64_t step = 0;
 };
 
-void save_model(const fs::path& folder, const SavedModel& model);
+void save_model(const fs::path& folder, const SavedModel& model,
+                torch::ScalarType type = torch::kFloat);
 SavedModel load_model(const fs::path& folder);
 
 }  // namespace intibah

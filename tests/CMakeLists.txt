@@ -25,7 +25,7 @@ if(INTIBAH_TEXT)
   add_tests(tokenizer tokenizer sentencepiece_train)
   add_tests(data data)
   add_tests(inspect inspect)
-  add_tests(project project)
+  add_tests(run run)
   # These run the program itself.
   add_tests(cli base)
   add_dependencies(cli_tests intibah)

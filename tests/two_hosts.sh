@@ -38,8 +38,8 @@ END
 chmod +x "$scratch/agent"
 on_both=("$mpirun" --allow-run-as-root --prtemca plm_ssh_agent "$scratch/agent"
   --host "10.0.0.1,10.0.0.2" --bind-to none --mca pml ob1 --mca btl "self,tcp" -np 2)
-train=("$program" train "$(dirname "$0")/../data/stories/animals.txt" --layers 2 --vocab-size 1000
-  --softmax sampled --rows letters --precision float32 --device cpu --threads 1 --json)
+train=("$program" train "$(dirname "$0")/../data/stories/animals.txt" --layers 2 --width 128
+  --vocab-size 1000 --precision float32 --device cpu --threads 1 --json)
 loss() { sed 's/.*"val_loss": *\([0-9.]*\).*/\1/'; }
 
 alone=$("${train[@]}" -o "$scratch/alone" --steps 20 2>"$scratch/log" | loss) || fail "one host failed."

@@ -1,5 +1,3 @@
-#include "tokenizer/bpe.h"
-
 #include <absl/container/flat_hash_map.h>
 #include <unicode/uscript.h>
 
@@ -7,6 +5,7 @@
 #include <queue>
 
 #include "base/utf8.h"
+#include "tokenizer/tokenizer.h"
 
 namespace intibah {
 namespace {

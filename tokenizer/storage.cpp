@@ -115,7 +115,8 @@ void Tokenizer::save(const fs::path& folder, int64_t context) const {
   const auto [model_name, pipeline_name, config_name] = kTokenizerFiles;
   create_folder(folder);
   write_file(folder / model_name, model);
-  write_file(folder / pipeline_name, pipeline(*this).dump() + '\n');
+  if (pipeline_->empty()) *pipeline_ = pipeline(*this).dump() + '\n';
+  write_file(folder / pipeline_name, *pipeline_);
   write_file(folder / config_name, config.dump(2) + '\n');
 }
 

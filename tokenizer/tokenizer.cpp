@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/terminal.h"
-#include "tokenizer/bpe.h"
 
 namespace intibah {
 namespace {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -71,6 +72,8 @@ class Tokenizer {
 
   std::shared_ptr<const Model> model_;
   NormalizerSettings settings_;
+  // The text of tokenizer.json. It is slow to make, and a run saves it many times.
+  std::shared_ptr<std::string> pipeline_ = std::make_shared<std::string>();
 };
 
 // Gives the ids of Tokenizer::encode, faster on much text, by remembering up to `capacity` words.
@@ -125,5 +128,18 @@ void for_each_word(std::string_view text, size_t limit, Visit visit) {
 //
 // A checkpoint holds a vector for each of these numbers, so the numbering must never change.
 std::vector<std::vector<int32_t>> shared_letters(const Tokenizer& tokenizer);
+
+struct CountedWord {
+  std::string_view text;
+  int64_t count;
+};
+
+// Byte-pair encoding (Sennrich et al., 2016): starting from characters, it joins the commonest pair
+// of neighbours again and again. Returns at most `most` pieces, unless the alphabet alone has more:
+// the joined ones in order, and then the alphabet.
+//
+// The rules are sentencepiece's. That searches a share of all pairs for each piece, which is slow
+// for a large vocabulary, where this keeps them in a heap.
+std::vector<std::string> learn_pieces(const std::vector<CountedWord>& words, int64_t most);
 
 }  // namespace intibah

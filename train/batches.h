@@ -8,12 +8,14 @@
 // Which text a run reads when. All of it follows from the seed, so there is no state to save.
 namespace intibah {
 
-// Where `index` lands in a random permutation of [0, count).
+// Where `index` lands in a random permutation of [0, count), which is computed and never stored.
 inline int64_t shuffled(int64_t index, int64_t count, uint64_t seed) {
   const int bits = std::bit_width(static_cast<uint64_t>(count));
   const uint64_t mask = (uint64_t{1} << bits) - 1;
   uint64_t x = index;
-  do {  // Each line permutes [0, mask]. Going on until the result is in range permutes [0, count).
+  // Multiplying by an odd number and xor-shifting each permute [0, mask]. Repeating them until the
+  // result is below `count` (cycle walking) permutes [0, count).
+  do {
     for (int round = 0; round < 4; ++round) {
       x = (x * (mix(seed, round) | 1) + mix(seed, round + 4)) & mask;
       x ^= x >> (bits / 2 + 1);
@@ -27,20 +29,20 @@ inline int64_t sequences_per_epoch(int64_t tokens, int64_t context) {
 }
 
 // [V]: each piece's share of the tokens.
-inline Tensor piece_shares(const TokenFile& tokens) {
+inline Tensor piece_frequencies(const TokenFile& tokens) {
   std::vector<double> counts(tokens.header().vocab_size);
   for (int64_t i = 0; i < tokens.size(); ++i) ++counts[tokens[i]];
   return torch::tensor(counts, torch::kDouble) / tokens.size();
 }
 
-// Sequences [first, end) of a run, as [B, context + 1]. The text is a ring, which each epoch cuts
-// into sequences at other places and visits once, in another order.
+// Sequences [first, end) of a run, as [B, context + 1]. Each epoch cuts the text into sequences
+// from a new offset, wrapping round at its end, and visits each once, in a new order.
 inline Tensor training_sequences(const TokenFile& tokens, int64_t context, uint64_t seed,
                                  int64_t first, int64_t end) {
   const int64_t per_epoch = sequences_per_epoch(tokens.size(), context);
   std::vector<Window> windows;
   for (int64_t sequence = first; sequence < end; ++sequence) {
-    const uint64_t epoch_seed = mix(mix(1, seed), sequence / per_epoch);
+    const uint64_t epoch_seed = random_seed(seed, Purpose::shuffling, sequence / per_epoch);
     const int64_t offset = epoch_seed % context;
     windows.push_back(
         {offset + shuffled(sequence % per_epoch, per_epoch, epoch_seed) * context, context});

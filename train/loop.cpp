@@ -3,18 +3,13 @@
 #include <csignal>
 #include <numbers>
 
-#include "base/error.h"
-#include "base/stopwatch.h"
+#include "base/terminal.h"
 #include "train/batches.h"
-#include "train/cost.h"
 
 namespace intibah {
 namespace {
 
-// Always the same ones, which is enough to compare by.
-constexpr int64_t kValidationTokens = 16384;
-
-// While this lasts, Ctrl-C, SIGTERM and a closed terminal only leave word, so that the step can
+// While this lasts, Ctrl-C, SIGTERM and a closed terminal only set a flag, so that the step can
 // finish and be saved. So does SIGUSR1, which mpirun passes on without killing its ranks.
 class StopRequest {
  public:
@@ -35,147 +30,135 @@ class StopRequest {
   std::map<int, void (*)(int)> handlers_{{SIGINT, {}}, {SIGTERM, {}}, {SIGHUP, {}}, {SIGUSR1, {}}};
 };
 
-double steps_per_epoch(const Trainer& trainer, const TokenFile& tokens) {
-  return static_cast<double>(sequences_per_epoch(tokens.size(), trainer.model().config().context)) /
-         trainer.settings().sequences();
+// After each tenth of the run, or each fifth of a short one, whose time that would eat up. A model
+// may overfit little text sooner, so also each time that the epochs have grown by half.
+bool validation_is_due(const Schedule& schedule, const Metrics& before, const Metrics& now) {
+  if (schedule.eval_every > 0) return now.step % schedule.eval_every == 0;
+  const int parts = schedule.steps >= 2000 || schedule.minutes >= 2 ? 10 : 5;
+  const auto part = [&](const Metrics& at) { return std::floor(parts * at.done + 1e-9); };
+  const auto growths = [](const Metrics& at) {
+    return std::floor(std::log(std::max(at.epoch, 1.0)) / std::log(1.5));
+  };
+  return part(now) != part(before) || growths(now) != growths(before);
+}
+
+// The first step is always saved, so that a run which has a model can be resumed.
+bool checkpoint_is_due(const Schedule& schedule, int64_t step, double seconds_since_last) {
+  if (step == 1) return true;
+  return schedule.checkpoint_every > 0 ? step % schedule.checkpoint_every == 0
+                                       : seconds_since_last >= 120;
+}
+
+// Heads form early, so snapshots are spaced logarithmically: at the powers of a ratio.
+bool snapshot_is_due(const Schedule& schedule, int64_t step) {
+  int64_t power = schedule.snapshot_ratio;
+  while (power > 1 && power < step) power *= schedule.snapshot_ratio;
+  return power > 1 && power == step;
+}
+
+// A step checks its own loss, but not the update that follows it.
+void require_finite(const Gpt& model, const Metrics& now) {
+  double sum = now.validation ? now.validation->loss : 0;
+  for (const Tensor& weights : model.parameters())
+    sum += weights.detach().view(-1).dot(weights.detach().view(-1)).item<double>();
+  if (std::isfinite(sum)) return;
+  throw UserError(
+      "training diverged at step {}: the model's numbers are not finite. The checkpoints are "
+      "untouched. Start again with a lower --learning-rate.",
+      now.step);
 }
 
 Metrics take_step(Trainer& trainer, const TokenFile& tokens, const Schedule& schedule,
                   Progress& progress) {
   const Stopwatch watch;
   const StepSettings& settings = trainer.settings();
-  const int64_t step = progress.step++, taken = step * settings.sequences();
-  const Tensor sequences = training_sequences(tokens, trainer.model().config().context,
-                                              settings.seed, taken, taken + settings.sequences());
-  const double scale = lr_scale(step, schedule.in_force(step).steps);
-  const double loss = trainer.step(sequences, step, scale);
-  const double seconds = watch.working_seconds();
-  progress.step_seconds += seconds;
-  progress.seconds += seconds;
+  const int64_t context = trainer.model().config().context, count = settings.sequences();
+  const double per_epoch = steps_per_epoch(tokens.size(), context, settings);
+  const double scale = lr_scale(progress.step, share_done(schedule, progress, per_epoch));
+  const Tensor sequences = training_sequences(tokens, context, settings.seed, progress.step * count,
+                                              (progress.step + 1) * count);
+  const double loss = trainer.step(sequences, progress.step, scale);
+
+  ++progress.step;
+  progress.step_seconds += watch.working_seconds();
+  // All ranks must agree on the time, because the learning rate follows it.
+  progress.seconds = trainer.ranks().max(progress.seconds + watch.working_seconds());
   return {.step = progress.step,
-          .tokens = progress.step * trainer.tokens_per_step(),
-          .epoch = progress.step / steps_per_epoch(trainer, tokens),
+          .tokens = progress.step * count * context,
+          .epoch = progress.step / per_epoch,
+          .seconds = progress.seconds,
           .loss = loss,
           .learning_rate = scale * settings.optimizer.learning_rate,
-          .tokens_per_second = progress.step * trainer.tokens_per_step() / progress.step_seconds};
-}
-
-// About how many steps would fit in the time that a validation and a checkpoint take.
-double steps_per_pause(const Trainer& trainer, const TokenFile& validation) {
-  constexpr double kWorkToSaveAWeight = 12000;  // Fitted to two cores and a local disk.
-  const ModelConfig& config = trainer.model().config();
-  // Scoring a token costs a third of training on it with the full softmax.
-  const double scoring =
-      std::min(validation.size(), kValidationTokens) * config.work_per_token() / 3;
-  // Neither gets faster in bfloat16, as the steps do.
-  return usual_gain(trainer.backend().precision) *
-         (scoring + kWorkToSaveAWeight * config.parameters()) /
-         work_per_step(config, trainer.settings());
-}
-
-// The fewest steps between two validations, so that they take about 3% of the time.
-int64_t shortest_interval(const Trainer& trainer, const TokenFile& validation) {
-  // This decides which model is kept as the best, so a recipe's rule must never change.
-  const int64_t steps =
-      trainer.settings().has_lazy_tables()
-          ? std::llround(30 * steps_per_pause(trainer, validation))
-          : 12 * std::min(validation.size(), kValidationTokens) / trainer.tokens_per_step();
-  return std::max<int64_t>(50, steps);
-}
-
-// The length of a timed run, or 0 if it is too early to tell. Rank 0's clock decides for all.
-int64_t timed_length(const Trainer& trainer, const TokenFile& training, const TokenFile& validation,
-                     const Schedule& schedule, const Progress& progress) {
-  const auto most = static_cast<int64_t>(
-      schedule.max_epochs > 0 ? std::ceil(schedule.max_epochs * steps_per_epoch(trainer, training))
-                              : 1e15);
-  const double last_pause =
-      steps_per_pause(trainer, validation) * progress.step_seconds / progress.step;
-  const double budget = std::max(60 * schedule.minutes - last_pause, 30 * schedule.minutes);
-  const int64_t steps =
-      schedule.steps == 0
-          ? steps_for_time(budget, most, progress.step, progress.step_seconds)
-          : corrected_steps(schedule.steps, budget, most, progress.step, progress.seconds);
-  return trainer.ranks().max(trainer.ranks().is_root() ? steps : 0);
-}
-
-// Makes the model's own weights whole and sound, so that they can be saved.
-void settle(Trainer& trainer, const Progress& progress) {
-  trainer.fold();
-  // The last update has not been through a step's own check.
-  bool finite = std::isfinite(progress.best_loss);
-  for (const Tensor& weights : trainer.model().parameters())
-    finite &= std::isfinite(weights.detach().square().sum().item<float>());
-  if (!finite) {
-    throw UserError(
-        "training diverged at step {}: the model's numbers are not finite. The "
-        "checkpoints are untouched. Start again with a lower --learning-rate.",
-        progress.step);
-  }
+          .tokens_per_second = progress.step * count * context / progress.step_seconds,
+          .done = share_done(schedule, progress, per_epoch)};
 }
 
 }  // namespace
 
-int train(Trainer& trainer, const TokenFile& training, const TokenFile& validation,
-          Schedule schedule, Progress& progress, const TrainHooks& hooks) {
-  const Ranks& ranks = trainer.ranks();
-  const int64_t shortest = shortest_interval(trainer, validation);
-  const bool timed = schedule.steps == 0;  // A replay has its length, and ignores the clock.
-  const StopRequest stop;
-  int stop_signal = 0;
-  while (schedule.steps == 0 || progress.step < schedule.steps) {
-    if (stop_signal != 0) return stop_signal;
-    Metrics metrics = take_step(trainer, training, schedule, progress);
-    stop_signal = ranks.max(stop.signal());  // A signal to any rank stops them all.
-    if (timed && (schedule.steps == 0 || correction_is_due(schedule.steps, progress.step))) {
-      const int64_t steps = timed_length(trainer, training, validation, schedule, progress);
-      const int64_t before = std::exchange(schedule.steps, steps);
-      if (before > 0 && steps != before)
-        schedule.resizings.push_back({progress.step, before, schedule.minutes});
-      if (steps != before && ranks.is_root()) hooks.on_sized(schedule);
-    }
+double share_done(const Schedule& schedule, const Progress& progress, double steps_per_epoch) {
+  if (schedule.steps > 0) return static_cast<double>(progress.step) / schedule.steps;
+  const double of_epochs =
+      schedule.max_epochs > 0 ? progress.step / steps_per_epoch / schedule.max_epochs : 0;
+  return std::min(1.0, std::max(of_epochs, progress.seconds / (60 * schedule.minutes)));
+}
 
-    const Schedule in_force = schedule.in_force(progress.step - 1);
-    const Stopwatch validating;
-    if (validation_is_due(in_force, progress.step, shortest)) {
-      trainer.fold();
-      const Validation& result = metrics.validation.emplace(validate(
-          trainer.model(), validation, kValidationTokens, trainer.backend().exact(), ranks));
-      if (progress.best_step == 0 || result.loss < progress.best_loss) {
-        progress.best_step = progress.step;
-        progress.best_loss = result.loss;
-      }
-    }
-    metrics.seconds = progress.seconds += validating.working_seconds();
+double steps_per_epoch(int64_t tokens, int64_t context, const StepSettings& settings) {
+  return static_cast<double>(sequences_per_epoch(tokens, context)) / settings.sequences();
+}
 
-    const Stopwatch saving;
-    if (ranks.is_root()) hooks.on_step(metrics);
-    if (snapshot_is_due(in_force, progress.step)) {
-      settle(trainer, progress);
-      if (ranks.is_root()) hooks.on_snapshot(progress.step);
-    }
-    if (stop_signal != 0 || progress.best_step == progress.step ||
-        checkpoint_is_due(in_force, progress.step, shortest)) {
-      settle(trainer, progress);
-      const NamedTensors optimizer = trainer.state();
-      if (ranks.is_root()) hooks.on_checkpoint(optimizer, progress);
-    }
-    progress.seconds += saving.working_seconds();
-  }
-  return 0;
+double lr_scale(int64_t step, double done) {
+  constexpr double kWarmUpSteps = 10, kDecayShare = 0.7;
+  return std::min(1.0, (step + 1) / kWarmUpSteps) * std::min(1.0, (1 - done) / kDecayShare);
 }
 
 Validation validate(const Gpt& model, const TokenFile& tokens, int64_t most, Backend backend,
                     Ranks ranks) {
   const std::vector<Window> all = spread_windows(tokens.size(), model.config().context, most);
-  const auto [first, end] = ranks.shard(std::ssize(all));
-  const auto mine = std::span(all).subspan(first, end - first);
-  const Score part = score(model, mine, [&](int64_t index) { return tokens[index]; }, {backend});
+  const auto [first, count] = ranks.share_of(std::ssize(all));
+  const Score part = score(model, std::span(all).subspan(first, count),
+                           [&](int64_t index) { return tokens[index]; }, {backend});
   const Tensor total = torch::tensor({part.nats, 1.0 * part.tokens}, torch::kDouble);
-  ranks.start_sum(total);
-  ranks.wait();
+  ranks.sum({total});
   const double loss = (total[0] / total[1]).item<double>();
   return {loss, loss / std::numbers::ln2 * (tokens.size() - 1) / tokens.header().text_bytes};
+}
+
+int train(Trainer& trainer, const TokenFile& training, const TokenFile& validation,
+          const Schedule& schedule, Progress& progress, const Callbacks& callbacks) {
+  const Ranks& ranks = trainer.ranks();
+  const StopRequest stop;
+  const double per_epoch =
+      steps_per_epoch(training.size(), trainer.model().config().context, trainer.settings());
+  Metrics before{.epoch = progress.step / per_epoch,
+                 .done = share_done(schedule, progress, per_epoch)};
+  double saved_at = progress.seconds;
+  while (true) {
+    Metrics now = take_step(trainer, training, schedule, progress);
+    const int signal = static_cast<int>(ranks.max(stop.signal()));  // One rank's signal stops all.
+    const bool ending = now.done >= 1 || signal != 0;
+    const bool validating = ending || validation_is_due(schedule, before, now);
+    const bool saving = ending || checkpoint_is_due(schedule, now.step, now.seconds - saved_at);
+    const bool snapshot = now.done < 1 && snapshot_is_due(schedule, now.step);
+
+    const Stopwatch pause;
+    if (validating || saving || snapshot) {
+      trainer.write_embeddings();
+      if (validating)
+        now.validation = validate(trainer.model(), validation, kValidationSample,
+                                  trainer.backend().exact(), ranks);
+      require_finite(trainer.model(), now);
+    }
+    if (ranks.is_root()) callbacks.on_step(now);
+    if (snapshot && ranks.is_root()) callbacks.on_snapshot(now.step);
+    if (saving) {
+      const NamedTensors state = trainer.state();
+      if (ranks.is_root()) callbacks.on_checkpoint(state, progress);
+      saved_at = now.seconds;
+    }
+    if (ending) return now.done >= 1 ? 0 : signal;
+    progress.seconds = ranks.max(progress.seconds + pause.working_seconds());
+    before = now;
+  }
 }
 
 }  // namespace intibah

@@ -1,52 +1,67 @@
 #pragma once
 
 #include "data/tokens.h"
-#include "train/schedule.h"
 #include "train/trainer.h"
 
 // Takes a run's steps. It knows nothing of folders: whoever calls it keeps what it reports.
 namespace intibah {
 
+// How long a run is, and how often it pauses.
+struct Schedule {
+  int64_t steps =
+      0;  // With 0, the run ends after `minutes` or `max_epochs`, whichever comes first.
+  double minutes = 0;
+  double max_epochs = 16;                                              // 0 for no limit.
+  int64_t eval_every = 0, checkpoint_every = 0, keep_checkpoints = 0;  // 0 for the usual.
+  int64_t snapshot_ratio = 6;
+};
+
 struct Progress {
   int64_t step = 0;         // Steps taken.
   double seconds = 0;       // Validation and checkpoints included.
   double step_seconds = 0;  // In steps alone.
-  int64_t best_step = 0;    // 0 before the first validation.
-  double best_loss = 0;
-  uint64_t data_checksum = 0;
 };
+
+// From 0 to 1. A timed run follows the clock, so it ends on time however the machine's speed
+// drifts.
+double share_done(const Schedule& schedule, const Progress& progress, double steps_per_epoch);
+double steps_per_epoch(int64_t tokens, int64_t context, const StepSettings& settings);
+
+// The learning rate as a share of its peak: a warm-up, a plateau, and a straight decay to zero.
+// `step` counts from 0, and `done` is share_done() before it.
+double lr_scale(int64_t step, double done);
 
 struct Validation {
   double loss;
   double bits_per_byte;
 };
 
+// A validation during a run scores this many tokens, which are always the same ones.
+inline constexpr int64_t kValidationSample = 4096;
+
+// Scores about `most` tokens, in windows spread evenly over the file, or all if it has no more.
+Validation validate(const Gpt& model, const TokenFile& tokens, int64_t most, Backend backend,
+                    Ranks ranks = {});
+
+// How things stand after a step.
 struct Metrics {
-  int64_t step;
-  int64_t tokens;
-  double epoch;
-  double seconds;
-  double loss;
-  double learning_rate;
-  double tokens_per_second;
+  int64_t step, tokens;
+  double epoch, seconds, loss, learning_rate, tokens_per_second;
   std::optional<Validation> validation;
+  double done = 0;  // As share_done() gives it.
 };
 
-// These are called on rank 0 only.
-struct TrainHooks {
-  std::function<void(const Schedule&)> on_sized;  // `minutes` has become a number of steps.
+// These are called on rank 0 only. The model is up to date in each, except in a step without
+// validation.
+struct Callbacks {
   std::function<void(const Metrics&)> on_step;
   std::function<void(int64_t step)> on_snapshot;
-  std::function<void(const NamedTensors& optimizer, const Progress&)> on_checkpoint;
+  std::function<void(const NamedTensors& state, const Progress&)> on_checkpoint;
 };
 
 // Trains on from `progress`, which it keeps current. Returns 0 at the end of the schedule, or else
 // the signal that stopped it, after a checkpoint.
 int train(Trainer& trainer, const TokenFile& training, const TokenFile& validation,
-          Schedule schedule, Progress& progress, const TrainHooks& hooks);
-
-// Scores about `most` tokens, in windows spread evenly over the file, or all if it has no more.
-Validation validate(const Gpt& model, const TokenFile& tokens, int64_t most, Backend backend,
-                    Ranks ranks = {});
+          const Schedule& schedule, Progress& progress, const Callbacks& callbacks);
 
 }  // namespace intibah

@@ -1,24 +1,18 @@
 #include "train/optimizer.h"
 
 #include "model/fast/fast.h"
-#include "model/fast/kernels/kernels.h"
 
 namespace intibah {
 namespace {
 
-// Low, or the gains would grow to undo the weight decay.
+// The rate of the norms' gains is low, or they would grow to undo the weight decay.
 constexpr double kGainRate = 0.002;
 
-float* floats(const Tensor& x) { return x.data_ptr<float>(); }
-
-// Momentum starts low, while the gradients change quickly.
-float muon_momentum(int64_t step) { return std::lerp(0.85, 0.95, std::min(1.0, step / 300.0)); }
-
-// [N, rows, columns], with products in `type`.
-Tensor orthogonalized(const Tensor& matrices, torch::ScalarType type) {
-  if (matrices.size(1) > matrices.size(2)) return orthogonalized(matrices.mT(), type).mT();
+// Newton–Schulz steps, which set the singular values of matrices, [N, rows, columns], to about 1.
+Tensor orthogonalized(const Tensor& matrices, torch::ScalarType matmul_type) {
+  if (matrices.size(1) > matrices.size(2)) return orthogonalized(matrices.mT(), matmul_type).mT();
   const auto [a, b, c] = kernels::kNewtonSchulz;
-  Tensor x = (matrices / (matrices.norm(2, {1, 2}, /*keepdim=*/true) + 1e-7)).to(type);
+  Tensor x = (matrices / (matrices.norm(2, {1, 2}, /*keepdim=*/true) + 1e-7)).to(matmul_type);
   for (int step = 0; step < kernels::kNewtonSchulzSteps; ++step) {
     const Tensor gram = x.bmm(x.mT());
     x = a * x + (b * gram + c * gram.bmm(gram)).bmm(x);
@@ -26,129 +20,105 @@ Tensor orthogonalized(const Tensor& matrices, torch::ScalarType type) {
   return x.to(matrices.dtype());
 }
 
+// Advances the momentum of matrices of one shape, and returns Muon's direction for each.
+Tensors muon_directions(const Tensors& gradients, const Tensors& means, float beta,
+                        Backend backend) {
+  if (fast::has_kernels(gradients[0], backend))
+    return {fast::muon_direction(gradients.at(0), means[0], beta, backend.precision)};
+  at::_foreach_lerp_(means, gradients, 1 - beta);
+  const Tensor nesterov = torch::stack(gradients).lerp(torch::stack(means), beta);
+  return orthogonalized(nesterov, backend.matmul_type(nesterov)).contiguous().unbind();
+}
+
 }  // namespace
 
-Optimizer::Optimizer(const Gpt& model, OptimizerSettings settings, Backend backend, Ranks ranks,
-                     bool with_tables)
-    : backend_(backend),
-      use_kernels_(fast::has_kernels(model.parameters()[0], backend)),
-      ranks_(ranks) {
+Optimizer::Optimizer(const Gpt& model, OptimizerSettings settings, Backend backend, Ranks ranks)
+    : backend_(backend), ranks_(ranks) {
   for (const auto& [name, weights] : named_weights(model)) {
-    const bool gain = weights.dim() == 1, in_block = name.starts_with("model.layers.");
-    const bool output = name == "lm_head.weight";  // Its rate is low, so it needs more decay.
-    if (!with_tables && (output || name == "model.embed_tokens.weight")) continue;
-    const double other = gain ? kGainRate : output ? kOutputRate : kEmbeddingRate;
-    Slot slot{.name = name,
-              .weights = weights,
-              .first_moment = torch::zeros_like(weights),
-              .rate = in_block && !gain ? settings.learning_rate : other * settings.proportion(),
-              .weight_decay = gain ? 0 : settings.weight_decay * (output ? 2 : 1)};
-    const bool muon = in_block && !gain && settings.kind == OptimizerKind::muon;
-    if (!muon) slot.second_moment = torch::zeros_like(weights);
-    (muon ? muon_ : adam_).push_back(slot);
+    if (name == kInputEmbeddings || name == kOutputEmbeddings) continue;
+    const bool is_gain = weights.dim() == 1;
+    const bool is_block_matrix = !is_gain && name.starts_with("model.layers.");
+    const bool uses_muon = is_block_matrix && settings.kind == OptimizerKind::muon;
+    const double other_rate = (is_gain ? kGainRate : kEmbeddingRate) * settings.rate_factor();
+    (uses_muon ? muon_ : adam_)
+        .push_back({.name = name,
+                    .weights = weights,
+                    .mean = torch::zeros_like(weights),
+                    .square = uses_muon ? Tensor() : torch::zeros_like(weights),
+                    .rate = is_block_matrix ? settings.learning_rate : other_rate,
+                    .weight_decay = is_gain ? 0 : settings.weight_decay});
   }
-  // Largest first, which balances the ranks and the threads.
-  std::ranges::stable_sort(muon_, std::greater(),
-                           [](const Slot& slot) { return slot.weights.numel(); });
+  // Largest first, which balances the ranks and the threads, and equal shapes together.
+  std::ranges::stable_sort(muon_, std::greater(), [](const Parameter& one) {
+    return std::pair(one.weights.numel(), one.weights.size(0));
+  });
 }
 
-void Optimizer::update(int64_t step, double lr_scale, const Tensor& gradient_scale,
-                       const fast::Jobs& other_jobs) {
-  const torch::NoGradGuard no_autograd;
-  std::map<std::tuple<int64_t, int64_t>, std::vector<Slot>, std::greater<>>
-      by_shape;  // Largest first.
-  for (size_t i = ranks_.rank; i < muon_.size(); i += ranks_.count)
-    by_shape[{muon_[i].weights.numel(), muon_[i].weights.size(0)}].push_back(muon_[i]);
-
-  fast::Jobs jobs;
-  for (const auto& [shape, slots] : by_shape)
-    update_with_muon(slots, step, lr_scale, gradient_scale, jobs);
-  for (const Slot& slot : adam_) update_with_adam(slot, step, lr_scale, gradient_scale, jobs);
-  jobs.insert(jobs.end(), other_jobs.begin(), other_jobs.end());
-  fast::run_jobs(jobs);
-  share_among_ranks(&Slot::weights);
+Tensors Optimizer::parameters() const {
+  Tensors all;
+  for (const Parameter& one : muon_) all.push_back(one.weights);
+  for (const Parameter& one : adam_) all.push_back(one.weights);
+  return all;
 }
 
-int64_t Optimizer::owner(const Tensor& weights) const {
-  const auto found =
-      std::ranges::find_if(muon_, [&](const Slot& slot) { return slot.weights.is_same(weights); });
-  return found == muon_.end() ? kEveryRank : (found - muon_.begin()) % ranks_.count;
-}
-
-void Optimizer::update_with_adam(const Slot& slot, int64_t step, double lr_scale,
-                                 const Tensor& scale, fast::Jobs& jobs) const {
-  const double rate = slot.rate * lr_scale;
-  constexpr float kBeta1 = 0.8, kBeta2 = 0.99, kEpsilon = 1e-10;
-  const float correction1 = 1 - std::pow(kBeta1, step + 1),
-              correction2 = 1 - std::pow(kBeta2, step + 1);
-  const float keep = 1 - rate * slot.weight_decay;
-  if (use_kernels_) {
-    const kernels::AdamStep how{kBeta1,      kBeta2,
-                                kEpsilon,    correction1,
-                                correction2, static_cast<float>(rate),
-                                keep,        scale.item<float>()};
-    fast::add_jobs(jobs, slot.weights.numel(), 1 << 15, [&slot, how](int64_t i, int64_t count) {
-      kernels::adam_update(count, how, floats(slot.weights.grad()) + i,
-                           floats(slot.first_moment) + i, floats(slot.second_moment) + i,
-                           floats(slot.weights) + i);
-    });
-    return;
+void Optimizer::update(int64_t step, double lr_scale) {
+  update_with_muon(step, lr_scale);
+  const Tensor steps_taken = torch::full({}, step + 1.0F, adam_[0].weights.device());
+  for (const Parameter& one : adam_) {
+    at::_fused_adamw_({one.weights.detach()}, {one.weights.grad()}, {one.mean}, {one.square}, {},
+                      {steps_taken}, one.rate * lr_scale, /*beta1=*/0.8, /*beta2=*/0.99,
+                      one.weight_decay, /*eps=*/1e-10, /*amsgrad=*/false, /*maximize=*/false);
   }
-  const Tensor gradient = slot.weights.grad() * scale;
-  slot.first_moment.lerp_(gradient, 1 - kBeta1);
-  slot.second_moment.lerp_(gradient.square(), 1 - kBeta2);
-  const Tensor denominator = (slot.second_moment / correction2).sqrt() + kEpsilon;
-  slot.weights.mul_(keep).addcdiv_(slot.first_moment, denominator, -rate / correction1);
 }
 
-void Optimizer::update_with_muon(const std::vector<Slot>& slots, int64_t step, double lr_scale,
-                                 const Tensor& scale, fast::Jobs& jobs) const {
-  const int64_t rows = slots[0].weights.size(0), columns = slots[0].weights.size(1);
-  const float momentum = muon_momentum(step);
-  const double rate = slots[0].rate * lr_scale, keep = 1 - rate * slots[0].weight_decay;
-  // A tall matrix spreads the same update over more outputs.
-  const double size = rate * std::sqrt(std::max(1.0, static_cast<double>(rows) / columns));
-  if (use_kernels_) {
-    for (const Slot& slot : slots) {
-      jobs.emplace_back([=, this] {
-        const Tensor direction = torch::empty({rows, columns});
-        kernels::muon_direction(rows, columns, momentum, scale.item<float>(),
-                                floats(slot.weights.grad()), floats(slot.first_moment),
-                                floats(direction), backend_.precision);
-        slot.weights.detach().mul_(keep).sub_(direction, size);
-      });
-    }
-    return;
+void Optimizer::update_with_muon(int64_t step, double lr_scale) {
+  // The kernel takes one matrix on each thread. Tensor code takes all those of one shape together,
+  // because a GPU needs longer to start a small matmul than to do it.
+  struct Group {
+    Tensors weights, gradients, means;
+  };
+  std::vector<Group> groups;
+  for (size_t i = ranks_.rank; i < muon_.size(); i += ranks_.count) {
+    const Tensor& weights = muon_[i].weights;
+    if (groups.empty() || fast::has_kernels(weights, backend_) ||
+        groups.back().weights[0].sizes() != weights.sizes())
+      groups.emplace_back();
+    groups.back().weights.push_back(weights.detach());
+    groups.back().gradients.push_back(weights.grad());
+    groups.back().means.push_back(muon_[i].mean);
   }
-  // All the matrices go together, because a GPU takes longer to start a small product than to do
-  // it.
-  Tensors weights, gradients, moments;
-  for (const Slot& slot : slots) {
-    weights.push_back(slot.weights);
-    gradients.push_back(slot.weights.grad());
-    moments.push_back(slot.first_moment);
+  // Momentum starts low, while the gradients change quickly.
+  const float beta = std::lerp(0.85, 0.95, std::min(1.0, step / 300.0));
+  const auto update_group = [&](int64_t n) {
+    const auto& [weights, gradients, means] = groups[n];
+    const double rate = muon_[0].rate * lr_scale;
+    // A tall matrix spreads the same update over more outputs, so it takes a longer step.
+    const double tallness = std::max(1.0, 1.0 * weights[0].size(0) / weights[0].size(1));
+    at::_foreach_mul_(weights, 1 - rate * muon_[0].weight_decay);
+    at::_foreach_sub_(weights, muon_directions(gradients, means, beta, backend_),
+                      rate * std::sqrt(tallness));
+  };
+  if (fast::has_kernels(adam_[0].weights, backend_)) {
+    fast::parallel_each(std::ssize(groups), update_group);
+  } else {
+    for (int64_t n = 0; n < std::ssize(groups); ++n) update_group(n);
   }
-  const Tensor gradient = torch::stack(gradients) * scale;
-  at::_foreach_lerp_(moments, gradient.unbind(), 1 - momentum);
-  const Tensor directions = orthogonalized(gradient.lerp(torch::stack(moments), momentum),
-                                           backend_.matmul_type(gradient));
-  at::_foreach_mul_(weights, keep);
-  at::_foreach_sub_(weights, directions.contiguous().unbind(), size);
+  share_among_ranks(&Parameter::weights);
 }
 
-void Optimizer::share_among_ranks(Tensor Slot::* member) const {
-  for (size_t i = 0; i < muon_.size(); ++i)
-    ranks_.start_broadcast(muon_[i].*member, i % ranks_.count);
-  ranks_.wait();
+void Optimizer::share_among_ranks(Tensor Parameter::* member) const {
+  Tensors tensors;
+  for (const Parameter& one : muon_) tensors.push_back(one.*member);
+  ranks_.broadcast(tensors);
 }
 
 NamedTensors Optimizer::state() {
-  share_among_ranks(&Slot::first_moment);
+  share_among_ranks(&Parameter::mean);
   NamedTensors state;
-  for (const Slot& slot : muon_) state[slot.name + ".momentum"] = slot.first_moment;
-  for (const Slot& slot : adam_) {
-    state[slot.name + ".mean"] = slot.first_moment;
-    state[slot.name + ".square"] = slot.second_moment;
+  for (const Parameter& one : muon_) state[one.name + ".momentum"] = one.mean;
+  for (const Parameter& one : adam_) {
+    state[one.name + ".mean"] = one.mean;
+    state[one.name + ".square"] = one.square;
   }
   return state;
 }

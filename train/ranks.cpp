@@ -1,8 +1,13 @@
 #include "train/ranks.h"
 
-#include "base/error.h"
+#include <sched.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <thread>
+
+#include "base/terminal.h"
 #include "model/fast/machine.h"
-#include "train/cores.h"
 
 #if INTIBAH_MPI
 #include <mpi.h>
@@ -18,25 +23,72 @@ bool was_launched() {
 
 }  // namespace
 
+int64_t share_of_cores(const ProcessorUsers& mine, const ProcessorUsers& all,
+                       const std::function<int(int processor)>& core_of) {
+  std::map<int, double> my_uses, all_uses;  // By core.
+  for (int processor = 0; processor < std::ssize(all); ++processor) {
+    if (all[processor] == 0) continue;
+    const int core = core_of(processor);
+    my_uses[core] += mine[processor];
+    all_uses[core] += all[processor];
+  }
+  double cores = 1e-6;  // So that three thirds make one.
+  for (const auto& [core, uses] : my_uses) cores += uses / all_uses[core];
+  return std::max<int64_t>(1, static_cast<int64_t>(cores));
+}
+
 #if INTIBAH_MPI
 namespace {
 
-// What has been started and not waited for. MPI works on the computer's own memory, so a GPU's
-// tensor has a copy there.
-struct {
-  std::vector<MPI_Request> requests;
-  Tensors tensors, on_host;
-} under_way;
+// 1 for each processor that `process` may run on. 0 is this process.
+ProcessorUsers allowed_processors([[maybe_unused]] pid_t process) {
+  ProcessorUsers allowed{};
+  std::fill_n(allowed.begin(),
+              std::min<size_t>(allowed.size(), std::thread::hardware_concurrency()), 1);
+#ifdef __linux__
+  if (cpu_set_t set; sched_getaffinity(process, sizeof(set), &set) == 0) {
+    for (size_t i = 0; i < allowed.size(); ++i) allowed[i] = CPU_ISSET(i, &set) ? 1 : 0;
+  }
+#endif
+  return allowed;
+}
 
-void start_transfer(const Tensor& x, const auto& start) {
-  const Tensor& on_host = under_way.on_host.emplace_back(x.detach().cpu());
-  under_way.tensors.push_back(x.detach());
-  start(on_host.data_ptr(), on_host.numel(), x.dtype() == torch::kDouble ? MPI_DOUBLE : MPI_FLOAT,
-        &under_way.requests.emplace_back());
-  // MPI moves the earlier transfers on only while it is being called.
-  int done = 0;
-  MPI_Testall(std::ssize(under_way.requests), under_way.requests.data(), &done,
-              MPI_STATUSES_IGNORE);
+// Left to itself, LibTorch takes one thread under mpirun, or else every core.
+void take_share_of_cores(const ProcessorUsers& all) {
+  if (environment_number("OMP_NUM_THREADS") > 0) return;
+  const auto first_sibling = [](int processor) {
+    std::ifstream siblings(
+        std::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", processor));
+    int first = 0;
+    return siblings >> first ? first : processor;
+  };
+  at::set_num_threads(share_of_cores(allowed_processors(0), all, first_sibling));
+}
+
+// By default mpirun binds each of a few ranks to one core, however many the computer has.
+void warn_of_idle_cores(const ProcessorUsers& all) {
+  const auto count = [](const ProcessorUsers& users) {
+    return std::ssize(users) - std::ranges::count(users, 0);
+  };
+  const int64_t used = count(all), offered = count(allowed_processors(getppid()));
+  if (used >= offered) return;
+  warn(
+      "mpirun has bound this computer's ranks to {} of its {} processors. Give mpirun --bind-to "
+      "none to use them all.",
+      used, offered);
+}
+
+// Starts a transfer of each tensor, and waits for all. MPI works on the host's memory.
+void transfer(const Tensors& tensors, const auto& start) {
+  Tensors on_host;
+  std::vector<MPI_Request> requests(tensors.size());
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const Tensor& x = on_host.emplace_back(tensors[i].detach().cpu());
+    start(i, x.data_ptr(), x.numel(), x.dtype() == torch::kDouble ? MPI_DOUBLE : MPI_FLOAT,
+          &requests[i]);
+  }
+  MPI_Waitall(std::ssize(requests), requests.data(), MPI_STATUSES_IGNORE);
+  for (size_t i = 0; i < tensors.size(); ++i) tensors[i].detach().copy_(on_host[i]);
 }
 
 }  // namespace
@@ -60,7 +112,7 @@ Ranks Ranks::join() {
   MPI_Comm computer = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &computer);
   MPI_Comm_rank(computer, &local_rank);
-  ProcessorUsers users = allowed_processors();
+  ProcessorUsers users = allowed_processors(0);
   MPI_Allreduce(MPI_IN_PLACE, users.data(), users.size(), MPI_INT, MPI_SUM, computer);
   MPI_Comm_free(&computer);
   take_share_of_cores(users);
@@ -72,8 +124,8 @@ void Ranks::leave() const {
   if (was_launched()) MPI_Finalize();
 }
 
-int64_t Ranks::max(int64_t value) const {
-  if (count > 1) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
+double Ranks::max(double value) const {
+  if (count > 1) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
   return value;
 }
 
@@ -85,33 +137,18 @@ void Ranks::broadcast(std::string& text) const {
   MPI_Bcast(text.data(), size, MPI_CHAR, 0, MPI_COMM_WORLD);
 }
 
-void Ranks::start_sum(const Tensor& x, int64_t to) const {
+void Ranks::sum(const Tensors& tensors) const {
   if (count == 1) return;
-  start_transfer(x, [&](void* data, int size, MPI_Datatype type, MPI_Request* request) {
-    if (to == kEveryRank) {
-      MPI_Iallreduce(MPI_IN_PLACE, data, size, type, MPI_SUM, MPI_COMM_WORLD, request);
-    } else if (to == rank) {
-      MPI_Ireduce(MPI_IN_PLACE, data, size, type, MPI_SUM, to, MPI_COMM_WORLD, request);
-    } else {
-      MPI_Ireduce(data, nullptr, size, type, MPI_SUM, to, MPI_COMM_WORLD, request);
-    }
+  transfer(tensors, [](int /*i*/, void* data, int size, MPI_Datatype type, MPI_Request* request) {
+    MPI_Iallreduce(MPI_IN_PLACE, data, size, type, MPI_SUM, MPI_COMM_WORLD, request);
   });
 }
 
-void Ranks::start_broadcast(const Tensor& x, int64_t from) const {
+void Ranks::broadcast(const Tensors& tensors) const {
   if (count == 1) return;
-  start_transfer(x, [&](void* data, int size, MPI_Datatype type, MPI_Request* request) {
-    MPI_Ibcast(data, size, type, from, MPI_COMM_WORLD, request);
+  transfer(tensors, [&](int i, void* data, int size, MPI_Datatype type, MPI_Request* request) {
+    MPI_Ibcast(data, size, type, i % count, MPI_COMM_WORLD, request);
   });
-}
-
-void Ranks::wait() const {
-  if (count == 1) return;
-  MPI_Waitall(std::ssize(under_way.requests), under_way.requests.data(), MPI_STATUSES_IGNORE);
-  for (size_t i = 0; i < under_way.tensors.size(); ++i) {
-    if (!under_way.tensors[i].is_cpu()) under_way.tensors[i].copy_(under_way.on_host[i]);
-  }
-  under_way = {};
 }
 
 #else
@@ -121,11 +158,10 @@ Ranks Ranks::join() {
   return {};
 }
 void Ranks::leave() const {}
-int64_t Ranks::max(int64_t value) const { return value; }
+double Ranks::max(double value) const { return value; }
 void Ranks::broadcast(std::string& /*text*/) const {}
-void Ranks::start_sum(const Tensor& /*x*/, int64_t /*to*/) const {}
-void Ranks::start_broadcast(const Tensor& /*x*/, int64_t /*from*/) const {}
-void Ranks::wait() const {}
+void Ranks::sum(const Tensors& /*tensors*/) const {}
+void Ranks::broadcast(const Tensors& /*tensors*/) const {}
 
 #endif
 

@@ -6,10 +6,8 @@
 
 namespace intibah {
 
-inline constexpr int64_t kEveryRank = -1;
-
-// The processes that train one model. By default there is one, and these calls do nothing.
-// Otherwise every rank must make the same calls in the same order.
+// The processes that train one model under MPI, each of which is a rank. By default there is one,
+// and these calls do nothing. Otherwise every rank must make the same calls in the same order.
 struct Ranks {
   int64_t rank = 0;
   int64_t count = 1;
@@ -21,19 +19,27 @@ struct Ranks {
   void leave() const;
 
   bool is_root() const { return rank == 0; }
-  // This rank's part of [0, total).
-  std::pair<int64_t, int64_t> shard(int64_t total) const {
-    return {total * rank / count, total * (rank + 1) / count};
+  // The first of `total` items that this rank takes, and how many.
+  std::pair<int64_t, int64_t> share_of(int64_t total) const {
+    const int64_t first = total * rank / count;
+    return {first, total * (rank + 1) / count - first};
   }
 
-  int64_t max(int64_t value) const;         // The largest of all the ranks' values.
+  double max(double value) const;           // The largest of all the ranks' values.
   void broadcast(std::string& text) const;  // From rank 0.
-
-  // These two work in place, on contiguous float or double. They go on while this rank computes,
-  // and the tensor must be left alone until wait(). Only rank `to` is sure to get the sum.
-  void start_sum(const Tensor& x, int64_t to = kEveryRank) const;
-  void start_broadcast(const Tensor& x, int64_t from) const;
-  void wait() const;
+  // These two work in place, on contiguous float or double. Tensor i is broadcast from rank i %
+  // count.
+  void sum(const Tensors& tensors) const;
+  void broadcast(const Tensors& tensors) const;
 };
+
+// For each processor, how many of this computer's ranks may run on it. One core may be two
+// processors.
+using ProcessorUsers = std::array<int, 1024>;
+
+// The threads for a rank that may run on `mine`: one for each core of its share, and at least one.
+// `core_of` gives the same number for the processors of one core.
+int64_t share_of_cores(const ProcessorUsers& mine, const ProcessorUsers& all,
+                       const std::function<int(int processor)>& core_of);
 
 }  // namespace intibah

@@ -142,20 +142,6 @@ class Doubts {
   int64_t texts_ = 0, bytes_ = 0, lines_ = 0;  // Of that file too.
 };
 
-struct Input {
-  fs::path path;
-  bool named;  // By the user, not found in a folder.
-  int64_t bytes;
-};
-
-struct Listing {
-  std::vector<Input> inputs;               // In the order of reading.
-  std::map<std::string, Strings> skipped;  // The paths, by the reason.
-};
-
-// The files to read, given files, folders and "-". Throws UserError if one cannot be opened.
-Listing list_inputs(const Strings& paths, const ReadSettings& settings);
-
 // The first few, and how many more there are.
 std::string some_of(const Strings& paths);
 

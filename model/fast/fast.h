@@ -22,23 +22,15 @@ void parallel_ranges(int64_t total, int64_t unit, const Work& work) {
   });
 }
 
-// Pieces of work that write to separate places, so that it doesn't matter which thread takes which.
-using Jobs = std::vector<std::function<void()>>;
-
-// Adds a job of work(first, count) for each `size` of `total`.
+// Calls work(n) for each n below `count`. A thread that is free takes the next, so the long ones
+// should come first.
 template <typename Work>
-void add_jobs(Jobs& jobs, int64_t total, int64_t size, const Work& work) {
-  for (int64_t first = 0; first < total; first += size)
-    jobs.emplace_back([=] { work(first, std::min(size, total - first)); });
-}
-
-// A thread that is free takes the next job, so the long ones should come first.
-inline void run_jobs(const Jobs& jobs) {
-  std::atomic<size_t> next = 0;
-  const int64_t workers = std::min<int64_t>(std::ssize(jobs), threads_at_hand());
-  at::parallel_for(0, workers, 1, [&](int64_t /*begin*/, int64_t /*end*/) {
-    for (size_t n = next++; n < jobs.size(); n = next++) jobs[n]();
-  });
+void parallel_each(int64_t count, const Work& work) {
+  std::atomic<int64_t> next = 0;
+  at::parallel_for(0, std::min(count, threads_at_hand()), 1,
+                   [&](int64_t /*begin*/, int64_t /*end*/) {
+                     for (int64_t n = next++; n < count; n = next++) work(n);
+                   });
 }
 
 // A contiguous float tensor, as rows of its last dimension.
@@ -68,6 +60,21 @@ Tensor rms_norm(const Tensor& x, const Tensor& gain);
 Tensor swiglu(const Tensor& gate_up);
 Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets, const Tensor& bias,
                    Precision precision);
+
+// Advances `momentum`, and returns Muon's direction, as in train/optimizer.cpp.
+Tensor muon_direction(const Tensor& gradient, const Tensor& momentum, float beta,
+                      Precision precision);
+
+// For each piece, the indices of the vectors whose sum is its embedding.
+using VectorLists = std::vector<std::vector<int32_t>>;
+
+// The two halves of SparseEmbedding in train/embeddings.h. The second visits only the vectors of
+// `pieces`.
+Tensor sum_vectors(const Tensor& vectors, const VectorLists& lists, const Tensor& pieces,
+                   float scale);
+void sparse_rmsprop(const Tensor& vectors, const Tensor& squares, const VectorLists& lists,
+                    const Tensor& pieces, const Tensor& gradient, kernels::RmsPropStep own,
+                    float shared_rate);
 
 struct AttentionLayer {
   Tensor q_gain, k_gain;       // [D], or both undefined for no QK-norm.

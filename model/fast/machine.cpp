@@ -55,15 +55,11 @@ Machine start_machine(const MachineSettings& settings, int64_t local_rank) {
            settings.precision}};
 }
 
-Precision fastest_precision(const Machine& machine) {
-  // The reference defines the answer, so it does not round its products.
-  if (machine.backend.kernels == Kernels::reference) return Precision::float32;
-  const c10::DeviceGuard current(machine.device);
+bool has_fast_bfloat16(torch::Device device) {
+  if (device.is_cpu()) return kernels::bfloat16_is_faster();
   // Without CUDA's headers, this is how to ask for a compute capability of 8.0 or more.
-  const bool faster = machine.device.is_cpu()
-                          ? kernels::bfloat16_is_faster()
-                          : at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8();
-  return faster ? Precision::bfloat16 : Precision::float32;
+  const c10::DeviceGuard current(device);
+  return at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8();
 }
 
 double memory_limit(const fs::path& root) {

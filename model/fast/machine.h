@@ -29,8 +29,13 @@ struct Machine {
 // computer take its GPUs in turn, by `local_rank`. Throws UserError if the device is not there.
 Machine start_machine(const MachineSettings& settings, int64_t local_rank = 0);
 
-// bfloat16 if the machine's kernels are known to be faster in it, and else float32.
-Precision fastest_precision(const Machine& machine);
+// Whether this device is known to be faster in bfloat16 than in float32.
+bool has_fast_bfloat16(torch::Device device);
+
+// The reference defines the answer, so by default it does not round.
+constexpr Precision default_precision(Kernels kernels, bool fast_bfloat16) {
+  return fast_bfloat16 && kernels != Kernels::reference ? Precision::bfloat16 : Precision::float32;
+}
 
 // The bytes that this process may use: the computer's memory, or the lowest limit of the control
 // groups that it is in, as in a container or a Slurm job. `root` stands for / in tests.

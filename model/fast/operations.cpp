@@ -162,4 +162,64 @@ Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets,
   return {with_backward(losses.mean(), {x, matrix}, backward), losses};
 }
 
+Tensor muon_direction(const Tensor& gradient, const Tensor& momentum, float beta,
+                      Precision precision) {
+  check_shape(gradient, momentum.sizes());
+  const Tensor direction = torch::empty_like(gradient);
+  kernels::muon_direction(gradient.size(0), gradient.size(1), beta, rows_of(gradient).data,
+                          rows_of(momentum).data, rows_of(direction).data, precision);
+  return direction;
+}
+
+Tensor sum_vectors(const Tensor& vectors, const VectorLists& lists, const Tensor& pieces,
+                   float scale) {
+  const Tensor out = torch::empty({pieces.numel(), vectors.size(1)});
+  parallel_ranges(pieces.numel(), kRowUnit, [&](int64_t first, int64_t count) {
+    const Output from = rows_of(vectors), to = rows_of(out);
+    const int64_t* ids = pieces.data_ptr<int64_t>();
+    for (int64_t n = first; n < first + count; ++n)
+      kernels::sum_rows(to.row_step, from, lists[ids[n]], scale, to.row(n));
+  });
+  return out;
+}
+
+void sparse_rmsprop(const Tensor& vectors, const Tensor& squares, const VectorLists& lists,
+                    const Tensor& pieces, const Tensor& gradient, kernels::RmsPropStep own,
+                    float shared_rate) {
+  const int64_t width = vectors.size(1), count = pieces.numel();
+  check_shape(gradient, {count, width});
+  // A counting sort. The gradient's rows for vector used[n] are listed in users[starts[n]] up to
+  // users[starts[n + 1]].
+  const int64_t* ids = pieces.data_ptr<int64_t>();
+  std::vector<int32_t> used, starts{0}, ends(vectors.size(0));
+  for (int64_t row = 0; row < count; ++row) {
+    for (const int32_t vector : lists[ids[row]]) {
+      if (ends[vector]++ == 0) used.push_back(vector);
+    }
+  }
+  for (const int32_t vector : used) starts.push_back(ends[vector] += starts.back());
+  std::vector<int32_t> users(starts.back());
+  for (int32_t row = 0; row < count; ++row) {
+    for (const int32_t vector : lists[ids[row]]) users[--ends[vector]] = row;
+  }
+
+  const Output matrix = rows_of(vectors), rows = rows_of(gradient), mean_squares = rows_of(squares);
+  constexpr int64_t kChunk = 128;
+  parallel_each((std::ssize(used) + kChunk - 1) / kChunk, [&](int64_t chunk) {
+    std::vector<float> sum(width);
+    for (int64_t n = chunk * kChunk, end = std::min<int64_t>(n + kChunk, std::ssize(used)); n < end;
+         ++n) {
+      // The vectors lie scattered in memory, so a later one is prefetched.
+      for (int64_t i = 0; i < width; i += 16)
+        __builtin_prefetch(matrix.row(used[std::min(n + 4, end - 1)]) + i);
+      kernels::sum_rows(width, rows, {users.begin() + starts[n], users.begin() + starts[n + 1]}, 1,
+                        sum.data());
+      kernels::RmsPropStep step = own;
+      if (used[n] >= std::ssize(lists)) step.rate = shared_rate;
+      kernels::rmsprop_update(width, step, sum.data(), mean_squares.data + used[n],
+                              matrix.row(used[n]));
+    }
+  });
+}
+
 }  // namespace intibah::fast

@@ -156,19 +156,23 @@ test("no text leaves the start token, and too much is cut with a note", async ()
   assert.equal(await page.locator(".step-rows tr").count(), 128);
 });
 
-test("4 × 192 with 32,768 pieces fits in 25 MB, with weights within 0.01", async () => {
+test("4 × 192 with 32,768 pieces fits in 25 MB, with its predictions, and weights within 0.01", async () => {
   // Every word of four letters from these sixteen, which is enough for so many pieces.
   const letters = [..."ابتجدرسعفقلمنهوي"];
   const words = Array.from({ length: 16 ** 4 }, (_, n) =>
     [12, 8, 4, 0].map((shift) => letters[(n >> shift) % 16]).join(""),
   );
   writeFileSync(scratch("words.txt"), words.map((w, n) => w + (n % 20 ? " " : "\n\n")).join(""));
-  const flags =
-    "--layers 4 --width 192 --vocab-size 32768 --softmax sampled --steps 3 --batch-size 2";
-  intibah("train", scratch("words.txt"), "-o", scratch("large"), ...flags.split(" "));
+  const pieces = scratch("pieces");
+  intibah("prepare", scratch("words.txt"), STORIES, "-o", pieces, "--vocab-size", "32768");
+  const flags = "--layers 4 --width 192 --steps 100 --batch-size 2".split(" ");
+  intibah("train", STORIES, "--tokenizer", pieces, "-o", scratch("large"), ...flags);
   const file = write("html", [scratch("large")], TEXT, "--live");
   assert(statSync(file).size > 20e6 && statSync(file).size < 25e6);
   const page = await open(file);
   assert(await page.isVisible("#rough-note"));
-  await assertSameWeights(page, readMaps([scratch("large")], TEXT), 1.8);
+  const expected = readMaps([scratch("large")], TEXT);
+  assert(expected.predictions.at(-1)[0].probability > 0.05, "a flat guess would test nothing");
+  await assertSamePredictions(page, expected);
+  await assertSameWeights(page, expected, 1.8);
 });

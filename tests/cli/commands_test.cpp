@@ -12,6 +12,8 @@ TEST(Help, EveryCommandHasAnExample) {
     EXPECT_THAT(overview, HasSubstr("  " + name));
     EXPECT_THAT(succeed({name, "--help"}).out, HasSubstr("Example: intibah " + name));
   }
+  const std::string help = succeed({"train", "--help"}).out;
+  EXPECT_LT(help.find("--minutes"), help.find("READING FILES"));
   EXPECT_THAT(run({"trian"}), fails(2, "not a command"));
   EXPECT_THAT(run({"sample", "nowhere"}), fails(1, "no model at nowhere"));
 }

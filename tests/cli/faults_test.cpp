@@ -109,7 +109,7 @@ TEST(Resume, RefusesOtherDataOtherSettingsAndALaterFormat) {
   EXPECT_THAT(run(resume), fails(1, "other text"));
 
   json state = json::parse(read_file(checkpoint(path, 110) / "state.json"));
-  state["format_version"] = 2;
+  state["format_version"] = 99;
   write_file(checkpoint(path, 110) / "state.json", state.dump());
   EXPECT_THAT(run(resume), fails(1, "Upgrade"));
   EXPECT_TRUE(fs::exists(checkpoint(path, 110)));

@@ -10,12 +10,6 @@ Words one_step(const fs::path& run) {
           "--layers", "1",          "--vocab-size", "400", "--overwrite"};
 }
 
-std::string recorded_precision(const fs::path& run) {
-  const std::string config = read_file(run / "config.toml"), key = "\nprecision = \"";
-  const size_t start = config.find(key) + key.size();
-  return config.substr(start, config.find('"', start) - start);
-}
-
 TEST(Precision, Bfloat16LearnsTheSameRepeatsAndResumesExactlyAndScoresInFloat32) {
   const Scratch folder;
   const Words every_20{"--checkpoint-every", "20"};
@@ -33,30 +27,16 @@ TEST(Precision, Bfloat16LearnsTheSameRepeatsAndResumesExactlyAndScoresInFloat32)
 
   succeed(Words{"train", "-o", folder / "run", "--resume", "--steps", "41"} +
           in_precision("float32"));
-  EXPECT_EQ(recorded_precision(folder / "run"), "float32");
+  EXPECT_EQ(recorded(folder / "run", "precision"), "\"float32\"");
 }
 
 TEST(Precision, WithoutTheInstructionsFloat32IsChosenAndBfloat16DrawsAWarning) {
   const Scratch folder;
   const Launch avx2 = with_variables({"ATEN_CPU_CAPABILITY=avx2"});
   EXPECT_THAT(succeed(one_step(folder / "usual"), avx2).err, testing::Not(HasSubstr("bfloat16")));
-  EXPECT_EQ(recorded_precision(folder / "usual"), "float32");
+  EXPECT_EQ(recorded(folder / "usual", "precision"), "\"float32\"");
   EXPECT_THAT(succeed(one_step(folder / "asked") + in_precision("bfloat16"), avx2).err,
               HasSubstr("bfloat16 may be slow"));
-}
-
-TEST(Precision, TheDefaultIsTheFasterButOldConfigsAndTheReferenceKeepFloat32) {
-  const Scratch folder;
-  const Words usual = one_step(folder / "run");
-  const bool slow =
-      succeed(usual + in_precision("bfloat16")).err.find("may be slow") != std::string::npos;
-  succeed(usual);
-  EXPECT_EQ(recorded_precision(folder / "run"), slow ? "float32" : "bfloat16");
-  for (const Words& more : {Words{"--kernels", "reference"},
-                            Words{"--config", folder.write("mine.toml", "steps = 1")}}) {
-    succeed(usual + more);
-    EXPECT_EQ(recorded_precision(folder / "run"), "float32") << more[0];
-  }
 }
 
 }  // namespace

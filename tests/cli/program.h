@@ -141,9 +141,6 @@ inline Words training(const fs::path& run, int steps, const std::string& text = 
           "--precision", "float32"};
 }
 
-// The recipe of a large vocabulary, at a small one.
-inline Words lazy_recipe() { return {"--softmax", "sampled", "--rows", "letters"}; }
-
 // Shared by the tests that only read it.
 inline fs::path trained_run() {
   static const Scratch folder;
@@ -157,6 +154,13 @@ inline std::vector<json> metrics_of(const fs::path& run) {
   std::istringstream text(read_file(run / "metrics.jsonl"));
   for (std::string line; std::getline(text, line);) lines.push_back(json::parse(line));
   return lines;
+}
+
+// The line of a run's config that sets `name`, without the name.
+inline std::string recorded(const fs::path& run, const std::string& name) {
+  const std::string config = read_file(run / "config.toml"), key = "\n" + name + " = ";
+  const size_t start = config.find(key) + key.size();
+  return config.substr(start, config.find('\n', start) - start);
 }
 
 inline fs::path checkpoint(const fs::path& run, int step) {

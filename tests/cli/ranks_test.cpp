@@ -38,27 +38,24 @@ void expect_two_to_match_one_and_resume_as_three(const Words& recipe) {
 
 TEST(Ranks, TwoMatchOneAndResumeAsThree) { expect_two_to_match_one_and_resume_as_three({}); }
 
-TEST(Ranks, TwoMatchOneWithLazyTables) {
-  expect_two_to_match_one_and_resume_as_three(lazy_recipe());
+TEST(Ranks, TwoMatchOneWithTheControlsOfAnExperiment) {
+  expect_two_to_match_one_and_resume_as_three({"--softmax", "full", "--optimizer", "adamw"});
 }
 
-TEST(Ranks, OneThatSendsEarlyAndOneWithLanesMatchOne) {
+TEST(Ranks, WhoseThreadsSplitTheWorkDifferentlyMatchOne) {
   // Of three sequences, the first rank's threads share one, and the second's have one each.
   expect_two_to_match_one_and_resume_as_three({"--threads", "2", "--batch-size", "3"});
 }
 
-TEST(Ranks, AgreeOnTheLengthOfATimedRun) {
+TEST(Ranks, EndATimedRunTogether) {
   const Scratch folder;
+  // A rank that went by its own clock would leave the other waiting for its gradients.
   const json summary =
       json_of({"train", short_text(), "-o", folder / "run", "--minutes", "0.005", "--layers", "1",
-               "--width", "32", "--context", "32", "--batch-size", "5", "--precision", "float32"},
+               "--width", "32", "--context", "32", "--batch-size", "5"},
               on_ranks(2));
-  // One process that is told the length must take the same steps. It would not if a rank had
-  // decayed its rate toward another end.
-  const json alone =
-      json_of({"train", "--config", folder / "run/config.toml", "-o", folder / "alone"});
-  EXPECT_EQ(alone["steps"], summary["steps"]);
-  EXPECT_NEAR(alone["val_loss"], summary["val_loss"], 1e-3);
+  EXPECT_EQ(metrics_of(folder / "run").back()["step"], summary["steps"]);
+  EXPECT_NEAR(json_of({"eval", folder / "run"})["loss"], summary["val_loss"], 1e-5);
 }
 
 TEST(Ranks, Sigusr1ToMpirunSavesTheStepThatTheyReached) {

@@ -49,44 +49,25 @@ TEST(LostWork, ARunOutlivesTheReaderOfItsMessages) {
   EXPECT_TRUE(fs::exists(checkpoint(folder / "run", 100)));
 }
 
-TEST(TimedRun, KeepsTheSameBestModelAsItsReplay) {
-  const Scratch folder;
-  const std::string text = read_file(short_text());
-  // The epochs, not the clock, end this run, at about 1,000 steps. It overfits long before.
-  const fs::path config = folder.write("small.toml", R"(
-      layers = 1
-      width = 32
-      context = 32
-      vocab-size = 400
-      batch-size = 4
-      weight-decay = 0.02
-      softmax = "full"
-      rows = "plain")");
-  const json timed =
-      json_of({"train", folder.write("little.txt", text.substr(0, text.find("\n\n", 3000))), "-o",
-               folder / "timed", "--minutes", "60", "--max-epochs", "80", "--config", config});
-  EXPECT_LT(timed["best_step"], 0.24 * timed["steps"].get<double>()) << "before it knew its length";
-  succeed({"train", "--config", folder / "timed/config.toml", "-o", folder / "again"});
-  EXPECT_TRUE(same_weights(folder / "timed/model", folder / "again/model"));
-}
-
-TEST(TimedRun, IsNotSizedByTimeThatItSpentSuspended) {
+TEST(TimedRun, DoesNotCountTimeThatItSpentSuspended) {
   const Scratch folder;
   const fs::path path = folder / "run";
-  Process trainer(
-      {"train", short_text(), "-o", path, "--minutes", "0.2", "--layers", "1", "--width", "32"});
+  Process trainer({"train", short_text(), "-o", path, "--minutes", "9", "--max-epochs", "0",
+                   "--layers", "1", "--width", "32"});
   ASSERT_TRUE(trainer.runs_until([&] {
     return fs::exists(path / "data/data.json") && !fs::is_empty(path / "metrics.jsonl");
   }));
   trainer.send(SIGSTOP);
-  std::this_thread::sleep_for(std::chrono::seconds(3));  // More than the time that sizes the run.
+  std::this_thread::sleep_for(std::chrono::seconds(3));
   trainer.send(SIGCONT);
   const auto logged = fs::file_size(path / "metrics.jsonl");
   ASSERT_TRUE(
       trainer.runs_until([&] { return fs::file_size(path / "metrics.jsonl") > logged + 400; }));
   trainer.send(SIGHUP);
   EXPECT_EQ(trainer.wait().status, 128 + SIGHUP);
-  EXPECT_THAT(read_file(path / "config.toml"), HasSubstr("\nsteps = 0\n")) << "it is still timing";
+  const auto metrics = metrics_of(path);
+  for (size_t i = 1; i < metrics.size(); ++i)
+    EXPECT_LT(metrics[i]["seconds"].get<double>() - metrics[i - 1]["seconds"].get<double>(), 3);
 }
 
 TEST(IgnoredFlags, AreRefusedWithTheReason) {

@@ -58,7 +58,7 @@ TEST(Sample, EachPromptOfAFileRepeatsByItsSeed) {
   ASSERT_EQ(lines.size(), 2);
   EXPECT_EQ(lines[1]["prompt"], "في يوم");
   EXPECT_EQ(lines[1]["finish"], "stop");
-  EXPECT_GE(lines[1]["copied_words"], 1);
+  EXPECT_GE(json_of({"sample", trained_run(), "--copied", "--ignore-end"})["copied_words"], 1);
   EXPECT_EQ(
       json_of(sample + Words{"--prompt", "في يوم", "--seed", lines[1]["seed"].dump()})["text"],
       lines[1]["text"]);
@@ -76,15 +76,14 @@ TEST(Compare, ScoresEachRunAndWarnsUntilTheBytesAreTheSame) {
   EXPECT_EQ(json_of(compare + Words{"--on", short_text()})["warnings"], json::array());
 }
 
-TEST(Extend, SurvivesKillsAndRepeatsFromItsConfig) {
+TEST(Extend, SurvivesKillsAndTakesBackAMistypedTotal) {
   const Scratch folder;
   const fs::path path = folder / "run";
   const Words resume{"train", "-o", path, "--resume"};
   succeed(training(path, 40) + Words{"--checkpoint-every", "20"});
   {
-    Process killed(resume + Words{"--steps", "300"});
-    ASSERT_TRUE(killed.runs_until(
-        [&] { return read_file(path / "config.toml").find("resized") != std::string::npos; }));
+    Process killed(resume + Words{"--steps", "6000000"});
+    ASSERT_TRUE(killed.runs_until([&] { return recorded(path, "steps") == "6000000"; }));
   }
   EXPECT_FALSE(fs::exists(path / "summary.json"));
   {
@@ -94,12 +93,10 @@ TEST(Extend, SurvivesKillsAndRepeatsFromItsConfig) {
   EXPECT_EQ(json_of(resume + Words{"--steps", "300"})["steps"], 300);
   EXPECT_EQ(metrics_of(path).size(), 300);
   EXPECT_GT(metrics_of(path)[40]["learning_rate"], metrics_of(path)[39]["learning_rate"]);
-  succeed({"train", "--config", path / "config.toml", "-o", folder / "again"});
-  EXPECT_TRUE(same_weights(checkpoint(path, 300), checkpoint(folder / "again", 300)));
-  EXPECT_THAT(run(resume + Words{"--steps", "200"}), fails(1, "can only be made longer"));
+  EXPECT_THAT(run(resume + Words{"--steps", "200"}), fails(1, "already taken 300 steps"));
 }
 
-TEST(Extend, MinutesAreATotalAndABetterEarlierModelStays) {
+TEST(Extend, ABetterEarlierModelStays) {
   const Scratch folder;
   const fs::path path = folder / "run";
   // So little text is soon learnt by heart, and then the validation loss only rises.
@@ -107,13 +104,47 @@ TEST(Extend, MinutesAreATotalAndABetterEarlierModelStays) {
   const json first = json_of(
       training(path, 200, folder.write("little.txt", text.substr(0, text.find(' ', 1500)))) +
       Words{"--val", stories("egyptian"), "--eval-every", "10"});
-  const Words longer{"train",    "-o",        path,
-                     "--resume", "--minutes", std::to_string(first["seconds"].get<double>() / 40)};
-  const json second = json_of(longer);
-  EXPECT_NEAR(second["steps"], 300, 15);
+  const Words longer{"train", "-o", path, "--resume", "--minutes", "60"};
+  EXPECT_THAT(run(longer), fails(1, "stops after 16 epochs"));
+  const json second = json_of({"train", "-o", path, "--resume", "--steps", "300"});
   EXPECT_EQ(second["best_step"], first["best_step"]);
   EXPECT_EQ(second["val_loss"], first["val_loss"]);
-  EXPECT_EQ(json_of(longer)["steps"], second["steps"]);
+}
+
+TEST(Extend, ATimedRunEndsWithTheFirstStepPastItsTotalHoweverItWasStopped) {
+  const Scratch folder;
+  const fs::path path = folder / "run";
+  const auto expect_end_at = [&](double seconds) {
+    const auto metrics = metrics_of(path);
+    EXPECT_GE(metrics.back()["seconds"], seconds);
+    EXPECT_LT(metrics.at(metrics.size() - 2)["seconds"], seconds);
+    EXPECT_EQ(recorded(path, "steps"), metrics.back()["step"].dump());
+  };
+  const Words resume{"train", "-o", path, "--resume"};
+  Process stopped(resume +
+                  Words{short_text(), "--minutes", "0.05", "--max-epochs", "0", "--width", "32"});
+  ASSERT_TRUE(stopped.runs_until([&] { return fs::exists(checkpoint(path, 1)); }));
+  stopped.send(SIGINT);
+  stopped.wait();
+  succeed(resume + Words{"--kernels", "reference"});  // Its steps are now much slower.
+  expect_end_at(3);
+  const Words longer = resume + Words{"--minutes", "0.1", "--kernels", "fused"};
+  const json extended = json_of(longer);
+  expect_end_at(6);
+  EXPECT_EQ(json_of(longer), extended);
+}
+
+TEST(Sample, FindsCopiesInTheBaseModelsTextOrSaysThatItCannot) {
+  const Scratch folder;
+  fs::copy(trained_run(), folder / "base", fs::copy_options::recursive);
+  std::string digits;
+  for (int n = 0; n < 500; ++n) digits += std::format("{} ", n);
+  succeed({"train", folder.write("digits.txt", digits), "-o", folder / "tuned", "--init",
+           folder / "base", "--steps", "1", "--learning-rate", "0"});
+  const Words sample{"sample", folder / "tuned", "--copied", "--ignore-end"};
+  EXPECT_GE(json_of(sample)["copied_words"], 1);
+  fs::remove_all(folder / "base");
+  EXPECT_THAT(succeed(sample).err, HasSubstr("not at hand"));
 }
 
 }  // namespace

@@ -12,18 +12,18 @@ TEST(Train, LearnsAndReportsWhatEvalFinds) {
   EXPECT_NEAR(scored["bits_per_byte"], summary["val_bits_per_byte"], 1e-6);
   const auto metrics = metrics_of(folder / "run");
   ASSERT_EQ(metrics.size(), 150);
-  EXPECT_NEAR(metrics[0]["loss"], std::log(400), 1e-4);
+  EXPECT_NEAR(metrics[0]["loss"], std::log(400), 0.2) << "an estimate of a uniform guess's";
   EXPECT_LT(metrics[149]["loss"], 4.2);
 }
 
-TEST(Train, OnLittleTextWrapsAroundWarnsAndKeepsTheBestWithTheLastFew) {
+TEST(Train, OnLittleTextWrapsAroundWarnsAndKeepsTheBestModelAndTheLastFewCheckpoints) {
   const Scratch folder;
   const std::string text = read_file(short_text());
   const fs::path little = folder.write("little.txt", text.substr(0, text.find("\n\n", 3000))),
                  path = folder / "run";
   const Outcome outcome =
-      succeed(training(path, 400, little) +
-              Words{"--eval-every", "25", "--checkpoint-every", "25", "--json"});
+      succeed(training(path, 400, little) + Words{"--weight-decay", "0", "--eval-every", "25",
+                                                  "--checkpoint-every", "25", "--json"});
   EXPECT_THAT(outcome.err, HasSubstr("may overfit"));
   const int best = json::parse(outcome.out)["best_step"];
   const auto metrics = metrics_of(path);
@@ -31,8 +31,8 @@ TEST(Train, OnLittleTextWrapsAroundWarnsAndKeepsTheBestWithTheLastFew) {
   EXPECT_GT(metrics.back()["epoch"], 5);
   for (const json& line : metrics)
     EXPECT_GE(line.value("val_loss", 99.0), metrics[best - 1]["val_loss"]);
-  EXPECT_TRUE(same_weights(path / "model", checkpoint(path, best)));
-  EXPECT_EQ(std::distance(fs::directory_iterator(path / "checkpoints"), {}), 4);
+  EXPECT_NEAR(json_of({"eval", path})["loss"], metrics[best - 1]["val_loss"], 1e-5);
+  EXPECT_EQ(std::distance(fs::directory_iterator(path / "checkpoints"), {}), 3);
 }
 
 TEST(Train, ATimedRunChoosesItsModelAndRepeatsFromItsConfig) {
@@ -42,10 +42,67 @@ TEST(Train, ATimedRunChoosesItsModelAndRepeatsFromItsConfig) {
   for (const char* line : {"\nlayers = 2\n", "\nweight-decay = 0.8\n", "\nmax-epochs = 16\n"}) {
     EXPECT_THAT(read_file(folder / "timed/config.toml"), HasSubstr(line));
   }
-  const int steps = json::parse(outcome.out)["steps"];
-  succeed({"train", "--config", folder / "timed/config.toml", "-o", folder / "again"});
-  EXPECT_TRUE(
-      same_weights(checkpoint(folder / "timed", steps), checkpoint(folder / "again", steps)));
+  EXPECT_EQ(
+      json_of({"train", "--config", folder / "timed/config.toml", "-o", folder / "again"})["steps"],
+      json::parse(outcome.out)["steps"]);
+  EXPECT_EQ(recorded(folder / "again", "weight-decay"), "0.8");
+}
+
+TEST(Train, HasOneRecipeHoweverItIsAskedFor) {
+  const Scratch folder;
+  const auto trained = [&](const std::string& name, const Words& words) {
+    succeed(Words{"train", "-o", folder / name} + words);
+    return folder / name;
+  };
+  const fs::path flags = trained("flags", {short_text(), "--steps", "3"});
+  succeed({"prepare", short_text(), "-o", folder / "data"});
+  for (const fs::path& other :
+       {trained("file", {short_text(), "--config", folder.write("a.toml", "steps = 3")}),
+        trained("prepared", {folder / "data", "--steps", "3"})})
+    EXPECT_TRUE(same_weights(flags / "model", other / "model")) << other;
+
+  const fs::path preset = trained("preset", {short_text(), "--preset", "tiny", "--steps", "1"});
+  EXPECT_EQ(recorded(preset, "softmax") + recorded(preset, "rows"), R"("sampled""letters")");
+  const fs::path full = trained("full", {short_text(), "--steps", "3", "--softmax", "full"});
+  EXPECT_EQ(read_file(full / "model/tokenizer.model"), read_file(flags / "model/tokenizer.model"));
+  EXPECT_EQ(json_of({"compare", flags, full})["runs"][1]["settings"], json({{"softmax", "full"}}));
+  EXPECT_EQ(recorded(trained("sized", {short_text(), "--layers", "1", "--minutes", "0.001"}),
+                     "max-epochs"),
+            "16");
+}
+
+TEST(Train, FindsARealBestInARunOfFarTooManyEpochsAndEndsWithASmallFolder) {
+  const Scratch folder;
+  const std::string text = read_file(short_text());
+  const fs::path path = folder / "run";
+  const json summary = json_of(
+      {"train", folder.write("little.txt", text.substr(0, text.find("\n\n", 6000))), "-o", path,
+       "--layers", "1", "--context", "16", "--vocab-size", "1000", "--steps", "1500"});
+  EXPECT_LT(summary["best_step"], 300) << "before the first fifth";
+  EXPECT_LT(summary["val_loss"], std::log(1000) - 0.5);
+  EXPECT_GT(std::ranges::count_if(metrics_of(path),
+                                  [](const json& line) { return line.contains("val_loss"); }),
+            10);
+  const auto bytes_in = [](const fs::path& root) {
+    double bytes = 0;
+    for (const auto& entry : fs::recursive_directory_iterator(root))
+      bytes += entry.is_regular_file() && entry.path().extension() == ".safetensors"
+                   ? entry.file_size()
+                   : 0;
+    return bytes;
+  };
+  EXPECT_LT(bytes_in(path) / bytes_in(path / "model"), 6);
+}
+
+TEST(Train, InitWarnsOnlyIfTheBaseHasLearntTheValidationText) {
+  const Scratch folder;
+  const Words tuning{
+      "train",   short_text(), stories("vocalised"), "-o", folder / "run", "--init", trained_run(),
+      "--steps", "1",          "--overwrite"};
+  EXPECT_THAT(succeed(tuning).err, testing::Not(HasSubstr("has learnt")));
+  const std::string learnt = json_of({"prepare", short_text(), "--preview", "1"})["text"];
+  EXPECT_THAT(succeed(tuning + Words{"--val", folder.write("val.txt", learnt)}).err,
+              HasSubstr("has learnt 100%"));
 }
 
 TEST(Train, TakesPreparedDataAndStandardInputAsItTakesAFile) {
@@ -69,7 +126,7 @@ TEST(Train, FlagsBeatTheFileWhichBeatsThePreset) {
   fs::copy(short_text(), folder / "[كتب]");
   succeed({"train", folder / "[كتب]", "-o", folder / "run", "--config", file, "--batch-size", "010",
            "--steps", "1"});
-  for (const char* line : {"\nlayers = 1\n", "\nheads = 1\n", "\nbatch-size = 10\n",
+  for (const char* line : {"\nlayers = 1\n", "\nheads = 2\n", "\nbatch-size = 10\n",
                            "\ncontext = 256\n", "\nsteps = 1\n", "[كتب]\"]"}) {
     EXPECT_THAT(read_file(folder / "run/config.toml"), HasSubstr(line));
   }
@@ -136,11 +193,10 @@ TEST(Train, InitGoesOnFromAModelWithItsTokenizer) {
               fails(1, "another tokenizer"));
 }
 
-TEST(Train, WithLazyTablesResumesRepeatsAndFineTunes) {
+TEST(Train, ResumesRepeatsAndFineTunes) {
   const Scratch folder;
   const fs::path path = folder / "run";
-  const json summary =
-      json_of(training(path, 100) + lazy_recipe() + Words{"--checkpoint-every", "50"});
+  const json summary = json_of(training(path, 100) + Words{"--checkpoint-every", "50"});
   EXPECT_NEAR(json_of({"eval", path})["loss"], summary["val_loss"], 1e-6);
   EXPECT_LT(summary["val_loss"], 4.5);
 
@@ -150,8 +206,8 @@ TEST(Train, WithLazyTablesResumesRepeatsAndFineTunes) {
   EXPECT_THAT(succeed({"train", "-o", folder / "again", "--resume"}).err, HasSubstr("step 50"));
   EXPECT_TRUE(same_weights(checkpoint(path, 100), checkpoint(folder / "again", 100)));
 
-  const json unmoved = json_of(training(folder / "tuned", 1) + lazy_recipe() +
-                               Words{"--init", path, "--learning-rate", "0"});
+  const json unmoved =
+      json_of(training(folder / "tuned", 1) + Words{"--init", path, "--learning-rate", "0"});
   EXPECT_NEAR(unmoved["val_loss"], summary["val_loss"], 1e-6);
 }
 

@@ -262,8 +262,8 @@ TEST_F(Preparing, SaysThatTheDiskIsFullAndKeepsTheEarlierResult) {
 
 TEST_F(Preparing, RefusesADamagedOrFutureReport) {
   run(lines(20));
-  scratch.write("data/data.json", R"({"format_version": 2})");
-  EXPECT_THAT([&] { is_prepared(folder); }, refuses("format version 2"));
+  scratch.write("data/data.json", R"({"format_version": 99})");
+  EXPECT_THAT([&] { is_prepared(folder); }, refuses("format version 99"));
   scratch.write("data/data.json", R"({"format_vers)");
   EXPECT_THAT([&] { is_prepared(folder); }, refuses("data.json is damaged"));
 }

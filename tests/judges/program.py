@@ -47,6 +47,5 @@ def train(name, *flags, text=STORIES):
 
 @functools.cache
 def trained():
-    """Its tables are folded from letter rows, and its pieces are not sentencepiece's own choice."""
-    flags = "--preset tiny --steps 100 --batch-size 8 --softmax sampled --rows letters"
+    flags = "--preset tiny --steps 100 --batch-size 8"
     return train("tiny", *flags.split()) / "model"

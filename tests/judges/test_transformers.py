@@ -65,6 +65,8 @@ class Transformers(unittest.TestCase):
                 *flags.split(),
                 f"--kernels={kernels}",
                 "--precision=float32",
+                "--softmax=full",
+                "--rows=plain",
                 text=SCRATCH / "train.txt",
             )
             loss = json.loads((run / "metrics.jsonl").read_text())["loss"]
@@ -72,7 +74,11 @@ class Transformers(unittest.TestCase):
             losses[(losses - loss).abs().argmin()].backward(retain_graph=True)
             moments = load_file(run / "checkpoints/step-000001/optimizer.safetensors")
             for name, weights in model.named_parameters():
-                self.assert_close(5 * moments[f"{name}.mean"], weights.grad, name)
+                if f"{name}.mean" in moments:
+                    self.assert_close(5 * moments[f"{name}.mean"], weights.grad, name)
+                else:  # An embedding's optimiser keeps only the mean square of each row.
+                    squares = weights.grad.square().mean(1)
+                    self.assert_close(100 * moments[f"{name}.square"], squares, name)
 
     def test_a_model_that_it_would_compute_wrongly_does_not_load(self):
         for flag, value in [("--positions", "sinusoidal"), ("--attention", "window")]:

@@ -61,7 +61,7 @@ void check_product(MatmulShape shape, int layout, Precision precision) {
   }
 }
 
-TEST(Product, IsRightForEveryLayoutAndPrecisionAndAtEveryEdge) {
+TEST(Matmul, IsRightForEveryLayoutAndPrecisionAndAtEveryEdge) {
   on_each_instruction_set([] {
     for (const MatmulShape shape : std::vector<MatmulShape>{{1, 1, 1},
                                                             {1, 37, 70},
@@ -119,7 +119,7 @@ TEST(AttentionKernel, DropsTheStatedShareAndKeepsTheMean) {
   });
 }
 
-TEST(RowKernels, KeepTheirPropertiesAtWidthsAroundAVector) {
+TEST(LayerKernels, KeepTheirPropertiesAtWidthsAroundAVector) {
   on_each_instruction_set([] {
     for (const int64_t width : {2, 14, 16, 18, 34}) {
       const Rows rows{3, width};
@@ -154,23 +154,17 @@ TEST(RowKernels, KeepTheirPropertiesAtWidthsAroundAVector) {
   });
 }
 
-TEST(UpdateKernels, MuonEvensOutItsDirectionAndAdamStartsByTheSign) {
+TEST(UpdateKernels, MuonEvensOutItsDirection) {
   on_each_instruction_set([] {
     for (const bool wide : {true, false}) {
       const int64_t rows = wide ? 67 : 201, columns = wide ? 201 : 67;
       Matrix gradient(rows, columns), momentum(rows, columns), direction(rows, columns);
-      muon_direction(rows, columns, 0.9F, 1, gradient.data(), momentum.data(), direction.data(),
+      muon_direction(rows, columns, 0.9F, gradient.data(), momentum.data(), direction.data(),
                      wide ? Precision::float32 : Precision::bfloat16);
       const Input side = wide ? direction.in() : direction.in().transposed();
       EXPECT_NEAR(dot(side, 66, side, 66, 201), 0.9, 0.45);
       EXPECT_NEAR(dot(side, 66, side, 1, 201), 0, 0.15);
     }
-    Matrix gradient(1, 19);
-    std::vector<float> mean(19), square(19), weights(19, 2);
-    adam_update(19, {0.8F, 0.9F, 0, 0.2F, 0.1F, 0.25F, 0.5F, 3}, gradient.data(), mean.data(),
-                square.data(), weights.data());
-    for (int i = 0; i < 19; ++i)
-      EXPECT_NEAR(weights[i], 1 - std::copysign(0.25, gradient(0, i)), 1e-5);
   });
 }
 

@@ -20,5 +20,11 @@ TEST(Memory, IsTheLowestLimitOfTheProcesssGroupAndItsParents) {
   EXPECT_EQ(memory_limit(root.path()), 700);
 }
 
+TEST(Precision, IsBfloat16ByDefaultOnlyWhereThatIsFasterAndNeverInTheReference) {
+  EXPECT_EQ(default_precision(Kernels::fused, true), Precision::bfloat16);
+  EXPECT_EQ(default_precision(Kernels::fused, false), Precision::float32);
+  EXPECT_EQ(default_precision(Kernels::reference, true), Precision::float32);
+}
+
 }  // namespace
 }  // namespace intibah

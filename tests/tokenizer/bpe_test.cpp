@@ -1,4 +1,3 @@
-#include "tokenizer/bpe.h"
 
 #include <absl/strings/str_split.h>
 #include <sentencepiece_trainer.h>

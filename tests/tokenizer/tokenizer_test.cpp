@@ -172,8 +172,8 @@ TEST(TokenizerFiles, AreRefusedWhenDamagedOrFromTheFuture) {
     scratch.write("tokenizer_config.json", damaged);
     EXPECT_THAT(load, refuses("tokenizer_config.json is damaged"));
   }
-  scratch.write("tokenizer_config.json", R"({"intibah": {"format_version": 2}})");
-  EXPECT_THAT(load, refuses("format version 2"));
+  scratch.write("tokenizer_config.json", R"({"intibah": {"format_version": 99}})");
+  EXPECT_THAT(load, refuses("format version 99"));
   scratch.write("tokenizer_config.json", config);
   std::string model = read_file(scratch / "tokenizer.model");
   model[model.size() / 2] ^= 1;

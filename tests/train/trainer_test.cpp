@@ -3,7 +3,7 @@
 #include "tests/instruction_sets.h"
 #include "tests/scratch.h"
 #include "tests/tensors.h"
-#include "train/cost.h"
+#include "train/parallel.h"
 
 namespace intibah {
 namespace {
@@ -25,12 +25,12 @@ Vocabulary even_vocabulary(int pieces) {
 // What three steps add to the weights.
 Tensor change(const StepSettings& settings, Backend backend) {
   ModelConfig config = kSmallModel;
-  if (settings.has_lazy_tables()) config.vocab_size = 1001;  // So that a step leaves pieces out.
+  config.vocab_size = 1001;  // So that a step leaves pieces out.
   const auto model = random_model(config);
   const Tensor before = flat(*model), batches = torch::randint(config.vocab_size, {3, 6, 71});
-  Trainer trainer(*model, settings, backend, {}, even_vocabulary(config.vocab_size));
+  Trainer trainer(*model, settings, even_vocabulary(config.vocab_size), backend);
   for (int step = 0; step < 3; ++step) trainer.step(batches[step], step, 1);
-  trainer.fold();
+  trainer.write_embeddings();
   return flat(*model) - before;
 }
 
@@ -48,11 +48,12 @@ TEST(Trainer, TheFusedOptimisersMatchTheirFormulas) {
   }
 }
 
-TEST(Trainer, EachKindOfLazyStepMatchesItsFormulasAndAccumulates) {
-  for (const auto& [softmax, rows] : {std::pair{Softmax::sampled, Rows::letters},
-                                      {Softmax::sampled, Rows::plain},
-                                      {Softmax::full, Rows::letters}}) {
-    StepSettings settings{.batch_size = 6, .clip = 0.1, .softmax = softmax, .rows = rows};
+TEST(Trainer, EachKindOfEmbeddingsMatchesItsFormulasAndAccumulates) {
+  for (const EmbeddingSettings kind : {EmbeddingSettings{Softmax::sampled, Sharing::letters},
+                                       {Softmax::sampled, Sharing::plain},
+                                       {Softmax::full, Sharing::letters},
+                                       {Softmax::full, Sharing::plain}}) {
+    StepSettings settings{.batch_size = 6, .clip = 0.1, .embeddings = kind};
     const Tensor expected = change(settings, kReference);
     settings.batch_size = 2;
     settings.accumulate = 3;
@@ -70,14 +71,12 @@ struct Threads {
 };
 
 TEST(Trainer, AnyNumberOfThreadsTakesTheSameStepAndRepeatsItExactly) {
-  for (const StepSettings& settings : {StepSettings{.batch_size = 6, .dropout = 0.2, .clip = 0.1},
-                                       StepSettings{.batch_size = 3,
-                                                    .accumulate = 2,
-                                                    .softmax = Softmax::sampled,
-                                                    .rows = Rows::letters}}) {
+  for (const StepSettings& settings :
+       {StepSettings{.batch_size = 6, .dropout = 0.2, .clip = 0.1},
+        StepSettings{.batch_size = 3, .accumulate = 2, .embeddings = {Softmax::full}}}) {
     const Threads one(1);
     const Tensor expected = change(settings, kFused);
-    for (const int count : {2, 4, 6, 16}) {  // 16 are too many for lanes.
+    for (const int count : {2, 4, 6, 16}) {  // 16 are too many to take their own sequences.
       const Threads threads(count);
       const Tensor actual = change(settings, kFused);
       EXPECT_LT(relative_gap(actual, expected), 1e-3) << count;
@@ -86,29 +85,32 @@ TEST(Trainer, AnyNumberOfThreadsTakesTheSameStepAndRepeatsItExactly) {
   }
 }
 
-TEST(Passes, ThreadsTakeTheirOwnSequencesIfThatKeepsThemBusyAndFitsInMemory) {
+TEST(WorkSplit, ThreadsTakeTheirOwnSequencesIfThatKeepsThemBusyAndFitsInMemory) {
   const Threads threads(16);
   const auto plan = [](const ModelConfig& config, const StepSettings& settings) {
-    return plan_passes(config, settings, kFused, torch::kCPU, settings.sequences());
+    return split_work(config, settings, kFused, torch::kCPU, settings.sequences());
   };
   const ModelConfig planned{
       .vocab_size = 32768, .heads = 3, .width = 192, .feed_forward = 512, .context = 256};
-  EXPECT_EQ(plan(planned, {.batch_size = 16, .softmax = Softmax::sampled}).lanes, 16);
-  EXPECT_EQ(plan(planned, {.batch_size = 16, .softmax = Softmax::full}).lanes, 1);
-  EXPECT_EQ(plan({}, {.batch_size = 17}).lanes, 1);
-  EXPECT_EQ(plan({}, {.batch_size = 2, .accumulate = 32}).lanes, 1);
-  const Passes accumulating = plan({}, {.batch_size = 32, .accumulate = 8});
-  EXPECT_EQ(accumulating.lanes * accumulating.sequences, 32) << "--batch-size bounds the memory";
+  EXPECT_EQ(plan(planned, {.batch_size = 16}).workers, 16);
+  EXPECT_EQ(plan(planned, {.batch_size = 16, .embeddings = {Softmax::full}}).workers, 1);
+  EXPECT_EQ(plan({}, {.batch_size = 17}).workers, 1);
+  EXPECT_EQ(plan({}, {.batch_size = 2, .accumulate = 32}).workers, 1);
+  const WorkSplit accumulating = plan({}, {.batch_size = 32, .accumulate = 8});
+  EXPECT_EQ(accumulating.workers * accumulating.micro_batch, 32)
+      << "--batch-size bounds the memory";
 }
 
-TEST(Passes, AGpuTakesTheBasePresetsBatchInQuarters) {
+TEST(WorkSplit, AGpuTakesTheBasePresetsBatchInQuarters) {
   const ModelConfig base{.vocab_size = 16384,
                          .layers = 6,
                          .heads = 8,
                          .width = 512,
                          .feed_forward = 1376,
                          .context = 512};
-  EXPECT_LE(plan_passes(base, {.batch_size = 64}, kLibtorchBfloat16, torch::kCUDA, 64).sequences,
+  EXPECT_LE(split_work(base, {.batch_size = 64, .embeddings = {Softmax::full}}, kLibtorchBfloat16,
+                       torch::kCUDA, 64)
+                .micro_batch,
             16);
 }
 
@@ -123,13 +125,13 @@ TEST(Trainer, TheSampledSoftmaxLearnsTheFullOnesProbabilities) {
   const auto draw = [&](int64_t count) {
     return shares.multinomial(count * 71, true).view({count, 71});
   };
-  Trainer trainer(model, {.batch_size = 4, .softmax = Softmax::sampled}, kFused, {}, {shares});
+  Trainer trainer(model, {.batch_size = 4}, {shares}, kFused);
   double estimate = 0;
   for (int step = 0; step < 300; ++step) {
     const double loss = trainer.step(draw(4), step, 1 - step / 300.0);
     if (step >= 250) estimate += loss / 50;
   }
-  trainer.fold();
+  trainer.write_embeddings();
   const Tensor unseen = draw(100);
   const double loss =
       model.loss(unseen.slice(1, 0, -1), unseen.slice(1, 1), {kFused}).mean.item<double>();
@@ -137,20 +139,21 @@ TEST(Trainer, TheSampledSoftmaxLearnsTheFullOnesProbabilities) {
   EXPECT_NEAR(estimate, loss, 0.1);
 }
 
-TEST(Optimizer, DecaysEachGroupAtItsOwnRate) {
+TEST(Trainer, DecaysEachGroupAtItsOwnRate) {
   const auto model = random_model();
-  for (Tensor& weights : model->parameters()) {
-    weights.detach().fill_(1);
-    weights.mutable_grad() = torch::zeros_like(weights);
-  }
-  Optimizer optimizer(*model, {.weight_decay = 0.5}, kFused);
-  optimizer.update(0, 1, torch::ones({}));
+  // With no final gain, no gradient reaches the weights, and only the decay is left.
+  for (const auto& [name, weights] : named_weights(*model))
+    weights.detach().fill_(name == "model.norm.weight" ? 0 : 1);
+  Trainer trainer(*model, {.batch_size = 2, .optimizer = {.weight_decay = 0.5}},
+                  even_vocabulary(101), kFused);
+  trainer.step(torch::randint(101, {2, 71}), 0, 1);
+  trainer.write_embeddings();
   const NamedTensors weights = named_weights(*model);
   const auto lost = [&](const char* name) { return 1 - weights.at(name).mean().item<double>(); };
   EXPECT_NEAR(lost("model.layers.0.mlp.down_proj.weight"), 0.02 * 0.5, 1e-6);
   EXPECT_NEAR(lost("model.embed_tokens.weight"), 0.05 * 0.5, 1e-6);
   EXPECT_NEAR(lost("lm_head.weight"), 0.006 * 0.5 * 2, 1e-6);
-  EXPECT_EQ(lost("model.norm.weight"), 0);
+  EXPECT_EQ(lost("model.layers.0.input_layernorm.weight"), 0);
 }
 
 TEST(Trainer, AccumulatingIsOneLargerBatchWithTheSameDropout) {
@@ -162,14 +165,36 @@ TEST(Trainer, AccumulatingIsOneLargerBatchWithTheSameDropout) {
 
 TEST(Trainer, ClipsTheNormOfAllGradientsTogether) {
   const auto model = random_model();
-  Trainer trainer(*model, {.batch_size = 2, .clip = 0.01, .optimizer = {OptimizerKind::adamw}},
-                  kFused);
-  trainer.step(torch::randint(101, {2, 71}), 0, 1);
+  const Tensor sequences = torch::randint(101, {2, 71});
+  const Tensor loss = model->loss(sequences.slice(1, 0, -1), sequences.slice(1, 1), {}).mean;
   double squares = 0;
-  for (const auto& [name, moment] : trainer.state()) {
-    if (name.ends_with(".mean")) squares += moment.square().sum().item<double>();
+  for (const Tensor& gradient : torch::autograd::grad({loss}, model->parameters()))
+    squares += gradient.square().sum().item<double>();
+  const Tensor gain = named_weights(*model).at("model.norm.weight");
+  const Tensor unclipped = torch::autograd::grad(
+      {model->loss(sequences.slice(1, 0, -1), sequences.slice(1, 1), {}).mean}, {gain})[0];
+
+  Trainer trainer(*model, {.batch_size = 2, .clip = 0.01, .embeddings = {Softmax::full}},
+                  even_vocabulary(101), kFused);
+  trainer.step(sequences, 0, 1);
+  EXPECT_TRUE(is_close(gain.grad(), unclipped * 0.01 / std::sqrt(squares), 1e-4));
+}
+
+TEST(Optimizer, AdamWFollowsItsFormula) {
+  const auto model = random_model();
+  Optimizer optimizer(*model, {OptimizerKind::adamw, 0.003, 0.5}, kFused);
+  const Tensor weights = optimizer.parameters().at(1);
+  ASSERT_EQ(weights.dim(), 2);
+  Tensor expected = weights.detach().clone(), mean = torch::zeros({}), square = torch::zeros({});
+  for (int step = 1; step <= 3; ++step) {
+    for (const Tensor& each : optimizer.parameters()) each.mutable_grad() = torch::randn_like(each);
+    mean = 0.8 * mean + 0.2 * weights.grad();
+    square = 0.99 * square + 0.01 * weights.grad().square();
+    expected = expected * (1 - 0.003 * 0.5) - 0.003 * mean / (1 - std::pow(0.8, step)) /
+                                                  (square / (1 - std::pow(0.99, step))).sqrt();
+    optimizer.update(step - 1, 1);
   }
-  EXPECT_NEAR(std::sqrt(squares), 0.01 * (1 - 0.8), 1e-7);
+  EXPECT_TRUE(is_within(weights, expected, 1e-6));
 }
 
 TEST(Trainer, EveryVariantLearnsOnEveryBackend) {
@@ -177,7 +202,7 @@ TEST(Trainer, EveryVariantLearnsOnEveryBackend) {
   for (const ModelConfig& config : all_variants()) {
     for (const Backend backend : {kFused, kFusedBfloat16, kLibtorchBfloat16}) {
       const Gpt model(config);
-      Trainer trainer(model, {.batch_size = 2}, backend);
+      Trainer trainer(model, {.batch_size = 2}, even_vocabulary(101), backend);
       double loss = 0;
       for (int step = 0; step < 30; ++step) loss = trainer.step(counting, step, 1);
       EXPECT_LT(loss, std::log(101) / 3);
@@ -189,7 +214,7 @@ TEST(Trainer, ALossThatIsNotFiniteStopsBeforeTheUpdate) {
   const auto model = random_model();
   model->named_parameters()["norm"].detach().fill_(INFINITY);
   const Tensor before = flat(*model);
-  Trainer trainer(*model, {.batch_size = 2}, kFused);
+  Trainer trainer(*model, {.batch_size = 2}, even_vocabulary(101), kFused);
   EXPECT_THAT([&] { trainer.step(torch::randint(101, {2, 71}), 0, 1); }, refuses("diverged"));
   EXPECT_TRUE(flat(*model).equal(before));
 }

@@ -237,22 +237,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace intibah::kernels {
 
-HWY_EXPORT(attend);
-HWY_EXPORT(attend_backward);
-HWY_EXPORT(dropout_factors);
-
-void attend(Head head, Input q, Input k, Input v, Output out, Output statistics) {
-  HWY_DYNAMIC_DISPATCH(attend)(head, q, k, v, out, statistics);
-}
-
-void attend_backward(Head head, Input q, Input k, Input v, Input out, Input statistics, Input dout,
-                     Output dq, Output dk, Output dv) {
-  HWY_DYNAMIC_DISPATCH(attend_backward)(head, q, k, v, out, statistics, dout, dq, dk, dv);
-}
-
-void dropout_factors(Head head, Output factors) {
-  HWY_DYNAMIC_DISPATCH(dropout_factors)(head, factors);
-}
+INTIBAH_KERNEL(attend);
+INTIBAH_KERNEL(attend_backward);
+INTIBAH_KERNEL(dropout_factors);
 
 }  // namespace intibah::kernels
 #endif

@@ -13,6 +13,10 @@
 // share of the work, so a result repeats exactly.
 namespace intibah::kernels {
 
+// A kernel is called like a function. It is a pointer to the version for this processor.
+template <typename Function>
+using Kernel = Function* const;
+
 // Floats that are read: element (i, j) is data[i * row_step + j * column_step].
 struct Input {
   const float* data;
@@ -61,17 +65,19 @@ struct MatmulShape {
 enum class Write : uint8_t { assign, add };
 
 // c[rows, columns] = or += a[rows, depth] · b[depth, columns], in blocks that fit the caches.
-void matmul(MatmulShape shape, Input a, Input b, Output c, Write write, Precision precision);
+extern Kernel<void(MatmulShape shape, Input a, Input b, Output c, Write write, Precision precision)>
+    matmul;
 
 // The same in float32, for operands that are in cache already. The rows of b must be contiguous.
-void matmul_in_cache(MatmulShape shape, Input a, Input b, Output c, Write write);
+extern Kernel<void(MatmulShape shape, Input a, Input b, Output c, Write write)> matmul_in_cache;
 
 // c[size, size] = a[size, depth] · aᵀ, computing only one triangle's blocks.
-void matmul_by_transpose(int64_t size, int64_t depth, Input a, Output c, Precision precision);
+extern Kernel<void(int64_t size, int64_t depth, Input a, Output c, Precision precision)>
+    matmul_by_transpose;
 
 // Whether this processor has bfloat16 instructions that are known to outrun its float32 ones.
 // Any other computes the same results, but may be slower.
-bool bfloat16_is_faster();
+extern Kernel<bool()> bfloat16_is_faster;
 
 // The layers that treat each row by itself, each as one visit to the row.
 
@@ -80,24 +86,26 @@ struct Rows {
   int64_t width;
 };
 
-void copy_rows(Rows rows, Input x, Output out);
+extern Kernel<void(Rows rows, Input x, Output out)> copy_rows;
 
 // out = x / √(mean(x²) + ε) ∘ gain. The backward pass adds to dgain, and dx may be dout.
-void rms_norm(Rows rows, Input x, const float* gain, Output out);
-void rms_norm_backward(Rows rows, Input x, const float* gain, Input dout, Output dx, float* dgain);
+extern Kernel<void(Rows rows, Input x, const float* gain, Output out)> rms_norm;
+extern Kernel<void(Rows rows, Input x, const float* gain, Input dout, Output dx, float* dgain)>
+    rms_norm_backward;
 
 // Rotates each pair (x[i], x[i + width / 2]) in place. A row of `cos_sin` holds the cosines and
 // then the sines. With `direction` -1 it rotates back, which is also the backward pass.
-void rotate(Rows rows, Input cos_sin, float direction, Output x);
+extern Kernel<void(Rows rows, Input cos_sin, float direction, Output x)> rotate;
 
 // out = silu(gate) ∘ up, where a row of gate_up is the gate and then up, each `width` long.
-void swiglu(Rows rows, Input gate_up, Output out);
-void swiglu_backward(Rows rows, Input gate_up, Input dout, Output dgate_up);
+extern Kernel<void(Rows rows, Input gate_up, Output out)> swiglu;
+extern Kernel<void(Rows rows, Input gate_up, Input dout, Output dgate_up)> swiglu_backward;
 
 // Writes each row's -log softmax(logits + bias)[target], and replaces the logits by `scale` times
 // that loss's gradient. `bias` is one row, or null.
-void cross_entropy(Rows rows, Output logits, const float* bias, const int64_t* targets, float scale,
-                   float* losses);
+extern Kernel<void(Rows rows, Output logits, const float* bias, const int64_t* targets, float scale,
+                   float* losses)>
+    cross_entropy;
 
 // One head of one sequence. Query i stands at position past + i, and sees the `window` keys that
 // end there. Shapes below: T queries, S = past + T keys, D head size.
@@ -115,29 +123,20 @@ struct Head {
 //   q, out       [T, D]
 //   k, v         [S, D]
 //   statistics   [T, 2]  each row's top score and 1 / Σ exp, to rebuild the weights from
-void attend(Head head, Input q, Input k, Input v, Output out, Output statistics);
+extern Kernel<void(Head head, Input q, Input k, Input v, Output out, Output statistics)> attend;
 
 // The gradients of attend(), given its results. dq, dk and dv are assigned.
-void attend_backward(Head head, Input q, Input k, Input v, Input out, Input statistics, Input dout,
-                     Output dq, Output dk, Output dv);
+extern Kernel<void(Head head, Input q, Input k, Input v, Input out, Input statistics, Input dout,
+                   Output dq, Output dk, Output dv)>
+    attend_backward;
 
 // What attend() multiplies each weight by: 0 or 1 / (1 - dropout). factors is [T, S].
-void dropout_factors(Head head, Output factors);
-
-struct AdamStep {
-  float beta1, beta2, epsilon;
-  float correction1, correction2;  // 1 - beta^step
-  float rate;
-  float keep;            // 1 - rate · weight decay
-  float gradient_scale;  // From clipping.
-};
-
-// One AdamW step on `count` weights, in one pass.
-void adam_update(int64_t count, AdamStep step, const float* gradient, float* mean, float* square,
-                 float* weights);
+extern Kernel<void(Head head, Output factors)> dropout_factors;
 
 // out = scale × the sum of the rows of `matrix` that are listed in `which`.
-void sum_rows(int64_t width, Input matrix, std::span<const int32_t> which, float scale, float* out);
+extern Kernel<void(int64_t width, Input matrix, std::span<const int32_t> which, float scale,
+                   float* out)>
+    sum_rows;
 
 struct RmsPropStep {
   float beta, epsilon, correction;
@@ -146,8 +145,9 @@ struct RmsPropStep {
 
 // Adds the gradient's mean square to `square`, which the caller has multiplied by beta, and moves
 // one vector.
-void rmsprop_update(int64_t width, RmsPropStep step, const float* gradient, float* square,
-                    float* vector);
+extern Kernel<void(int64_t width, RmsPropStep step, const float* gradient, float* square,
+                   float* vector)>
+    rmsprop_update;
 
 // Each Newton–Schulz step maps every singular value s to a s + b s³ + c s⁵. These values, from
 // Muon (Jordan et al., 2024), drive them quickly to about 1.
@@ -155,7 +155,8 @@ inline constexpr std::array<float, 3> kNewtonSchulz = {3.4445F, -4.7750F, 2.0315
 inline constexpr int kNewtonSchulzSteps = 5;
 
 // Advances `momentum`, and writes the orthogonalised Nesterov step. All are [rows, columns].
-void muon_direction(int64_t rows, int64_t columns, float beta, float gradient_scale,
-                    const float* gradient, float* momentum, float* direction, Precision precision);
+extern Kernel<void(int64_t rows, int64_t columns, float beta, const float* gradient,
+                   float* momentum, float* direction, Precision precision)>
+    muon_direction;
 
 }  // namespace intibah::kernels

@@ -111,40 +111,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace intibah::kernels {
 
-HWY_EXPORT(copy_rows);
-HWY_EXPORT(rms_norm);
-HWY_EXPORT(rms_norm_backward);
-HWY_EXPORT(rotate);
-HWY_EXPORT(swiglu);
-HWY_EXPORT(swiglu_backward);
-HWY_EXPORT(cross_entropy);
-
-void copy_rows(Rows rows, Input x, Output out) { HWY_DYNAMIC_DISPATCH(copy_rows)(rows, x, out); }
-
-void rms_norm(Rows rows, Input x, const float* gain, Output out) {
-  HWY_DYNAMIC_DISPATCH(rms_norm)(rows, x, gain, out);
-}
-
-void rms_norm_backward(Rows rows, Input x, const float* gain, Input dout, Output dx, float* dgain) {
-  HWY_DYNAMIC_DISPATCH(rms_norm_backward)(rows, x, gain, dout, dx, dgain);
-}
-
-void rotate(Rows rows, Input cos_sin, float direction, Output x) {
-  HWY_DYNAMIC_DISPATCH(rotate)(rows, cos_sin, direction, x);
-}
-
-void swiglu(Rows rows, Input gate_up, Output out) {
-  HWY_DYNAMIC_DISPATCH(swiglu)(rows, gate_up, out);
-}
-
-void swiglu_backward(Rows rows, Input gate_up, Input dout, Output dgate_up) {
-  HWY_DYNAMIC_DISPATCH(swiglu_backward)(rows, gate_up, dout, dgate_up);
-}
-
-void cross_entropy(Rows rows, Output logits, const float* bias, const int64_t* targets, float scale,
-                   float* losses) {
-  HWY_DYNAMIC_DISPATCH(cross_entropy)(rows, logits, bias, targets, scale, losses);
-}
+INTIBAH_KERNEL(copy_rows);
+INTIBAH_KERNEL(rms_norm);
+INTIBAH_KERNEL(rms_norm_backward);
+INTIBAH_KERNEL(rotate);
+INTIBAH_KERNEL(swiglu);
+INTIBAH_KERNEL(swiglu_backward);
+INTIBAH_KERNEL(cross_entropy);
 
 }  // namespace intibah::kernels
 #endif

@@ -199,8 +199,8 @@ void matmul_by_transpose(int64_t size, int64_t depth, Input a, Output c, Precisi
   constexpr int64_t kBlock = 64;
   for (int64_t j = 0; j < size; j += kBlock) {
     const int64_t width = std::min(kBlock, size - j);
-    HWY_NAMESPACE::matmul({j + width, width, depth}, a, a.from(j).transposed(), c.from(0, j),
-                          Write::assign, precision);
+    matmul({j + width, width, depth}, a, a.from(j).transposed(), c.from(0, j), Write::assign,
+           precision);
     transpose(j, width, c.row(0) + j, c.row_step, c.row(j), c.row_step);
   }
 }
@@ -214,24 +214,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace intibah::kernels {
 
-HWY_EXPORT(matmul);
-HWY_EXPORT(matmul_in_cache);
-HWY_EXPORT(matmul_by_transpose);
-HWY_EXPORT(bfloat16_is_faster);
-
-void matmul(MatmulShape shape, Input a, Input b, Output c, Write write, Precision precision) {
-  HWY_DYNAMIC_DISPATCH(matmul)(shape, a, b, c, write, precision);
-}
-
-void matmul_in_cache(MatmulShape shape, Input a, Input b, Output c, Write write) {
-  HWY_DYNAMIC_DISPATCH(matmul_in_cache)(shape, a, b, c, write);
-}
-
-void matmul_by_transpose(int64_t size, int64_t depth, Input a, Output c, Precision precision) {
-  HWY_DYNAMIC_DISPATCH(matmul_by_transpose)(size, depth, a, c, precision);
-}
-
-bool bfloat16_is_faster() { return HWY_DYNAMIC_DISPATCH(bfloat16_is_faster)(); }
+INTIBAH_KERNEL(matmul);
+INTIBAH_KERNEL(matmul_in_cache);
+INTIBAH_KERNEL(matmul_by_transpose);
+INTIBAH_KERNEL(bfloat16_is_faster);
 
 }  // namespace intibah::kernels
 #endif

@@ -13,6 +13,11 @@
 #include <cstdint>
 #include <numbers>
 
+// Defines a kernel of kernels.h, which Highway dispatches to the best instruction set at run time.
+#define INTIBAH_KERNEL(name) \
+  HWY_EXPORT(name);          \
+  decltype(name) name = [](auto... arguments) { return HWY_DYNAMIC_DISPATCH(name)(arguments...); }
+
 HWY_BEFORE_NAMESPACE();
 namespace intibah::kernels::HWY_NAMESPACE {
 

@@ -17,20 +17,6 @@ HWY_INLINE Vector blend(Vector old, Vector fresh, float beta) {
   return hn::MulAdd(old - fresh, splat(beta), fresh);
 }
 
-void adam_update(int64_t count, AdamStep step, const float* gradient, float* mean, float* square,
-                 float* weights) {
-  sweep(count, [&](auto at) HWY_ATTR {
-    const Vector g = at.load(gradient) * splat(step.gradient_scale);
-    const Vector m = blend(at.load(mean), g, step.beta1);
-    const Vector v = blend(at.load(square), g * g, step.beta2);
-    const Vector spread = hn::Sqrt(v * splat(1 / step.correction2)) + splat(step.epsilon);
-    const Vector change = m * splat(step.rate / step.correction1) / spread;
-    at.store(m, mean);
-    at.store(v, square);
-    at.store(hn::MulSub(at.load(weights), splat(step.keep), change), weights);
-  });
-}
-
 void sum_rows(int64_t width, Input matrix, std::span<const int32_t> which, float scale,
               float* out) {
   sweep(width, [&](auto at) HWY_ATTR {
@@ -52,8 +38,8 @@ void rmsprop_update(int64_t width, RmsPropStep step, const float* gradient, floa
   });
 }
 
-void muon_direction(int64_t rows, int64_t columns, float beta, float gradient_scale,
-                    const float* gradient, float* momentum, float* direction, Precision precision) {
+void muon_direction(int64_t rows, int64_t columns, float beta, const float* gradient,
+                    float* momentum, float* direction, Precision precision) {
   const int64_t count = rows * columns, side = std::min(rows, columns);
   thread_local Workspace x_space, gram_space;
   // Two buffers take turns, starting so that the last step lands in `direction`.
@@ -63,7 +49,7 @@ void muon_direction(int64_t rows, int64_t columns, float beta, float gradient_sc
 
   Vector squares = splat(0);
   sweep(count, [&](auto at) HWY_ATTR {
-    const Vector g = at.load(gradient) * splat(gradient_scale);
+    const Vector g = at.load(gradient);
     const Vector m = blend(at.load(momentum), g, beta), ahead = blend(m, g, beta);
     squares = hn::MulAdd(ahead, ahead, squares);
     at.store(m, momentum);
@@ -94,31 +80,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace intibah::kernels {
 
-HWY_EXPORT(adam_update);
-HWY_EXPORT(sum_rows);
-HWY_EXPORT(rmsprop_update);
-HWY_EXPORT(muon_direction);
-
-void sum_rows(int64_t width, Input matrix, std::span<const int32_t> which, float scale,
-              float* out) {
-  HWY_DYNAMIC_DISPATCH(sum_rows)(width, matrix, which, scale, out);
-}
-
-void rmsprop_update(int64_t width, RmsPropStep step, const float* gradient, float* square,
-                    float* vector) {
-  HWY_DYNAMIC_DISPATCH(rmsprop_update)(width, step, gradient, square, vector);
-}
-
-void adam_update(int64_t count, AdamStep step, const float* gradient, float* mean, float* square,
-                 float* weights) {
-  HWY_DYNAMIC_DISPATCH(adam_update)(count, step, gradient, mean, square, weights);
-}
-
-void muon_direction(int64_t rows, int64_t columns, float beta, float gradient_scale,
-                    const float* gradient, float* momentum, float* direction, Precision precision) {
-  HWY_DYNAMIC_DISPATCH(muon_direction)
-  (rows, columns, beta, gradient_scale, gradient, momentum, direction, precision);
-}
+INTIBAH_KERNEL(sum_rows);
+INTIBAH_KERNEL(rmsprop_update);
+INTIBAH_KERNEL(muon_direction);
 
 }  // namespace intibah::kernels
 #endif

@@ -1,0 +1,61 @@
+#include "inspect/grammar.h"
+
+#include <numeric>
+
+#include "model/score.h"
+
+namespace intibah {
+
+std::array<double, 2> Accuracy::interval() const {
+  constexpr double kZ = 1.959964;
+  const double n = pairs, centre = right + kZ * kZ / 2;
+  const double reach = kZ * std::sqrt(right * (n - right) / n + kZ * kZ / 4);
+  return {std::max(0.0, (centre - reach) / (n + kZ * kZ)),
+          std::min(1.0, (centre + reach) / (n + kZ * kZ))};
+}
+
+PairsTest::PairsTest(std::span<const MinimalPair> pairs, const Model& model) : gpt_(*model.gpt) {
+  for (const auto& [good, bad, kind] : pairs) {
+    sentences_.push_back(model.encode(good));
+    sentences_.push_back(model.encode(bad));
+    kinds_.push_back(kind);
+  }
+}
+
+GrammarResult PairsTest::run(const ForwardOptions& options,
+                             const std::function<void(double)>& progress) const {
+  // In a long sentence, overlapping windows keep the changed word's context in view.
+  const int64_t stride = (gpt_.config().context + 1) / 2;
+  std::vector<double> sums;
+  for (const std::vector<float>& each : score_each(gpt_, sentences_, stride, options, progress)) {
+    sums.push_back(std::accumulate(each.begin(), each.end(), 0.0));
+  }
+  return tally(sums);
+}
+
+GrammarResult PairsTest::run_unigram(const TokenFile& training) const {
+  // Each count starts at one, so that a piece that never came is not impossible.
+  std::vector<double> counts(gpt_.config().vocab_size, 1), sums;
+  for (int64_t i = 0; i < training.size(); ++i) ++counts.at(training[i]);
+  const double total = training.size() + std::ssize(counts);
+  for (const TokenIds& ids : sentences_) {
+    double& sum = sums.emplace_back();
+    for (const TokenId id : ids) sum += std::log(counts[id] / total);
+  }
+  return tally(sums);
+}
+
+GrammarResult PairsTest::tally(const std::vector<double>& log_probabilities) const {
+  constexpr double kRounding = 1e-4;  // Nats. A smaller lead is a tie.
+  GrammarResult result;
+  for (size_t pair = 0; pair < kinds_.size(); ++pair) {
+    const double lead = log_probabilities[2 * pair] - log_probabilities[2 * pair + 1];
+    for (Accuracy* accuracy : {&result.overall, &result.kinds[kinds_[pair]]}) {
+      ++accuracy->pairs;
+      accuracy->right += std::abs(lead) < kRounding ? 0.5 : lead > 0 ? 1 : 0;
+    }
+  }
+  return result;
+}
+
+}  // namespace intibah

@@ -1,0 +1,123 @@
+#include "model/model.h"
+
+#include <charconv>
+
+namespace intibah {
+namespace {
+
+HeadId parse_head(const std::string& text) {
+  HeadId id;
+  const char* end = text.data() + text.size();
+  const auto [dot, first_error] = std::from_chars(text.data(), end, id.layer);
+  if (first_error == std::errc() && *dot == '.') {
+    const auto [stop, error] = std::from_chars(dot + 1, end, id.head);
+    if (error == std::errc() && stop == end) return id;
+  }
+  throw UsageError("--ablate takes LAYER.HEAD, as in 2.1, not '{}'.", text);
+}
+
+}  // namespace
+
+Strings model_files() {
+  Strings names(kTokenizerFiles.begin(), kTokenizerFiles.end());
+  names.insert(names.end(), {kModelConfigFile, kWeightsFile});
+  return names;
+}
+
+fs::path model_folder(const fs::path& path) {
+  for (const char* file : {kWeightsFile, kModelConfigFile}) {
+    for (const fs::path& folder : {path, path / "model"}) {
+      if (fs::exists(folder / file)) return folder;
+    }
+  }
+  throw UserError(
+      "there is no model at {}. Give a model folder, a checkpoint, or a run that has "
+      "saved one.",
+      path.string());
+}
+
+Tokenizer load_tokenizer(const fs::path& path) {
+  for (const fs::path& folder : {path, path / "tokenizer"}) {
+    if (fs::exists(folder / kTokenizerFiles.back())) return Tokenizer::load(folder);
+  }
+  return Tokenizer::load(model_folder(path));
+}
+
+Model Model::load(const fs::path& path, const MachineSettings& settings, const Strings& ablated) {
+  const Machine machine = start_machine(settings);
+  const fs::path folder = model_folder(path);
+  const SavedModel saved = load_model(folder);
+  Model model{saved.gpt, Tokenizer::load(folder), saved.step, {machine.backend.exact()}};
+  if (model.tokenizer.fingerprint() != saved.tokenizer_fingerprint ||
+      model.tokenizer.vocab_size() != saved.gpt->config().vocab_size) {
+    throw UserError(
+        "the tokenizer in {} is not the one that its weights were trained with. Copy "
+        "the whole model folder again.",
+        folder.string());
+  }
+  model.gpt->to(machine.device);
+  for (const std::string& name : ablated)
+    model.check(model.options.ablated.emplace_back(parse_head(name)));
+  return model;
+}
+
+void Model::save(const fs::path& folder, int64_t at_step, torch::ScalarType type) const {
+  tokenizer.save(folder, gpt->config().context);
+  save_model(folder, {gpt, tokenizer.fingerprint(), at_step}, type);
+}
+
+TokenIds Model::encode(std::string_view text) const {
+  TokenIds ids = tokenizer.encode(tokenizer.normalize(text));
+  ids.insert(ids.begin(), kStartToken);
+  return ids;
+}
+
+void check_head(HeadId id, int64_t layers, int64_t heads) {
+  if (id.layer < 0 || id.layer >= layers || id.head < 0 || id.head >= heads) {
+    throw UsageError("there is no head {}.{}: the layers are 0 to {}, and the heads 0 to {}.",
+                     id.layer, id.head, layers - 1, heads - 1);
+  }
+}
+
+Strings Model::samples(int64_t count, int64_t max_tokens) const {
+  Strings texts;
+  for (int64_t seed = 1; seed <= count; ++seed) {
+    const SamplingSettings settings{.max_tokens = max_tokens, .seed = seed};
+    texts.push_back(tokenizer.decode(generate(*gpt, {kStartToken}, settings, options)));
+  }
+  return texts;
+}
+
+Sample draw_sample(const Model& model, const TokenIds& prompt, const SamplingSettings& settings,
+                   const Strings& stops, const std::function<void(std::string_view)>& write) {
+  std::string text;
+  size_t written = 0;  // No stop string begins before this.
+  size_t cut = std::string::npos;
+  const auto add = [&](const std::string& more) {
+    text += more;
+    size_t safe = written;
+    const auto may_begin_here = [&](const std::string& stop) {
+      return stop.starts_with(std::string_view(text).substr(safe, stop.size()));
+    };
+    while (safe < text.size() && std::ranges::none_of(stops, may_begin_here)) ++safe;
+    write(std::string_view(text).substr(written, safe - written));
+    written = safe;
+    for (const std::string& stop : stops) {
+      if (const size_t at = text.find(stop, written); at != std::string::npos)
+        cut = std::min(cut, at);
+    }
+  };
+  StreamDecoder decoder(model.tokenizer);
+  const TokenIds ids = generate(*model.gpt, prompt, settings, model.options, [&](TokenId id) {
+    add(id == kStartToken ? decoder.flush() + "\n\n" : decoder.push(id));
+    return cut == std::string::npos;
+  });
+  add(decoder.flush());
+  const bool stopped = cut != std::string::npos;
+  if (stopped) text.resize(cut);
+  write(std::string_view(text).substr(written));
+  const bool full = std::ssize(ids) == settings.max_tokens;
+  return {text, ids, stopped ? Finish::stop : full ? Finish::length : Finish::end};
+}
+
+}  // namespace intibah

@@ -1,0 +1,118 @@
+#include "inspect/grammar.h"
+#include "model/model.h"
+#include "tests/run/fixture.h"
+#include "train/run/compare.h"
+#include "train/run/text.h"
+
+namespace intibah {
+namespace {
+
+TEST(Accuracy, HasWilsonsInterval) {
+  using testing::DoubleNear;
+  EXPECT_THAT((Accuracy{100, 80}.interval()),
+              testing::ElementsAre(DoubleNear(0.7112, 1e-4), DoubleNear(0.8666, 1e-4)));
+  EXPECT_THAT((Accuracy{10, 10}.interval()),
+              testing::ElementsAre(DoubleNear(0.7225, 1e-4), DoubleNear(1, 1e-9)));
+}
+
+TEST_F(StoppedRun, APairIsRightIfItsGoodSentenceIsLikelierAndATieCountsHalf) {
+  const std::string likely = "نامت", unlikely = "نامت qzqzqz";
+  const std::vector<MinimalPair> pairs{{likely, unlikely, "right"},
+                                       {unlikely, likely, "wrong"},
+                                       {likely, "نامـت", "tie"},
+                                       {likely, unlikely, "tie"}};
+  const PairsTest test(pairs, model);
+  for (const GrammarResult& result :
+       {test.run(model.options), test.run_unigram(TokenFile(run.data().train()))}) {
+    EXPECT_EQ(result.kinds.at("right").share(), 1);
+    EXPECT_EQ(result.kinds.at("wrong").share(), 0);
+    EXPECT_EQ(result.kinds.at("tie").share(), 0.75);
+    EXPECT_EQ(result.overall.share(), 0.625);
+  }
+}
+
+TEST_F(StoppedRun, ASampleEndsBeforeAStopStringOfWhichNothingIsWritten) {
+  const SamplingSettings sampling{.max_tokens = 40, .ignore_end = true};
+  const auto draw = [&](const Strings& stops) {
+    std::string written;
+    Sample sample =
+        draw_sample(model, {kStartToken}, sampling, stops, [&](auto more) { written += more; });
+    EXPECT_EQ(written, sample.text);
+    return sample;
+  };
+  const std::string whole = draw({}).text;
+  for (size_t at = 0; at + 9 < whole.size(); ++at) {
+    const std::string stop = whole.substr(at, 9);
+    const Sample sample = draw({"never", stop});
+    EXPECT_EQ(sample.text, whole.substr(0, whole.find(stop)));
+    EXPECT_EQ(sample.finish, Finish::stop);
+  }
+  const Sample held_back = draw({whole.substr(whole.size() - 4) + "never"});
+  EXPECT_EQ(held_back.text, whole);
+  EXPECT_EQ(held_back.finish, Finish::length);
+}
+
+TEST_F(StoppedRun, ACopyIsTheLongestRunOfWordsWithinOneDocument) {
+  TokenWriter writer(run.data().train(), model.tokenizer.vocab_size(),
+                     model.tokenizer.fingerprint());
+  for (const char* text : {"أ ب ج\nد هـ", "و ز أ ب"}) writer.append(model.encode(text), 1);
+  writer.commit();
+  const CopyFinder finder(run.root());
+  EXPECT_EQ(finder.longest_run("أ ب س ج د هـ و ز"), (Strings{"ج", "د", "هـ"}));
+  EXPECT_EQ(finder.longest_run("أب"), Strings());
+}
+
+TEST_F(StoppedRun, ACardIsReplacedOnlyWhileNobodyHasEditedIt) {
+  run.write_results(R"({"steps":1,"best_step":1})", "first\n");
+  run.write_results(R"({"steps":2,"best_step":1})", "second\n");
+  EXPECT_TRUE(read_file(run.card()).starts_with("second"));
+  write_file(run.card(), "My notes. " + read_file(run.card()));
+  run.roll_back(20);
+  EXPECT_FALSE(fs::exists(run.summary()));
+  run.write_results("{}", "third\n");
+  EXPECT_TRUE(read_file(run.card()).starts_with("My notes. second"));
+}
+
+// A timed run, in which nobody chose the weight decay unless `config` does.
+ComparedRun compared(const std::string& config, double bits, uint64_t text = 1) {
+  Settings settings = parse_settings(parse_config("minutes=5\n" + config, ""));
+  if (config.find("weight-decay") == std::string::npos) settings.derived.insert("weight-decay");
+  return {.name = config, .settings = settings, .bits_per_byte = bits, .text_checksum = text};
+}
+
+TEST(Comparison, GroupsSeedsWithTheirMeanAndDeviation) {
+  ComparedRun faster = compared("seed=2\nsteps=7", 1.2);
+  faster.settings.step.optimizer.weight_decay = 0.021;
+  const Comparison all({compared("seed=1", 1.0), compared("seed=1\npositions='none'", 2.0), faster,
+                        compared("seed=3\nweight-decay=0.022", 3.0)});
+  EXPECT_EQ(all.groups_table(),
+            (Table{{"setting", "runs", "mean", "deviation"},
+                   {"positions rotary, weight-decay 0.02", "2", "1.1000", "0.1414"},
+                   {"positions none, weight-decay 0.02", "1", "2.0000", "-"},
+                   {"positions rotary, weight-decay 0.022", "1", "3.0000", "-"}}));
+  EXPECT_THAT(all.runs_table()[0], testing::IsSupersetOf({"positions", "seed", "steps"}));
+  EXPECT_THAT(all.runs_table()[0], testing::Not(testing::Contains("layers")));
+  EXPECT_EQ(all.warnings(), Strings());
+}
+
+TEST(Comparison, TakesNoTwoRunsOfOneSeedForRepeats) {
+  const Comparison all(
+      {compared("seed=1", 1), compared("seed=1\nsteps=7", 2), compared("seed=2", 3)});
+  EXPECT_EQ(all.groups_table().at(1), (Strings{"all runs", "2", "2.0000", "1.4142"}));
+  EXPECT_THAT(all.warnings(), testing::ElementsAre(testing::HasSubstr("same settings and seed")));
+}
+
+TEST(Comparison, ALegendNamesTheRunWhereItsSettingsWouldNotFit) {
+  ComparedRun far = compared("text=['" + std::string(80, 'a') + "']", 1);
+  far.name = "far";
+  EXPECT_EQ(Comparison({compared("text=['b']", 1), far}).curves().groups,
+            (Strings{"text b", "far"}));
+}
+
+TEST(Comparison, WarnsOfOtherBytes) {
+  EXPECT_THAT(Comparison({compared("seed=1", 1), compared("seed=2", 1, 2)}).warnings(),
+              testing::ElementsAre(testing::HasSubstr("different bytes")));
+}
+
+}  // namespace
+}  // namespace intibah

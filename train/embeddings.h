@@ -1,0 +1,90 @@
+#pragma once
+
+#include "model/fast/fast.h"
+#include "train/optimizer.h"
+
+// With 32,768 pieces, the two embedding matrices are most of a model's weights. A step stays cheap
+// because it uses only some of their rows, and updates only those. docs/training.md has the
+// reasons.
+namespace intibah {
+
+// A step scores the whole vocabulary, or only its own targets and some random negatives.
+enum class Softmax : uint8_t { full, sampled };
+inline Names names_of(Softmax) { return {"full", "sampled"}; }
+
+// Whether pieces that have letters in common share vectors.
+enum class Sharing : uint8_t { plain, letters };
+inline Names names_of(Sharing) { return {"plain", "letters"}; }
+
+struct EmbeddingSettings {
+  Softmax softmax = Softmax::sampled;
+  Sharing sharing = Sharing::letters;
+};
+
+// What training must know about the pieces.
+struct Vocabulary {
+  Tensor frequencies;        // [V]: each piece's share of the training tokens.
+  fast::VectorLists shared;  // From shared_letters(): the vectors that each piece shares.
+};
+
+// One embedding matrix, while it is trained. A piece's row is the sum of its own vector and those
+// that it shares with other pieces.
+//
+// The optimiser is RMSProp with one mean square for each vector. It has no momentum, so a vector
+// without a gradient changes only by weight decay. That is kept as one factor for all vectors,
+// which makes the update sparse.
+class SparseEmbedding {
+ public:
+  // The rows start as `initial`, [V, C], because the shared vectors start at zero.
+  SparseEmbedding(const Tensor& initial, const fast::VectorLists& shared, double rate,
+                  double weight_decay, Backend backend);
+
+  // The rows, [N, C], of N distinct pieces. `pieces` is on the CPU.
+  Tensor rows(const Tensor& pieces) const;
+  // `gradient` is that of rows(pieces).
+  void update(const Tensor& pieces, const Tensor& gradient, int64_t step, double lr_scale);
+  NamedTensors state(const std::string& prefix) const;
+
+ private:
+  // Two lists of equal length: each vector that `pieces` use, and which of them uses it.
+  std::pair<Tensor, Tensor> uses(const Tensor& pieces) const;
+
+  fast::VectorLists lists_;  // For each piece, its indices in vectors_. Its own comes first.
+  Tensor vectors_;           // [V + shared, C]. The true vectors are these times scale_.
+  Tensor squares_;           // [V + shared]
+  Tensor scale_ = torch::ones({1});
+  double rate_, weight_decay_;
+  bool use_kernels_;
+};
+
+// A step's tokens, with the rows of the embedding matrices that they need.
+struct Batch {
+  Tensor input_pieces, output_pieces;  // The pieces that the step reads, and that it scores.
+  EmbeddingMatrices embeddings;        // Their rows.
+  Tensor ids, targets;                 // [B, T], as indices of those rows.
+  double loss_correction = 0;  // Turns the sampled softmax's loss into an estimate of the full one.
+};
+
+// The input and the output embedding matrix, while they are trained.
+class Embeddings {
+ public:
+  Embeddings(const Gpt& model, EmbeddingSettings settings, OptimizerSettings optimizer,
+             const Vocabulary& vocabulary, Backend backend);
+
+  // `sequences` is [B, T + 1]. `seed` draws the negatives.
+  Batch gather(const Tensor& sequences, uint64_t seed);
+  // Applies the gradients of the batch's embeddings.
+  void update(const Batch& batch, int64_t step, double lr_scale);
+  void write_to(const Gpt& model) const;
+  NamedTensors state() const;
+
+ private:
+  Softmax softmax_;
+  Tensor frequencies_, logit_bias_;  // [V]
+  SparseEmbedding input_, output_;
+};
+
+// About how many pieces the sampled softmax scores in a step of so many tokens.
+int64_t expected_candidates(int64_t vocab_size, int64_t tokens);
+
+}  // namespace intibah

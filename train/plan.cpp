@@ -1,0 +1,109 @@
+#include "train/plan.h"
+
+#include "base/terminal.h"
+#include "train/parallel.h"
+
+namespace intibah {
+namespace {
+
+// Each size, after the least work that earns it. The first three won trials on Arabic books and
+// Wikipedia, in which narrow models that take many steps did best. In the others, the blocks'
+// weights grow about as the square root of the work, as in Hoffmann et al., 2022.
+constexpr std::array<std::pair<double, Size>, 7> kSizes{{{0, {2, 64, 128, 16}},
+                                                         {18e12, {2, 128, 128, 16}},
+                                                         {45e12, {3, 128, 128, 16}},
+                                                         {150e12, {4, 192, 256, 16}},
+                                                         {500e12, {4, 256, 256, 16}},
+                                                         {2e15, {6, 384, 512, 32}},
+                                                         {8e15, {6, 512, 512, 64}}}};
+
+// A length in steps counts as this much work a step, which is about what 3 × 128 takes.
+constexpr double kUsualStepWork = 10e9;
+
+// Past this many epochs, a larger model scored better than more steps, as long as it still made
+// half as many.
+constexpr double kUsefulEpochs = 6;
+// A rule of thumb, which keeps a model from learning little text by heart.
+constexpr double kMostWeightsPerToken = 4;
+
+// How many epochs the work buys. It assumes the sampled softmax, so that --softmax changes no plan.
+double affordable_epochs(double work, int64_t tokens, ModelConfig model, int64_t sequences) {
+  model.vocab_size = expected_candidates(model.vocab_size, sequences * model.context);
+  return work / (model.work_per_token() * tokens);
+}
+
+// Floating-point operations a second in one large matmul.
+double matmul_speed(torch::Device device, Backend backend) {
+  const torch::NoGradGuard no_autograd;
+  const int64_t rows = device.is_cpu() ? 512 * at::get_num_threads() : 32768, width = 512;
+  const Tensor x = torch::ones({rows, width}, device), matrix = torch::ones({width, width}, device);
+  double shortest = INFINITY;
+  for (int trial = 0; trial < 20; ++trial) {
+    const Stopwatch watch;
+    linear(x, {matrix}, backend)[0][0].item<float>();  // Reading it waits for a GPU.
+    shortest = std::min(shortest, watch.seconds());
+  }
+  return 2.0 * rows * width * width / shortest;
+}
+
+}  // namespace
+
+double affordable_work(const Schedule& schedule, const Machine& machine, int64_t ranks) {
+  if (schedule.steps > 0) return schedule.steps * kUsualStepWork;
+  // On a CPU, a whole step reaches about 70% of a float32 matmul's speed, and 1.4 times that in
+  // bfloat16. The GPU's 20% is a guess.
+  const auto [device, backend] = machine;
+  const double gain = backend.precision == Precision::bfloat16 ? 1.4 : 1;
+  const double speed = device.is_cpu() ? 0.7 * gain * matmul_speed(device, backend.exact())
+                                       : 0.2 * matmul_speed(device, backend);
+  return ranks * speed * 60 * schedule.minutes;
+}
+
+Size planned_size(double work, const TokenHeader& text) {
+  const auto model_of = [&](Size size) {
+    return ModelConfig{.vocab_size = text.vocab_size,
+                       .layers = size.layers,
+                       .width = size.width,
+                       .feed_forward = planned_feed_forward(size.width),
+                       .context = size.context};
+  };
+  const auto epochs = [&](Size size) {
+    return affordable_epochs(work, text.count, model_of(size), size.batch_size);
+  };
+  Size size = kSizes[0].second;
+  for (const auto& [least_work, larger] : std::span(kSizes).subspan(1)) {
+    const bool has_spare_epochs =
+        epochs(size) >= kUsefulEpochs && epochs(larger) >= kUsefulEpochs / 2;
+    if (work < least_work && !has_spare_epochs) break;
+    if (model_of(larger).block_parameters() > kMostWeightsPerToken * text.count) break;
+    size = larger;
+  }
+  return size;
+}
+
+// Decay makes the weights forget in 1 / (rate × decay) steps. That memory is two epochs long for
+// text that is seen once, and shrinks as the square root of the epochs. Both are rules of thumb.
+double planned_weight_decay(double work, int64_t tokens, const ModelConfig& model,
+                            const StepSettings& step, const Schedule& schedule) {
+  const double per_epoch = steps_per_epoch(tokens, model.context, step);
+  double epochs = schedule.steps > 0 ? schedule.steps / per_epoch
+                                     : affordable_epochs(work, tokens, model, step.sequences());
+  if (schedule.steps == 0 && schedule.max_epochs > 0)
+    epochs = std::min(epochs, schedule.max_epochs);
+  const double memory_steps = 2 * per_epoch / std::sqrt(epochs);
+  const double decay = 1 / (default_learning_rate(OptimizerKind::muon) * memory_steps);
+  // In trials on little text, the narrowest model could bear less decay than a wider one.
+  const double most = model.width < 128 ? 0.8 : 1.4;
+  return std::stod(std::format("{:.2g}", std::clamp(decay, 0.01, most)));  // Two digits, to read.
+}
+
+double training_memory(const ModelConfig& model, const StepSettings& step, Backend backend) {
+  constexpr double kProgram = 200e6,
+                   kCopies = 3;  // The weights, and about twice as much optimiser state.
+  const WorkSplit split = split_work(model, step, backend, torch::kCPU, step.sequences());
+  return kProgram + sizeof(float) * kCopies * model.parameters() +
+         split.workers * split.worker_memory +
+         sizeof(int64_t) * 1.0 * step.sequences() * model.context;
+}
+
+}  // namespace intibah

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "model/fast/machine.h"
+#include "train/loop.h"
+
+// Chooses what the user did not, to suit the run's length and its text. docs/training.md has the
+// reasons.
+namespace intibah {
+
+struct Size {
+  int64_t layers, width, context, batch_size;
+};
+
+// The floating-point operations that a run can afford. For a timed one, it measures the machine for
+// a moment.
+double affordable_work(const Schedule& schedule, const Machine& machine, int64_t ranks);
+
+// The model that learns the most from that work, on a text with these tokens.
+Size planned_size(double work, const TokenHeader& text);
+
+// Heads of 64 numbers where the width allows it, but at least two, so that they can be compared.
+constexpr int64_t planned_heads(int64_t width) {
+  return width % 64 == 0 ? std::max<int64_t>(2, width / 64) : 1;
+}
+
+// 8/3 of the width, which costs what a 4× layer without a gate does, rounded up to the multiple of
+// 32 that llama.cpp's quantiser needs.
+constexpr int64_t planned_feed_forward(int64_t width) { return (width * 8 / 3 + 31) / 32 * 32; }
+
+// More for a run that reads its text more often, so that it does not learn it by heart.
+double planned_weight_decay(double work, int64_t tokens, const ModelConfig& model,
+                            const StepSettings& step, const Schedule& schedule);
+
+// About the most memory, in bytes, that a process takes to train on the CPU.
+double training_memory(const ModelConfig& model, const StepSettings& step, Backend backend);
+
+}  // namespace intibah

@@ -1,0 +1,172 @@
+// A run's folder: what is in it, and whose it is. checkpoints.cpp has the rest of the class.
+#include "train/run/folder.h"
+
+#include <fstream>
+
+#include "base/json.h"
+
+namespace intibah {
+namespace {
+
+bool is_marked(const fs::path& folder) {
+  return fs::is_regular_file(folder / kConfigFile) &&
+         MappedFile(folder / kConfigFile).bytes().starts_with(kConfigHeading);
+}
+
+// The last line of a card. It no longer fits once the text above it has been edited.
+std::string card_seal(std::string_view text) {
+  return std::format("<!-- Intibah replaces this card unless you edit it. {:016x} -->\n",
+                     checksum(text));
+}
+
+bool is_unedited_card(const fs::path& file) {
+  if (!fs::is_regular_file(file)) return false;
+  const std::string text = read_file(file);
+  return text.ends_with(card_seal(text.substr(0, text.rfind("<!--"))));
+}
+
+std::string metrics_line(const Metrics& now) {
+  nlohmann::ordered_json line = {{"step", now.step},
+                                 {"tokens", now.tokens},
+                                 {"epoch", now.epoch},
+                                 {"seconds", now.seconds},
+                                 {"loss", now.loss},
+                                 {"learning_rate", now.learning_rate},
+                                 {"tokens_per_second", now.tokens_per_second}};
+  if (now.validation) {
+    line["val_loss"] = now.validation->loss;
+    line["val_bits_per_byte"] = now.validation->bits_per_byte;
+  }
+  return json_line(line);
+}
+
+}  // namespace
+
+// A config alone does not make a run, because people copy configs. A checkpoint's copy does, so
+// that a run survives damage to its own.
+bool RunFolder::is_run() const {
+  return (is_marked(root_) && fs::exists(metrics())) ||
+         std::ranges::any_of(checkpoint_steps(),
+                             [&](int64_t step) { return is_marked(checkpoint(step)); });
+}
+
+bool RunFolder::owns(const fs::path& path) const {
+  return is_inside(path, data().root) ||
+         std::ranges::any_of(parts(), [&](const fs::path& part) { return is_inside(path, part); });
+}
+
+std::optional<RunFolder> RunFolder::owner_of(const fs::path& path) {
+  for (fs::path above = real_path(path); above.has_relative_path();) {
+    above = above.parent_path();
+    if (RunFolder run(above); run.owns(path) && run.is_run()) return run;
+  }
+  return std::nullopt;
+}
+
+std::optional<RunFolder> RunFolder::with_data_of(const fs::path& model) {
+  auto run = owner_of(model_folder(model));
+  if (run && fs::exists(run->data().report())) return run;
+  return std::nullopt;
+}
+
+std::vector<Metrics> RunFolder::read_metrics() const {
+  std::vector<Metrics> all;
+  std::ifstream file(metrics());
+  for (std::string text; std::getline(file, text);) {
+    try {
+      const nlohmann::json line = parse_json(text);
+      Metrics now{line.at("step"),
+                  line.at("tokens"),
+                  line.at("epoch"),
+                  line.at("seconds"),
+                  line.at("loss"),
+                  line.at("learning_rate"),
+                  line.at("tokens_per_second")};
+      if (line.contains("val_loss"))
+        now.validation = {line.at("val_loss"), line.at("val_bits_per_byte")};
+      all.push_back(now);
+    } catch (const nlohmann::json::exception&) {
+      continue;
+    }
+  }
+  return all;
+}
+
+std::optional<Model> RunFolder::load_best(const MachineSettings& machine) const try {
+  if (!has_model()) return std::nullopt;
+  Model best = Model::load(model(), machine);
+  if (best.step == 0) throw UserError("Another program saved it.");
+  return best;
+} catch (const UserError& error) {
+  throw UserError("the run would replace {}, so move that away and resume. {}", model().string(),
+                  error.what());
+}
+
+void RunFolder::lock() {
+  if (const auto outer = owner_of(root_)) {
+    throw UserError("{} belongs to the run in {}. Choose another -o.", root_.string(),
+                    outer->root().string());
+  }
+  lock_.emplace(root_);
+}
+
+void RunFolder::check_replaceable(const Strings& inputs) const {
+  for (const std::string& input : inputs) {
+    if (!owns(input) || is_inside(input, data().root)) continue;
+    throw UserError("{} would be replaced by the run that needs it. Choose another -o.", input);
+  }
+  std::vector<fs::path> replaced = parts();
+  if (real_path(inputs.at(0)) != real_path(data().root) || !is_prepared(data().root)) {
+    std::ranges::copy(data().files(), std::back_inserter(replaced));
+    if (fs::is_symlink(data().root)) replaced.push_back(data().root);
+  }
+  const bool run = is_run();
+  for (const fs::path& path : replaced) {
+    // A link leads to files that the run did not write.
+    if (!fs::is_symlink(path) && (run || !fs::exists(path) || fs::is_empty(path))) continue;
+    throw UserError(
+        "{}, and training would replace {}. Move it, or choose another -o.",
+        run ? "a run does not delete what it did not write" : root_.string() + " is not a run",
+        path.string());
+  }
+}
+
+void RunFolder::start(const Settings& settings, const DataFolder& prepared) {
+  remove_files(model(), model_files());
+  prune_checkpoints(0);
+  fs::remove(report());
+  roll_back(0);
+  write_file(config(), config_text(settings));
+  copy_data(prepared);
+}
+
+void RunFolder::copy_data(const DataFolder& prepared) {
+  create_folder(data().tokenizer());
+  if (fs::equivalent(data().root, prepared.root)) return;
+  copy_file_into(data().root, prepared.train());
+  copy_file_into(data().root, prepared.val());
+  for (const char* name : kTokenizerFiles)
+    copy_file_into(data().tokenizer(), prepared.tokenizer() / name);
+  copy_file_into(data().root, prepared.report());
+}
+
+void RunFolder::roll_back(int64_t step) {
+  fs::remove(summary());
+  if (is_unedited_card(card())) fs::remove(card());
+  for (const int64_t later : steps_in(snapshots())) {
+    if (later > step) remove_files(snapshot(later), model_files());
+  }
+  std::string kept;
+  for (const Metrics& one : read_metrics()) kept += one.step <= step ? metrics_line(one) : "";
+  write_file(metrics(), kept);
+}
+
+void RunFolder::log(const Metrics& now) { append_to_file(metrics(), metrics_line(now)); }
+
+void RunFolder::write_results(std::string_view summary_json, const std::string& card_text) {
+  if (!fs::exists(card()) || is_unedited_card(card()))
+    write_file(card(), card_text + card_seal(card_text));
+  write_file(summary(), summary_json);
+}
+
+}  // namespace intibah

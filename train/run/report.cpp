@@ -1,0 +1,169 @@
+// What a run says of itself: its summary, its report page and its model's card.
+#include "base/json.h"
+#include "base/terminal.h"
+#include "inspect/grammar.h"
+#include "inspect/page.h"
+#include "train/run/run.h"
+
+namespace intibah {
+namespace {
+
+constexpr size_t kMaxPoints = 1000;  // About one for each pixel of a chart.
+
+struct Point {
+  double step, value;
+};
+using Points = std::span<const Point>;
+
+Point mean(Points points) {
+  Point sum{};
+  for (const Point& point : points) sum = {sum.step + point.step, sum.value + point.value};
+  return {sum.step / points.size(), sum.value / points.size()};
+}
+
+Point lowest(Points points) { return *std::ranges::min_element(points, {}, &Point::value); }
+
+// At most kMaxPoints of [step, value], each summarising a run of neighbours.
+nlohmann::json thin(Points points, Point (*summarise)(Points)) {
+  const size_t run = (points.size() + kMaxPoints - 1) / kMaxPoints;
+  nlohmann::json curve = nlohmann::json::array();
+  for (size_t at = 0; at < points.size(); at += run) {
+    const Point point = summarise(points.subspan(at, std::min(run, points.size() - at)));
+    curve.push_back({point.step, point.value});
+  }
+  return curve;
+}
+
+constexpr std::string_view kTransformersExample = R"(
+With `transformers` 4.51.3 or later:
+
+```python
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+tokenizer = AutoTokenizer.from_pretrained("FOLDER")
+model = AutoModelForCausalLM.from_pretrained("FOLDER")
+batch = tokenizer(["في الصباح", "كان يا ما كان"], padding=True, return_tensors="pt")
+ids = model.generate(**batch, max_new_tokens=20)
+print(tokenizer.batch_decode(ids, skip_special_tokens=True))
+```
+)";
+
+std::string data_row(std::string_view name, const fs::path& tokens) {
+  const TokenHeader header = TokenFile(tokens).header();
+  return std::format("| {} | {} | {} |\n", name, header.text_bytes, header.count);
+}
+
+// Only those that describe the model. The others name the user's files, columns or computer.
+std::string settings_rows(Settings& settings) {
+  std::string rows;
+  for (const Setting& setting : all_settings(settings)) {
+    const bool unused =
+        setting.name == "window" && settings.model.attention != AttentionKind::window;
+    const bool tells = setting.group == Group::model || setting.group == Group::training ||
+                       setting.type == Setting::Type::literal;
+    if (tells && !unused && !is_incidental(setting.name))
+      rows += std::format("| `{}` | {} |\n", setting.name, setting.get()[0]);
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::string RunSummary::json() const {
+  return json_line({{"steps", steps},
+                    {"tokens", tokens},
+                    {"seconds", seconds},
+                    {"tokens_per_second", tokens_per_second},
+                    {"parameters", parameters},
+                    {"best_step", best_step},
+                    {"val_loss", score.loss},
+                    {"val_bits_per_byte", score.bits_per_byte}});
+}
+
+std::string RunSummary::text(const RunFolder& run) const {
+  return std::format(
+      "Trained {} steps in {}, at {:.0f} tokens a second.\n"
+      "The best model, from step {}, scores {:.3f} bits per byte: {}\nCurves and samples: {}\n",
+      steps, duration_text(seconds), tokens_per_second, best_step, score.bits_per_byte,
+      run.model().string(), run.report().string());
+}
+
+std::string report_page(std::span<const Metrics> metrics, std::string_view config,
+                        const Strings& samples, std::string_view state, std::string_view error) {
+  std::vector<Point> loss, val_loss, val_bits;
+  for (const Metrics& one : metrics) {
+    loss.emplace_back(one.step, one.loss);
+    if (!one.validation) continue;
+    val_loss.emplace_back(one.step, one.validation->loss);
+    val_bits.emplace_back(one.step, one.validation->bits_per_byte);
+  }
+  const Metrics last = metrics.empty() ? Metrics() : metrics.back();
+  // Validation keeps its lowest points, so that the best score on the page is a real one.
+  return assemble_page("report", json_line({{"loss", thin(loss, mean)},
+                                            {"val_loss", thin(val_loss, lowest)},
+                                            {"val_bits_per_byte", thin(val_bits, lowest)},
+                                            {"last",
+                                             {{"step", last.step},
+                                              {"tokens", last.tokens},
+                                              {"epoch", last.epoch},
+                                              {"seconds", last.seconds},
+                                              {"tokens_per_second", last.tokens_per_second}}},
+                                            {"config", config},
+                                            {"samples", samples},
+                                            {"state", state},
+                                            {"error", error}}));
+}
+
+std::string model_card(const Model& model, Settings settings, const DataFolder& data,
+                       const RunSummary& summary) {
+  const bool standard = model.gpt->config().is_standard();
+  const Accuracy grammar = PairsTest(read_pairs(kBuiltInPairs), model).run(model.options).overall;
+  return std::format(
+      R"(---
+language: ar
+pipeline_tag: text-generation
+{}---
+
+# A small Arabic language model
+
+Intibah trained this model of {:.2f} million weights {}, on {:.1f} million tokens in {}.
+These are the weights of step {}, which scored best. The model continues text, and does not answer
+questions. It may repeat its training text, and whatever bias is in it.
+
+## Data
+
+| Text | UTF-8 bytes | Tokens |
+|---|---|---|
+{}{}
+## Scores
+
+| Measure | Score |
+|---|---|
+| Bits per byte of the validation text | {:.3f} |
+| Loss there, in nats a token | {:.3f} |
+| Accuracy on Intibah's {} model-written minimal pairs, where chance is 50% | {:.1f}% |
+
+## Settings
+
+| Setting | Value |
+|---|---|
+{}
+## Use
+
+FOLDER is the folder that holds this card.
+
+```sh
+intibah sample FOLDER --prompt "في الصباح"
+```
+{}
+)",
+      standard ? "library_name: transformers\n" : "", summary.parameters / 1e6,
+      settings.init.empty() ? "from scratch" : "further from an earlier one", summary.tokens / 1e6,
+      duration_text(summary.seconds), summary.best_step, data_row("Training", data.train()),
+      data_row("Validation", data.val()), summary.score.bits_per_byte, summary.score.loss,
+      grammar.pairs, 100 * grammar.share(), settings_rows(settings),
+      standard ? kTransformersExample
+               : "\nIts kind of positions or attention keeps it from loading in `transformers`.\n");
+}
+
+}  // namespace intibah

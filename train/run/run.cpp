@@ -1,0 +1,268 @@
+#include "train/run/run.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include "base/json.h"
+#include "base/terminal.h"
+#include "train/batches.h"
+
+namespace intibah {
+namespace {
+
+void write_report(const RunFolder& run, std::span<const Metrics> metrics, const Strings& samples,
+                  std::string_view state, std::string_view error = "") {
+  write_file(run.report(), report_page(metrics, read_file(run.config()), samples, state, error));
+}
+
+Strings report_samples(const Model& model) { return model.samples(3, 80); }
+
+void announce(const Trainer& trainer, int64_t first_step) {
+  const ModelConfig& shape = trainer.model().config();
+  const OptimizerSettings& optimizer = trainer.settings().optimizer;
+  const EmbeddingSettings& embeddings = trainer.settings().embeddings;
+  const int64_t threads = at::get_num_threads(), ranks = trainer.ranks().count;
+  note("Model       layers {}, width {}, heads {}, context {}: {:.2f} million weights",
+       shape.layers, shape.width, shape.heads, shape.context, shape.parameters() / 1e6);
+  note("A step      {} sequences on {}{} in {}, with {} at rate {} and weight decay {}",
+       trainer.settings().sequences(), ranks > 1 ? std::format("{} × ", ranks) : "",
+       trainer.model().device().is_cpu()
+           ? std::format("{} CPU thread{}", threads, threads > 1 ? "s" : "")
+           : "a GPU",
+       name_of(trainer.backend().precision), name_of(optimizer.kind), optimizer.learning_rate,
+       optimizer.weight_decay);
+  note("Pieces      {}, with the {} softmax and {} rows", shape.vocab_size,
+       name_of(embeddings.softmax), embeddings.sharing == Sharing::letters ? "letter" : "plain");
+  if (trainer.backend().precision == Precision::bfloat16 &&
+      !has_fast_bfloat16(trainer.model().device())) {
+    warn(
+        "bfloat16 may be slow on this hardware. Try --precision float32, which --resume takes "
+        "too.");
+  }
+  if (first_step > 0) note("Going on from step {}.", first_step);
+}
+
+// The training loop's callbacks, which keep the run's folder and the progress bar current.
+class Recorder {
+ public:
+  Recorder(RunFolder& run, Settings& settings, const Model& model)
+      : run_(run),
+        settings_(settings),
+        model_(model),
+        metrics_(run.read_metrics()),
+        data_checksum_(run.data().checksum()) {
+    if (const auto best = run.load_best(settings.machine))
+      best_loss_ = validate(*best->gpt, TokenFile(run.data().val()), kValidationSample,
+                            best->options.backend)
+                       .loss;
+    report();
+  }
+
+  void on_step(const Metrics& now) {
+    run_.log(metrics_.emplace_back(now));
+    bar_.show(now.done, std::format("step {}  loss {:.3f}  {:.0f} tokens/s  epoch {:.1f}  {} left",
+                                    now.step, now.loss, now.tokens_per_second, now.epoch,
+                                    duration_text(now.seconds / now.done - now.seconds)));
+    if (now.validation) on_validation(now, *now.validation);
+    if (now.done >= 1 &&
+        settings_.schedule.steps == 0) {  // So that its config repeats a timed run.
+      settings_.schedule.steps = now.step;
+      settings_.derived.insert("steps");
+      write_file(run_.config(), config_text(settings_));
+    }
+    if (since_report_.seconds() > kReportSeconds) report();
+  }
+
+  void on_snapshot(int64_t step) { model_.save(run_.snapshot(step), step, torch::kHalf); }
+
+  void on_checkpoint(const NamedTensors& optimizer, const Progress& progress) {
+    release_memory();  // Or the files that are mapped below would add to the run's peak.
+    run_.save_checkpoint(model_, optimizer, {progress, data_checksum_});
+    // While the run goes on, earlier checkpoints stand in for a damaged one.
+    const Schedule& schedule = settings_.schedule;
+    const bool needs_one = progress.step == schedule.steps && schedule.checkpoint_every == 0;
+    run_.prune_checkpoints(schedule.keep_checkpoints > 0 ? schedule.keep_checkpoints
+                           : needs_one                   ? 1
+                                                         : 3);
+    report();
+  }
+
+ private:
+  static constexpr double kReportSeconds = 20;
+
+  void report() {
+    write_report(run_, metrics_, samples_, "training");
+    since_report_ = Stopwatch();
+  }
+
+  void on_validation(const Metrics& now, const Validation& result) {
+    note("Step {}: validation loss {:.3f}, {:.3f} bits per byte", now.step, result.loss,
+         result.bits_per_byte);
+    // The first step's checkpoint must come before any model, or a kill could leave a run that
+    // cannot resume.
+    if (result.loss < best_loss_ && now.step > 1) {
+      best_loss_ = result.loss;
+      model_.save(run_.model(), now.step);
+    }
+    if (now.epoch > 1 && result.loss > 1.02 * best_loss_ && !std::exchange(warned_, true)) {
+      warn(
+          "the validation loss is rising after {:.1f} epochs: the model may overfit, learning this "
+          "text by heart. The best weights are kept.",
+          now.epoch);
+    }
+    if (since_samples_.seconds() < kReportSeconds) return;
+    samples_ = report_samples(model_);
+    since_samples_ = Stopwatch();
+  }
+
+  RunFolder& run_;
+  Settings& settings_;
+  const Model& model_;
+  std::vector<Metrics> metrics_;
+  uint64_t data_checksum_;
+  double best_loss_ = INFINITY;
+  bool warned_ = false;
+  Strings samples_;
+  ProgressBar bar_;
+  Stopwatch since_report_, since_samples_;
+};
+
+// Starts or resumes the run. Returns the step to go on from.
+int64_t open_run(RunFolder& run, RunRequest request, int64_t ranks) {
+  run.lock();
+  run.staging().remove();
+  const absl::Cleanup remove_staging = [&] { run.staging().remove(); };
+  if (run.is_run() && !request.overwrite) {
+    if (!request.resume) {
+      throw UserError(
+          "{} already holds a run. Go on with --resume, replace it with --overwrite, or choose "
+          "another folder.",
+          run.root().string());
+    }
+    if (const int64_t step = resume_run(run, request, ranks); step > 0) return step;
+    // It was killed before its first checkpoint, so there is nothing to lose.
+    if (!choices_of(request).contains("text"))
+      request.file = overlay(read_config(run.config()), request.file);
+  }
+  start_run(run, request, ranks);
+  return 0;
+}
+
+// Builds the model as it stood after `step`, and trains it. Returns the signal that stopped it, or
+// 0.
+int train_from(RunFolder& run, Settings& settings, int64_t step, Ranks ranks) {
+  const Machine machine = start_machine(settings.machine, ranks.local_rank);
+  const fs::path checkpoint = run.checkpoint(step);
+  const Tokenizer tokenizer = Tokenizer::load(step == 0 ? run.data().tokenizer() : checkpoint);
+  ModelConfig shape = settings.model;
+  shape.vocab_size = tokenizer.vocab_size();
+  const Model model{
+      std::make_shared<Gpt>(shape, settings.step.seed), tokenizer, 0, {machine.backend.exact()}};
+  if (step > 0 || !settings.init.empty())
+    load_tensors((step > 0 ? checkpoint : model_folder(settings.init)) / kWeightsFile,
+                 named_weights(*model.gpt));
+  model.gpt->to(machine.device);
+  // Random initialisation can differ by rounding between processors, so the ranks agree on one
+  // copy.
+  ranks.broadcast(model.gpt->parameters());
+
+  const TokenFile training(run.data().train()), validation(run.data().val());
+  Trainer trainer(*model.gpt, settings.step,
+                  {piece_frequencies(training), shared_letters(tokenizer)}, machine.backend, ranks);
+  Progress progress;
+  if (step > 0) {
+    progress = read_checkpoint(checkpoint).progress;
+    load_tensors(checkpoint / kOptimizerFile, trainer.state(),
+                 [&](NamedTensors& stored) { migrate_optimizer_state(stored, *model.gpt); });
+  }
+  if (!ranks.is_root())
+    return train(trainer, training, validation, settings.schedule, progress, {});
+
+  announce(trainer, step);
+  Recorder recorder(run, settings, model);
+  return train(trainer, training, validation, Schedule(settings.schedule), progress,
+               {std::bind_front(&Recorder::on_step, &recorder),
+                std::bind_front(&Recorder::on_snapshot, &recorder),
+                std::bind_front(&Recorder::on_checkpoint, &recorder)});
+}
+
+// The best model was chosen on a sample of the validation text. On all of it, the last may be
+// better.
+std::pair<Model, Validation> choose_final_model(RunFolder& run, const Settings& settings) {
+  const TokenFile tokens(run.data().val());
+  const auto scored = [&](const Model& model) {
+    return std::pair(model, validate(*model.gpt, tokens, 1 << 20, model.options.backend));
+  };
+  const fs::path checkpoint = run.checkpoint(settings.schedule.steps);
+  const std::optional<Model> best = run.load_best(settings.machine);
+  if (best && (best->step == settings.schedule.steps || !fs::exists(checkpoint / kStateFile)))
+    return scored(*best);
+  const auto last = scored(Model::load(checkpoint, settings.machine));
+  if (const auto earlier = best ? std::optional(scored(*best)) : std::nullopt;
+      earlier && earlier->second.loss <= last.second.loss)
+    return *earlier;
+  last.first.save(run.model(), last.first.step);
+  return last;
+}
+
+// Scores the best model, and writes the report, the model's card and the summary.
+RunSummary summarize(RunFolder& run, const Settings& settings) {
+  release_memory();
+  const auto [best, score] = choose_final_model(run, settings);
+  if (score.loss > std::log(best.tokenizer.vocab_size()))
+    warn(
+        "the best model predicts the validation text worse than a uniform guess. Train on more "
+        "text, or for fewer epochs.");
+  const std::vector<Metrics> metrics = run.read_metrics();
+  const Metrics last = metrics.empty() ? Metrics() : metrics.back();
+  const RunSummary summary{
+      .steps = settings.schedule.steps,
+      .tokens = settings.schedule.steps * settings.step.sequences() * settings.model.context,
+      .parameters = best.gpt->config().parameters(),
+      .best_step = best.step,
+      .seconds = last.seconds,
+      .tokens_per_second = last.tokens_per_second,
+      .score = score};
+  write_report(run, metrics, report_samples(best), "finished");
+  run.write_results(summary.json(), model_card(best, settings, run.data(), summary));
+  return summary;
+}
+
+}  // namespace
+
+RunOutcome train_run(const RunRequest& request) {
+  const Ranks ranks = Ranks::join();
+  RunFolder run(request.folder);
+  const auto step =
+      static_cast<int64_t>(ranks.max(ranks.is_root() ? open_run(run, request, ranks.count) : 0));
+  // The other ranks could read the file, but a network's file system may show them an old one.
+  std::string config = ranks.is_root() ? read_file(run.config()) : "";
+  ranks.broadcast(config);
+  Settings settings = parse_settings(parse_config(config, run.config()));
+
+  RunOutcome outcome;
+  try {
+    const bool finished = step > 0 && step == settings.schedule.steps;
+    const int signal = finished ? 0 : train_from(run, settings, step, ranks);
+    outcome.exit_status = signal == 0 ? 0 : 128 + signal;
+    if (ranks.is_root() && signal == 0) outcome.summary = summarize(run, settings);
+    if (ranks.is_root() && signal != 0) {
+      const int64_t reached = run.checkpoint_steps().back();
+      note("Stopped and saved at step {}. Go on with: intibah train -o {} --resume", reached,
+           request.folder);
+      write_report(run, run.read_metrics(),
+                   report_samples(Model::load(run.checkpoint(reached), settings.machine)),
+                   "stopped");
+    }
+  } catch (const std::exception& error) {
+    try {
+      if (ranks.is_root()) write_report(run, run.read_metrics(), {}, "failed", error.what());
+    } catch (const UserError& second) {  // A full disk has no room for the report either.
+      warn("{}", second.what());
+    }
+    throw;
+  }
+  ranks.leave();
+  return outcome;
+}
+
+}  // namespace intibah

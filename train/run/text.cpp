@@ -1,0 +1,177 @@
+#include "train/run/text.h"
+
+#include <absl/strings/str_split.h>
+
+#include "base/terminal.h"
+#include "data/repeats.h"
+
+namespace intibah {
+namespace {
+
+Strings words_of(std::string_view text) {
+  return absl::StrSplit(text, absl::ByAsciiWhitespace(), absl::SkipEmpty());
+}
+
+// Calls visit(text, ids) for each document of a token file. The ids are without <s>.
+void for_each_document(const fs::path& path, const Tokenizer& tokenizer, const auto& visit) {
+  const TokenFile tokens(path);
+  if (tokens.header().tokenizer_fingerprint != tokenizer.fingerprint())
+    throw UserError("{} is from another tokenizer than the model. Prepare the text again.",
+                    path.string());
+  std::string text;
+  TokenIds ids;
+  for (int64_t i = 1; i <= tokens.size(); ++i) {
+    if (i < tokens.size() && tokens[i] != kStartToken) {
+      text += tokenizer.piece(ids.emplace_back(tokens[i])).text;
+    } else {
+      visit(std::exchange(text, {}), std::exchange(ids, {}));
+    }
+  }
+}
+
+EncodedText encode_files(const Strings& paths, const ReadSettings& reading,
+                         const Tokenizer& tokenizer) {
+  for (const fs::path path : paths) {
+    if (!fs::exists(path / kWeightsFile) && !RunFolder(path).is_run()) continue;
+    throw UsageError(
+        "{} is a model or a run, not text, and this command takes one model. For several, use "
+        "`intibah compare`. "
+        "If the text is in that folder, name its files.",
+        path.string());
+  }
+  EncodedText all;
+  CorpusEncoder encoder(tokenizer, 1'000'000);
+  read_documents(paths, reading, [&](const std::string& raw) {
+    const std::string text = tokenizer.normalize(raw);
+    if (!text.empty()) all.add(text, encoder.encode(text));
+  });
+  if (all.ids.empty()) throw UserError("no text is left after normalisation. Give other text.");
+  return all;
+}
+
+EncodedText validation_text(const fs::path& model_path, const Tokenizer& tokenizer) {
+  const auto run = RunFolder::with_data_of(model_path);
+  if (!run) {
+    throw UsageError(
+        "{} has no validation text beside it, as a whole run does. Name the text to score.",
+        model_path.string());
+  }
+  EncodedText text;
+  for_each_document(run->data().val(), tokenizer, std::bind_front(&EncodedText::add, &text));
+  return text;
+}
+
+}  // namespace
+
+PrepareSettings text_settings(const Choices& chosen) {
+  const Choices all = with_preset(chosen);
+  const Settings settings = parse_settings(all);
+  PrepareSettings text = settings.text;
+  const std::string& source = settings.tokenizer.empty() ? settings.init : settings.tokenizer;
+  if (!source.empty()) text.tokenizer = load_tokenizer(source);
+  if (text.tokenizer) check_vocab_size(chosen, text.tokenizer->vocab_size());
+  text.vocab_size = all.contains("vocab-size") ? settings.model.vocab_size : 0;
+  text.seed = settings.step.seed;
+  text.threads = settings.machine.threads > 0 ? settings.machine.threads : at::get_num_threads();
+  return text;
+}
+
+PrepareReport prepare_text(const Choices& chosen, const fs::path& folder) {
+  ProgressBar bar;
+  return prepare(text_settings(chosen), folder,
+                 [&](std::string_view stage, double share) { bar.show(share, stage); });
+}
+
+void check_vocab_size(const Choices& chosen, int64_t actual) {
+  if (!chosen.contains("vocab-size") || parse_settings(chosen).model.vocab_size == actual) return;
+  throw UsageError("the tokenizer has {} pieces, which --vocab-size cannot change. Leave that out.",
+                   actual);
+}
+
+void warn_if_learnt(const fs::path& base, const DataFolder& data) {
+  const auto run = RunFolder::with_data_of(base);
+  if (!run) return;
+  const Tokenizer tokenizer = Tokenizer::load(data.tokenizer());
+  std::vector<Part> validation;
+  for_each_document(data.val(), tokenizer,
+                    [&](const std::string& text, auto&&) { validation.push_back({text}); });
+  LeakFinder leaks(validation);
+  for_each_document(run->data().train(), tokenizer,
+                    [&](const std::string& text, auto&&) { leaks.count(text); });
+  if (leaks.share_found() < 0.1) return;
+  warn(
+      "{} has learnt {:.0f}% of the validation text already, so the scores will flatter the new "
+      "model. Give --val some text that it has not seen.",
+      base.string(), 100 * leaks.share_found());
+}
+
+void EncodedText::add(std::string_view normalized, std::span<const TokenId> its_ids) {
+  ids.push_back(kStartToken);
+  ids.insert(ids.end(), its_ids.begin(), its_ids.end());
+  bytes += std::ssize(normalized);
+  characters += std::ranges::count_if(normalized, [](char byte) { return (byte & 0xC0) != 0x80; });
+  checksum = mix(checksum, intibah::checksum(normalized));
+}
+
+std::vector<TokenIds> EncodedText::documents() const {
+  std::vector<TokenIds> all;
+  for (const TokenId id : ids) {
+    if (id == kStartToken || all.empty()) all.emplace_back();
+    all.back().push_back(id);
+  }
+  return all;
+}
+
+EncodedText text_to_score(const Strings& paths, const ReadSettings& reading,
+                          const fs::path& model_path, const Tokenizer& tokenizer) {
+  return paths.empty() ? validation_text(model_path, tokenizer)
+                       : encode_files(paths, reading, tokenizer);
+}
+
+CopyFinder::CopyFinder(const fs::path& model) {
+  if (!RunFolder::with_data_of(model))
+    throw UsageError("--copied needs the training text, so give a whole run, not {}.",
+                     model.string());
+  std::set<fs::path> searched;  // Overwritten runs may name each other as their base.
+  for (fs::path next = model; !next.empty() && searched.insert(next).second;) {
+    const auto run = fs::exists(next) ? RunFolder::with_data_of(next) : std::nullopt;
+    if (!run) {
+      warn(
+          "the model also learnt the text of {}, which is not at hand. --copied cannot find what "
+          "it copies from there.",
+          next.string());
+      return;
+    }
+    for_each_document(run->data().train(), Tokenizer::load(run->data().tokenizer()),
+                      [&](const std::string& text, auto&&) {
+                        for (const std::string& word : words_of(text))
+                          words_.push_back(checksum(word));
+                        words_.push_back(0);
+                      });
+    next = recorded_settings(run->root()).value_or(Settings()).init;
+  }
+}
+
+Strings CopyFinder::longest_run(std::string_view text) const {
+  const Strings words = words_of(text);
+  std::vector<uint64_t> sums;
+  absl::flat_hash_map<uint64_t, std::vector<size_t>> indices;
+  for (const std::string& word : words) {
+    indices[checksum(word)].push_back(sums.size());
+    sums.push_back(checksum(word));
+  }
+  std::span<const std::string> longest;
+  for (size_t start = 0; start < words_.size(); ++start) {
+    const auto found = indices.find(words_[start]);
+    if (found == indices.end()) continue;
+    for (const size_t index : found->second) {
+      size_t length = 1;  // The 0 after the last document keeps this within the training text.
+      while (index + length < sums.size() && sums[index + length] == words_[start + length])
+        ++length;
+      if (length > longest.size()) longest = std::span(words).subspan(index, length);
+    }
+  }
+  return {longest.begin(), longest.end()};
+}
+
+}  // namespace intibah
