@@ -8,8 +8,6 @@
 
 #include <system_error>
 
-#include "base/error.h"
-
 namespace intibah {
 namespace {
 
@@ -36,11 +34,6 @@ void rename_durably(const fs::path& from, const fs::path& to) {
   // The new name survives a power cut only once its folder is on disk too.
   const Descriptor folder(fs::absolute(to).parent_path(), O_RDONLY);
   if (fsync(folder.get()) != 0 && errno != EINVAL) fail("write", to);
-}
-
-fs::path lock_path(const fs::path& folder) {
-  create_folder(folder);
-  return folder / ".lock";
 }
 
 }  // namespace
@@ -109,8 +102,10 @@ void AtomicFile::commit() {
   rename_durably(partial_, path_);
 }
 
-FolderLock::FolderLock(const fs::path& folder) : file_(lock_path(folder), O_RDWR | O_CREAT) {
-  if (flock(file_.get(), LOCK_EX | LOCK_NB) == 0) return;
+Descriptor lock_folder(const fs::path& folder) {
+  create_folder(folder);
+  Descriptor file(folder / ".lock", O_RDWR | O_CREAT);
+  if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) return file;
   if (errno != EWOULDBLOCK) fail("lock", folder);
   throw UserError("{} is in use by another Intibah process. Wait for it, or choose another folder.",
                   folder.string());

@@ -77,15 +77,9 @@ class AtomicFile {
   int64_t size_ = 0;
 };
 
-// Keeps other processes from writing to a folder, which it creates. The system releases the lock
-// however the process ends.
-class FolderLock {
- public:
-  explicit FolderLock(const fs::path& folder);
-
- private:
-  Descriptor file_;
-};
+// Keeps other processes from writing to a folder, which it creates. The lock lasts as long as the
+// result, however the process ends.
+[[nodiscard]] Descriptor lock_folder(const fs::path& folder);
 
 std::string read_file(const fs::path& path);
 void write_file(const fs::path& path, std::string_view bytes);      // Atomically.

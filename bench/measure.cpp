@@ -18,6 +18,7 @@ namespace intibah {
 namespace {
 
 using nlohmann::json;
+constexpr Backend kFused{Kernels::fused};
 using Work = std::function<Tensors()>;
 
 // The median seconds of each. They take turns, so that noise falls on all alike.
@@ -83,7 +84,7 @@ json attention(int64_t length) {
   const Work ours = [&] { return gradients(fast::flash_attention(qkv), {qkv}, upstream); };
   const Work theirs = [&] {
     const Tensor out =
-        torch::scaled_dot_matmul_attention(parts[0], parts[1], parts[2], {}, 0, true);
+        torch::scaled_dot_product_attention(parts[0], parts[1], parts[2], {}, 0, true);
     return gradients(out, parts, upstream.transpose(1, 2));
   };
   require_equal(torch::stack(unpacked(ours()[0])), torch::stack(theirs()));

@@ -45,7 +45,9 @@ class Result(NamedTuple):
 def kinds(bench: Bench) -> None:
     table("After 300 steps at context 512", "Attention", "Bits per byte")
     for kind in ("full", "window", "linear"):
-        flags = f"--layers 2 --width 128 --context 512 --batch-size 4 --steps 300 --attention {kind}"
+        flags = (
+            f"--layers 2 --width 128 --context 512 --batch-size 4 --steps 300 --attention {kind}"
+        )
         row(
             kind,
             f"{bench.train(bench.data(4096), *flags.split(), FLOAT32).json['val_bits_per_byte']:.3f}",

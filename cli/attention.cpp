@@ -5,7 +5,6 @@
 
 #include "cli/commands.h"
 #include "inspect/lesson.h"
-#include "inspect/maps.h"
 #include "inspect/page.h"
 #include "train/run/folder.h"
 
@@ -32,7 +31,8 @@ void check_same_run(const std::string& first, const std::string& second) {
   for (const std::string& name : differences(*one, *other)) {
     // A checkpoint does not know the length that its run came to have.
     const bool may_be_resized = !run || !RunFolder::owner_of(model_folder(second));
-    if (is_incidental(name) || (may_be_resized && (name == "steps" || name == "minutes"))) continue;
+    if (may_change_on_resume(name) || (may_be_resized && (name == "steps" || name == "minutes")))
+      continue;
     throw UserError(
         "{} and {} are of different runs: they differ in {}. Give checkpoints of one run.", first,
         second, name);

@@ -1,7 +1,6 @@
 // The commands that bring their own text, and end with a live page: demo and pronouns.
 #include <absl/strings/str_split.h>
 
-#include "base/files.h"
 #include "base/json.h"
 #include "cli/commands.h"
 #include "inspect/page.h"

@@ -5,11 +5,8 @@
 
 #include "base/json.h"
 #include "cli/commands.h"
-#include "inspect/labels.h"
-#include "model/model.h"
 #include "model/score.h"
 #include "train/run/compare.h"
-#include "train/run/folder.h"
 #include "train/run/text.h"
 
 namespace intibah {

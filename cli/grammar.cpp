@@ -2,11 +2,8 @@
 #include "inspect/grammar.h"
 
 #include "base/json.h"
-#include "base/terminal.h"
 #include "cli/commands.h"
 #include "inspect/heads.h"
-#include "model/model.h"
-#include "train/run/folder.h"
 #include "train/run/text.h"
 
 namespace intibah {

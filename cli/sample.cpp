@@ -3,9 +3,7 @@
 
 #include "base/json.h"
 #include "cli/commands.h"
-#include "data/read/read.h"
 #include "inspect/labels.h"
-#include "model/model.h"
 #include "train/run/text.h"
 
 namespace intibah {

@@ -65,7 +65,7 @@ int prepare_command(CommandLine& line) {
   if (const auto run = RunFolder::owner_of(output))
     throw UserError("{} belongs to the run in {}. Choose another -o.", output,
                     run->root().string());
-  const FolderLock lock(output);
+  const Descriptor lock = lock_folder(output);
   const PrepareReport report = prepare_text(chosen, output);
   print(json ? report.json() : report.text());
   return 0;

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/terminal.h"
-#include "base/utf8.h"
 
 namespace intibah {
 namespace {
@@ -71,16 +70,6 @@ void warn_of_doubts(const PrepareSettings& settings, const PrepareReport& report
   }
 }
 
-void check_size(int64_t bytes, const PrepareSettings& settings, const PrepareReport& report) {
-  if (bytes >= kLeastTextBytes) return;
-  throw UserError(
-      "only {} bytes of training text are left after cleaning, and at least {} are needed. {}",
-      bytes, kLeastTextBytes,
-      report.overlap.documents + report.overlap.lines == 0 ? "Add more text."
-      : settings.val_paths.empty() ? "It repeats itself: add other text, or pass --keep-duplicates."
-                                   : "Give --val other text than the training text.");
-}
-
 }  // namespace
 
 Corpus::Corpus(const PrepareSettings& settings, const fs::path& folder, PrepareReport& report,
@@ -107,15 +96,26 @@ Corpus::Corpus(const PrepareSettings& settings, const fs::path& folder, PrepareR
   }
   read(settings.paths, /*is_validation=*/false);
   if (!store_.flush()) fail("write", "the cleaned text");
-  check_size(bytes_, settings, report);
-  if (validation_.empty()) {
+  training_bytes_ = bytes_;
+  if (validation_.empty() && bytes_ >= kLeastTextBytes) {
     held_out_ = choose_validation(
         bytes_, std::bind_front(&Corpus::for_each_stored_part, this, "Splitting"));
     for (const HeldOut& passage : held_out_) validation_.push_back({passage.text});
   }
   report.repeats_kept = settings.keep_duplicates;
-  if (!settings.keep_duplicates) find_leaks();
+  if (!settings.keep_duplicates && !validation_.empty()) find_leaks();
   warn_of_doubts(settings, report);
+}
+
+void Corpus::check_size() const {
+  if (training_bytes_ >= kLeastTextBytes) return;
+  throw UserError(
+      "only {} bytes of training text are left after cleaning, and at least {} are needed. {}",
+      training_bytes_, kLeastTextBytes,
+      report_.overlap.documents + report_.overlap.lines == 0 ? "Add more text."
+      : settings_.val_paths.empty()
+          ? "It repeats itself: add other text, or pass --keep-duplicates."
+          : "Give --val other text than the training text.");
 }
 
 void Corpus::read(const Strings& paths, bool is_validation) {
@@ -169,6 +169,17 @@ void Corpus::find_leaks() {
                              [&](const Part& part) { queue.add({part.text}, part.text.size()); });
   queue.flush();
 
+  // A few refrains are learnt and not scored. If they are most of the validation text, then the
+  // corpus holds many copies of itself.
+  const auto is_refrain = [&](const Part& part) { return leaks_.is_refrain(part.text); };
+  int64_t surplus = 0;
+  for (const Part& part : validation_)
+    surplus += (is_refrain(part) ? 1 : -1) * std::ssize(part.text);
+  for (const Part& part : validation_) {
+    if (surplus > 0 && is_refrain(part)) leaks_.treat_as_leak(part.text);
+  }
+  if (settings_.val_paths.empty()) std::erase_if(validation_, is_refrain);
+
   int64_t kept = 0;
   size_t number = 0;
   for_each_part_not_held_out("Comparing", [&](const Part& part) {
@@ -181,7 +192,7 @@ void Corpus::find_leaks() {
       report_.overlap.lines += std::max<int64_t>(
           1, std::ranges::count(part.text, '\n') - std::ranges::count(text, '\n'));
   });
-  if (report_.overlap_bytes > 0) check_size(kept, settings_, report_);
+  if (report_.overlap_bytes > 0) training_bytes_ = kept;
 }
 
 // A part is stored as twice its size, plus one if it opens a document, and then its text.

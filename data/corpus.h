@@ -4,7 +4,6 @@
 #include <fstream>
 #include <future>
 
-#include "data/prepare.h"
 #include "data/repeats.h"
 
 namespace intibah {
@@ -77,6 +76,7 @@ class Corpus {
   Corpus(const PrepareSettings& settings, const fs::path& folder, PrepareReport& report,
          OnProgress progress);
 
+  void check_size() const;                  // Throws UserError if too little is left to train on.
   int64_t bytes() const { return bytes_; }  // Before the split.
   const std::vector<Part>& validation() const { return validation_; }
   // `stage` names the work for the progress bar.
@@ -93,7 +93,7 @@ class Corpus {
   PrepareReport& report_;
   OnProgress progress_;
   std::fstream store_;
-  int64_t bytes_ = 0;
+  int64_t bytes_ = 0, training_bytes_ = 0;
   Repeats repeats_;
   std::vector<Part> validation_;
   std::vector<HeldOut> held_out_;

@@ -67,7 +67,7 @@ PrepareReport prepare(const PrepareSettings& settings, const fs::path& folder,
 // The first `count` documents that prepare() would put in the training text.
 Strings preview(const PrepareSettings& settings, size_t count, const OnProgress& progress);
 
-// As many pieces as this much text can teach.
+// The default vocabulary size for this much text.
 int64_t planned_vocab_size(int64_t text_bytes);
 
 }  // namespace intibah

@@ -6,7 +6,6 @@
 
 #include "base/hash.h"
 #include "base/terminal.h"
-#include "base/utf8.h"
 
 namespace intibah {
 namespace {
@@ -158,6 +157,14 @@ bool LeakFinder::count(std::string_view text) {
 bool LeakFinder::is_rare(uint64_t key) const {
   const auto found = counts_.find(key);
   return found != counts_.end() && found->second <= kMostCopies;
+}
+
+bool LeakFinder::is_refrain(std::string_view text) const {
+  return counts_.contains(short_document_key(text)) && !is_rare(short_document_key(text));
+}
+
+void LeakFinder::treat_as_leak(std::string_view refrain) {
+  counts_[short_document_key(refrain)] = 1;
 }
 
 double LeakFinder::share_found() const {

@@ -9,8 +9,7 @@
 // differences among أ إ آ ا, between ى and ي, and between ة and ه.
 namespace intibah {
 
-// The start of `text` up to the end of a sentence or a line, or else the words within `limit`
-// bytes.
+// The start of `text` up to the end of a sentence or a line, within `limit` bytes.
 std::string_view first_sentence(std::string_view text, size_t limit = 1024);
 
 // Hashes of a text and of its long lines. Any thread may compute them.
@@ -51,6 +50,9 @@ class LeakFinder {
   explicit LeakFinder(const std::vector<Part>& validation);
   // Must see all the training text first, on any threads. Returns whether `text` may hold a leak.
   bool count(std::string_view text);
+  // Whether `text` is a whole validation document that the training text has many times.
+  bool is_refrain(std::string_view text) const;
+  void treat_as_leak(std::string_view refrain);
   // The share of the validation text's phrases that count() has seen, but not many times.
   double share_found() const;
   // Returns `text` without the sentences that a leak touches.

@@ -1,4 +1,4 @@
-// Each passage gets a rank from 0 to 1, which is a hash of its first words. Those of the lowest
+// Each passage gets a rank from 0 to 1, which is a hash of its start. Those of the lowest
 // ranks are held out. More text only lowers the bar, so no passage moves from training to
 // validation.
 #include "base/hash.h"
@@ -31,7 +31,7 @@ std::vector<std::string_view> passages_of(std::string_view text, size_t usual) {
 }
 
 double rank_of(std::string_view passage) {
-  return to_unit_interval(checksum(passage.substr(0, 256)));
+  return to_unit_interval(checksum(passage.substr(0, 2048)));
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ std::vector<HeldOut> choose_validation(int64_t text_bytes,
   });
   if (bytes >= kEnoughBytes) shorter.clear();
   for (auto& [rank, passage] : shorter) {
-    if (rank >= bar && bytes >= std::min(wanted, kShortPassage) / 2) break;
+    if (rank >= bar && bytes >= std::min(wanted, kShortPassage)) break;
     bytes += passage.text.size();
     chosen.try_emplace(rank, std::move(passage));
   }

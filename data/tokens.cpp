@@ -4,10 +4,8 @@
 #include <cstddef>
 #include <cstring>
 
-#include "base/error.h"
 #include "base/hash.h"
 #include "base/json.h"
-#include "tokenizer/tokenizer.h"
 
 namespace intibah {
 namespace {

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "base/files.h"
 #include "tokenizer/tokenizer.h"
 
 // Prepared data: token files, and the folder that holds them.

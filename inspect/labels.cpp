@@ -3,9 +3,6 @@
 #include <unicode/uchar.h>
 
 #include <algorithm>
-#include <format>
-
-#include "base/utf8.h"
 
 namespace intibah {
 namespace {

@@ -4,27 +4,6 @@
 #include "base/terminal.h"
 
 namespace intibah {
-namespace {
-
-void append_numbers(std::vector<float>& numbers, const Tensor& x) {
-  const Tensor plain = x.to(torch::kCPU, torch::kFloat).contiguous();
-  numbers.insert(numbers.end(), plain.data_ptr<float>(), plain.data_ptr<float>() + plain.numel());
-}
-
-// Adds the rows of a part's queries to each head's map of a text of `length` tokens.
-void add_rows(std::vector<HeadMap>& heads, const AttentionStages& layer, int64_t length) {
-  const int64_t queries = layer.q.size(2), keys = layer.k.size(2);
-  for (int64_t h = 0; h < std::ssize(heads); ++h) {
-    append_numbers(heads[h].q, layer.q[0][h]);
-    append_numbers(heads[h].k, layer.k[0][h].slice(0, keys - queries));
-    append_numbers(heads[h].v, layer.v[0][h].slice(0, keys - queries));
-    heads[h].weights.reserve(length * length);
-    append_numbers(heads[h].weights,
-                   torch::constant_pad_nd(layer.weights[0][h], {0, length - keys}));
-  }
-}
-
-}  // namespace
 
 Trace trace(const Gpt& model, std::span<const TokenId> ids, ForwardOptions options) {
   const torch::NoGradGuard no_autograd;
@@ -48,13 +27,25 @@ Snapshot take_snapshot(const Gpt& model, const Tokenizer& tokenizer, const Token
                        const ForwardOptions& options, int64_t step, bool with_logits) {
   constexpr int64_t kPredictions = 5;
   const ModelConfig& config = model.config();
-  Snapshot snapshot{step, std::vector(config.layers, std::vector<HeadMap>(config.heads))};
-  for (const auto [layer, head] : options.ablated) snapshot.heads[layer][head].ablated = true;
+  const int64_t length = std::ssize(ids);
+  Snapshot snapshot{
+      .step = step,
+      .weights = torch::zeros({config.layers, config.heads, length, length}),
+      .qkv = torch::zeros({3, config.layers, config.heads, length, config.head_size()}),
+      .ablated = torch::zeros({config.layers, config.heads}, torch::kBool),
+      .logits = with_logits ? torch::empty({length, config.vocab_size}) : Tensor()};
+  for (const auto [layer, head] : options.ablated) snapshot.ablated[layer][head] = true;
   trace_in_parts(model, ids, options, [&](const Trace& part) {
-    for (int64_t layer = 0; layer < config.layers; ++layer)
-      add_rows(snapshot.heads[layer], part.layers[layer], std::ssize(ids));
+    const int64_t first = std::ssize(snapshot.predictions), end = first + part.logits.size(0);
+    for (int64_t layer = 0; layer < config.layers; ++layer) {
+      const AttentionStages& stages = part.layers[layer];
+      snapshot.weights[layer].slice(1, first, end).slice(2, 0, end).copy_(stages.weights[0]);
+      snapshot.qkv.select(1, layer)
+          .slice(2, first, end)
+          .copy_(torch::cat({stages.q, stages.k.slice(2, first), stages.v.slice(2, first)}));
+    }
     for (const Tensor& logits : part.logits.to(torch::kCPU, torch::kFloat).unbind()) {
-      if (with_logits) append_numbers(snapshot.logits.emplace_back(), logits);
+      if (with_logits) snapshot.logits[std::ssize(snapshot.predictions)] = logits;
       const auto [probabilities, tokens] = logits.softmax(-1).topk(kPredictions);
       auto& likeliest = snapshot.predictions.emplace_back();
       const auto before = std::span(ids).first(snapshot.predictions.size());
@@ -102,8 +93,8 @@ Maps make_maps(std::span<const Model> models, std::string_view text,
 
 Maps load_maps(const fs::path& path, HeadId head, MapsForm form) {
   Maps maps = read_maps(path);
-  const auto& found = maps.snapshots[0].heads;
-  const int64_t layers = std::ssize(found), heads = std::ssize(found[0]);
+  const int64_t layers = maps.snapshots[0].weights.size(0),
+                heads = maps.snapshots[0].weights.size(1);
   check_head(head, layers, heads);
   if (form == MapsForm::page)
     check_page_size(maps.length(), layers * heads, 0, maps.attention != "encoder");

@@ -6,12 +6,6 @@
 // What a model did with one text, as plain numbers, and the forms in which it is shown.
 namespace intibah {
 
-struct HeadMap {
-  std::vector<float> q, k, v;  // [T, D], after QK-norm and rotation, or empty
-  std::vector<float> weights;  // [T, T], zero where masked
-  bool ablated = false;        // Its output was replaced by zeros.
-};
-
 struct Prediction {
   TokenId id;
   float probability;
@@ -21,9 +15,11 @@ struct Prediction {
 // What one checkpoint did with the text.
 struct Snapshot {
   int64_t step = 0;
-  std::vector<std::vector<HeadMap>> heads;           // [layer][head]
-  std::vector<std::vector<Prediction>> predictions;  // [T], the likeliest next tokens, or empty
-  std::vector<std::vector<float>> logits;            // [T][V], or empty
+  Tensor weights;  // [layers, H, T, T], zero where masked.
+  Tensor qkv;      // [3, layers, H, T, D], after QK-norm and rotation. D is 0 if they are unknown.
+  Tensor ablated;  // [layers, H], true where the head's output was replaced by zeros.
+  std::vector<std::vector<Prediction>> predictions;  // [T], the likeliest next tokens, or empty.
+  Tensor logits;                                     // [T, V], or undefined.
 };
 
 struct Maps {
@@ -74,8 +70,7 @@ std::string maps_terminal(const Maps& maps, const MapsView& view, bool colour);
 // field, if the file is malformed.
 Maps read_maps(const fs::path& path);
 
-// Runs a model with the reference attention, and keeps what happened inside.
-
+// What happened inside a model that was run with the reference attention.
 struct Trace {
   std::vector<AttentionStages> layers;  // Each as [1, H, ...].
   Tensor logits;                        // [T, V]

@@ -6,8 +6,6 @@
 #include <cmath>
 #include <format>
 
-#include "base/error.h"
-#include "inspect/maps.h"
 #include "inspect/page.h"
 
 namespace intibah {
@@ -23,16 +21,13 @@ struct Picture {
   std::string title;
   std::vector<Word> units;
   const Maps& maps;
-  const HeadMap& head;
+  Tensor weights;  // [T, T]
+  bool ablated;
 
   // The sum over the key's pieces, and the mean over the query's.
   float weight(int query, int key) const {
-    float total = 0;
-    for (size_t from = units[query].begin; from < units[query].end; ++from) {
-      for (size_t to = units[key].begin; to < units[key].end; ++to)
-        total += head.weights[from * maps.length() + to];
-    }
-    return total / (units[query].end - units[query].begin);
+    const Tensor rows = weights.slice(0, units[query].begin, units[query].end);
+    return rows.slice(1, units[key].begin, units[key].end).sum().item<float>() / rows.size(0);
   }
   bool masked(int query, int key) const {
     return key != query && !maps.sees(units[query].begin, units[key].end - 1);
@@ -47,10 +42,14 @@ Picture picture_of(const Maps& maps, const MapsView& view) {
     units.push_back({units.size(), units.size() + 1, token.label});
   if (view.words) units = maps.shown.words;
   const HeadId id = view.head;
-  const HeadMap& head = maps.snapshots.back().heads.at(id.layer).at(id.head);
+  const Snapshot& last = maps.snapshots.back();
+  const bool ablated = last.ablated[id.layer][id.head].item<bool>();
   return {static_cast<int>(units.size()),
-          std::format("layer {}, head {}{}", id.layer, id.head, head.ablated ? " (ablated)" : ""),
-          units, maps, head};
+          std::format("layer {}, head {}{}", id.layer, id.head, ablated ? " (ablated)" : ""),
+          units,
+          maps,
+          last.weights[id.layer][id.head],
+          ablated};
 }
 
 // The pages' scale: the square root keeps small weights visible.
@@ -154,7 +153,7 @@ std::string maps_svg(const Maps& maps, const MapsView& view) {
 </svg>
 )",
                            right, bottom + 40, bottom + 64, view.head.layer, view.head.head,
-                           picture.head.ablated ? " (معطّل)" : "", picture.title);
+                           picture.ablated ? " (معطّل)" : "", picture.title);
 }
 
 // Labels come last on a line, where their width can't upset the grid. Every line starts with a

@@ -1,11 +1,8 @@
 // Reads the attention maps that any program wrote for any model.
 #include <absl/strings/str_replace.h>
 
-#include <ranges>
-
 #include "base/json.h"
 #include "base/terminal.h"
-#include "base/utf8.h"
 #include "inspect/maps.h"
 
 namespace intibah {
@@ -25,34 +22,38 @@ std::span<const nlohmann::json> list_in(const JsonFile& file, const nlohmann::js
       things, value.is_array() ? std::format("a list of {}", value.size()) : "not a list"));
 }
 
-HeadMap read_head(const JsonFile& file, const nlohmann::json& rows, const std::string& field,
-                  size_t length) {
-  HeadMap head;
+Tensor read_head(const JsonFile& file, const nlohmann::json& rows, const std::string& field,
+                 size_t length) {
+  std::vector<float> weights;
   list_in(file, rows, field, length, "rows, one for each piece");
   for (size_t query = 0; query < length; ++query) {
     const std::string row = std::format("{}[{}]", field, query);
     for (const auto& weight : list_in(file, rows[query], row, length, "weights")) {
       if (!weight.is_number() || weight < 0 || weight > 1.001) {
         throw file.fault(
-            std::format("'{}[{}]' is not a weight from 0 to 1", row, head.weights.size() % length));
+            std::format("'{}[{}]' is not a weight from 0 to 1", row, weights.size() % length));
       }
-      head.weights.push_back(weight);
+      weights.push_back(weight);
     }
   }
-  return head;
+  return torch::tensor(weights).view({-1, static_cast<int64_t>(length)});
 }
 
 Snapshot read_weights(const JsonFile& file, size_t length) {
   if (!file.has("weights")) throw file.fault("it has no field 'weights'");
-  Snapshot snapshot;
+  Tensors layers;
   for (const auto& layer : list_in(file, file.root()["weights"], "weights", 0, "layers")) {
-    const std::string field = std::format("weights[{}]", snapshot.heads.size());
-    const size_t count = snapshot.heads.empty() ? 0 : snapshot.heads[0].size();
-    auto& heads = snapshot.heads.emplace_back();
-    for (const auto& rows : list_in(file, layer, field, count, "heads"))
+    const std::string field = std::format("weights[{}]", layers.size());
+    Tensors heads;
+    for (const auto& rows :
+         list_in(file, layer, field, layers.empty() ? 0 : layers[0].size(0), "heads"))
       heads.push_back(read_head(file, rows, std::format("{}[{}]", field, heads.size()), length));
+    layers.push_back(torch::stack(heads));
   }
-  return snapshot;
+  const Tensor weights = torch::stack(layers);
+  return {.weights = weights,
+          .qkv = torch::empty({3, weights.size(0), weights.size(1), weights.size(2), 0}),
+          .ablated = torch::zeros({weights.size(0), weights.size(1)}, torch::kBool)};
 }
 
 ShownText show_by_offsets(const JsonFile& file, const std::vector<std::string>& names) {
@@ -110,16 +111,6 @@ ShownText show_by_spelling(const std::vector<std::string>& names) {
   return show_pieces(pieces);
 }
 
-bool has_weight_under_mask(const Maps& maps) {
-  const int64_t length = maps.length();
-  for (const HeadMap& head : maps.snapshots[0].heads | std::views::join) {
-    for (int64_t at = 0; at < length * length; ++at) {
-      if (head.weights[at] > 0 && !maps.sees(at / length, at % length)) return true;
-    }
-  }
-  return false;
-}
-
 }  // namespace
 
 Maps read_maps(const fs::path& path) {
@@ -136,11 +127,13 @@ Maps read_maps(const fs::path& path) {
   Maps maps{.prompt_length = std::ssize(names)};
   maps.snapshots.push_back(read_weights(file, names.size()));
   maps.shown = file.has("offsets") ? show_by_offsets(file, names) : show_by_spelling(names);
-  if (has_weight_under_mask(maps)) {
+  const Tensor& weights = maps.snapshots[0].weights;
+  if (weights.triu(1).any().item<bool>()) {
     maps.attention = "encoder";
   } else if (file.has("window")) {
     maps.window = std::max<int64_t>(0, file.get<int64_t>("window"));
-    if (has_weight_under_mask(maps)) throw file.fault("'weights' reach past 'window'");
+    if (maps.window > 0 && weights.tril(-maps.window).any().item<bool>())
+      throw file.fault("'weights' reach past 'window'");
   }
   return maps;
 }

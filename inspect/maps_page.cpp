@@ -1,10 +1,6 @@
 // Maps as data: the JSON file, and the inspector page that carries the same numbers packed.
-#include <algorithm>
 #include <nlohmann/json.hpp>
-#include <ranges>
 
-#include "base/error.h"
-#include "inspect/maps.h"
 #include "inspect/page.h"
 
 namespace intibah {
@@ -16,48 +12,39 @@ using CompactJson = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std
 
 constexpr double kMaxJsonNumbers = 50e6;
 
-// q, k, v and the weights, as float32: the model's numbers, unrounded. A causal model's rows stop
-// at the diagonal.
-CompactJson packed_head(const HeadMap& head, const Maps& maps) {
-  const int64_t length = maps.length();
-  std::vector<float> numbers;
-  for (const auto* part : {&head.q, &head.k, &head.v}) {
-    numbers.insert(numbers.end(), part->begin(), part->end());
-  }
-  for (int64_t query = 0; query < length; ++query) {
-    const float* row = &head.weights[query * length];
-    numbers.insert(numbers.end(), row, row + (maps.attention == "encoder" ? length : query + 1));
-  }
-  return {{"ablated", head.ablated}, {"numbers", packed(numbers)}};
-}
-
-// Writes `items` as a list. The maps go straight to text, one row at a time, because as a tree of
-// JSON values they would take four times their own memory.
-void append_list(std::string& text, const auto& items, const auto& append_item) {
-  text += '[';
-  for (const auto& item : items) {
-    if (text.back() != '[') text += ',';
-    append_item(item);
-  }
-  text += ']';
-}
-
-void append_matrix(std::string& text, const std::vector<float>& numbers, size_t rows) {
-  const size_t columns = numbers.size() / rows;
-  append_list(text, std::views::iota(size_t{0}, rows), [&](size_t row) {
-    const float* start = &numbers[row * columns];
-    text += CompactJson(std::vector(start, start + columns)).dump();
-  });
-}
-
-// [layer][head] of describe(head).
-CompactJson for_each_head(const Snapshot& snapshot, const auto& describe) {
-  CompactJson layers = CompactJson::array();
-  for (const auto& heads : snapshot.heads) {
-    layers.push_back(CompactJson::array());
-    for (const HeadMap& head : heads) layers.back().push_back(describe(head));
+// [layer][head] of q, k, v and the weights, as float32: the model's numbers, unrounded. A causal
+// model's rows stop at the diagonal.
+CompactJson packed_heads(const Snapshot& snapshot, const Maps& maps) {
+  const Tensor kept = torch::ones({maps.length(), maps.length()}, torch::kBool)
+                          .tril(maps.attention == "encoder" ? maps.length() : 0);
+  CompactJson layers;
+  for (int64_t layer = 0; layer < snapshot.weights.size(0); ++layer) {
+    for (int64_t head = 0; head < snapshot.weights.size(1); ++head) {
+      const Tensor numbers = torch::cat({snapshot.qkv.select(1, layer).select(1, head).flatten(),
+                                         snapshot.weights[layer][head].masked_select(kept)});
+      layers[layer][head] = {
+          {"ablated", snapshot.ablated[layer][head].item<bool>()},
+          {"numbers", packed(std::span(numbers.data_ptr<float>(), numbers.numel()))}};
+    }
   }
   return layers;
+}
+
+// Writes nested lists straight to text, because a tree of JSON values takes four times the memory.
+void append_tensor(std::string& text, const Tensor& x) {
+  if (x.dim() == 1) {
+    text +=
+        x.dtype() == torch::kBool
+            ? CompactJson(std::vector(x.data_ptr<bool>(), x.data_ptr<bool>() + x.numel())).dump()
+            : CompactJson(std::vector(x.data_ptr<float>(), x.data_ptr<float>() + x.numel())).dump();
+    return;
+  }
+  text += '[';
+  for (const Tensor& item : x.unbind()) {
+    append_tensor(text, item);
+    text += ',';
+  }
+  text.back() = ']';
 }
 
 // [position][rank] of describe(prediction).
@@ -118,42 +105,37 @@ std::string maps_json(const Maps& maps, const Tokenizer& tokenizer) {
             {"piece", tokenizer.piece(next.id).name},
             {"probability", next.probability}};
   });
-  json["ablated"] = for_each_head(last, [](const HeadMap& head) { return head.ablated; });
-  if (!last.logits.empty()) json["logits"] = last.logits;
   std::string text = json.dump();
   text.pop_back();  // The object stays open for the maps.
-  for (const auto& [name, part] : {std::pair{"weights", &HeadMap::weights},
-                                   {"q", &HeadMap::q},
-                                   {"k", &HeadMap::k},
-                                   {"v", &HeadMap::v}}) {
-    text += std::format(",\"{}\":", name);
-    append_list(text, last.heads, [&](const std::vector<HeadMap>& layer) {
-      append_list(text, layer,
-                  [&](const HeadMap& head) { append_matrix(text, head.*part, maps.ids.size()); });
-    });
+  for (const auto& [name, numbers] : {std::pair{"ablated", last.ablated},
+                                      {"logits", last.logits},
+                                      {"weights", last.weights},
+                                      {"q", last.qkv[0]},
+                                      {"k", last.qkv[1]},
+                                      {"v", last.qkv[2]}}) {
+    if (numbers.defined()) append_tensor(text += std::format(",\"{}\":", name), numbers);
   }
   text += "}\n";
   return text;
 }
 
 std::string maps_page(const Maps& maps, const MapsView& view) {
-  const auto& heads = maps.snapshots.back().heads;
+  const Tensor& qkv = maps.snapshots.back().qkv;
   CompactJson json = common_fields(maps);
-  json["layers"] = heads.size();
-  json["heads"] = heads[0].size();
-  json["head_size"] = heads[0][0].q.size() / maps.length();
+  json["layers"] = qkv.size(1);
+  json["heads"] = qkv.size(2);
+  json["head_size"] = qkv.size(4);
   json["opening"] = opening_of(view);
   for (const auto& [text, label, control] : maps.shown.tokens)
     json["tokens"].push_back({{"text", text}, {"label", label}, {"control", control}});
   for (const auto& [begin, end, label] : maps.shown.words)
     json["words"].push_back({{"begin", begin}, {"end", end}, {"label", label}});
-  const auto pack = [&](const HeadMap& head) { return packed_head(head, maps); };
   const auto describe = [](const Prediction& next) -> CompactJson {
     return {{"id", next.id}, {"label", next.label}, {"probability", next.probability}};
   };
   for (const Snapshot& snapshot : maps.snapshots) {
     json["snapshots"].push_back({{"step", snapshot.step},
-                                 {"heads", for_each_head(snapshot, pack)},
+                                 {"heads", packed_heads(snapshot, maps)},
                                  {"predictions", for_each_prediction(snapshot, describe)}});
   }
   return assemble_page("inspector", json.dump());

@@ -2,9 +2,7 @@
 
 #include <set>
 
-#include "base/files.h"
 #include "base/json.h"
-#include "base/terminal.h"
 
 namespace intibah {
 namespace {

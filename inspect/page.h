@@ -9,7 +9,6 @@
 
 #include "base/terminal.h"
 #include "inspect/maps.h"
-#include "model/gpt.h"
 
 // Offline pages, and the model packed for those that run it with pages/model.js.
 namespace intibah {

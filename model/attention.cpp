@@ -14,7 +14,8 @@ AttentionStages reference_attention(const Tensor& q, const Tensor& k, const Tens
       rule.causal ? scaled.masked_fill(~causal_mask(q, k, rule.window), -INFINITY) : scaled;
   Tensor weights = masked.softmax(-1);
   if (rule.dropout_factors.defined()) weights = weights * rule.dropout_factors;
-  return {q, k, v, scores, scaled, masked, weights, weights.matmul(v)};
+  const Tensor output = weights.matmul(v);
+  return {q, k, v, scores, scaled, masked, weights, output};
 }
 
 AttentionStages reference_linear_attention(const Tensor& q, const Tensor& k, const Tensor& v) {
@@ -32,7 +33,7 @@ Attention::Attention(const ModelConfig& config, int64_t layer, const at::Generat
   to_q_ = register_parameter("q_proj", random_matrix(config.width, config.width, generator));
   to_k_ = register_parameter("k_proj", random_matrix(config.width, config.width, generator));
   to_v_ = register_parameter("v_proj", random_matrix(config.width, config.width, generator));
-  // Zero, so that a new layer passes its input on unchanged.
+  // Zero, so that at first this layer adds nothing to the residual stream.
   to_output_ = register_parameter("o_proj", torch::zeros({config.width, config.width}));
   if (config.qk_norm) {
     q_gain_ = register_parameter("q_norm", torch::ones(config.head_size()));

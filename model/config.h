@@ -17,7 +17,7 @@ inline constexpr float kNormEpsilon = 1e-6F;
 // The largest of any one size below, so that a count of weights fits in 64 bits.
 inline constexpr int64_t kLargestSize = 1 << 18;
 
-// Shapes in comments: B batch, T time, C width, H heads, D head size, V vocabulary.
+// Shapes in comments: B batch, T time, C width, S keys, H heads, D head size, V vocabulary.
 struct ModelConfig {
   int64_t vocab_size = 4096;
   int64_t layers = 4;
@@ -28,7 +28,8 @@ struct ModelConfig {
   Positions positions = Positions::rotary;
   AttentionKind attention = AttentionKind::full;
   int64_t window = 64;  // How many keys a query sees, itself included, under `window` attention.
-  bool qk_norm = true;  // Off only for the hand-computed examples.
+  // RMSNorm on queries and keys, which bounds the scores. Off only for hand-computed examples.
+  bool qk_norm = true;
 
   bool operator==(const ModelConfig&) const = default;
 

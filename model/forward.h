@@ -18,14 +18,12 @@ struct Backend {
   Precision precision = Precision::float32;
 
   // Only training rounds to bfloat16. Scores and samples are always taken in float32.
-  Backend exact() const { return {kernels}; }
+  Backend in_float32() const { return {kernels}; }
   // What tensor code casts a matmul's inputs to, if they are like x.
   torch::ScalarType matmul_type(const Tensor& x) const {
     return precision == Precision::bfloat16 ? torch::kBFloat16 : x.scalar_type();
   }
 };
-
-inline constexpr Backend kReference{Kernels::reference}, kFused{Kernels::fused};
 
 struct Loss {
   Tensor mean;       // Differentiable.

@@ -1,9 +1,6 @@
 #include "model/generate.h"
 
-#include <algorithm>
 #include <set>
-
-#include "base/error.h"
 
 namespace intibah {
 namespace {
@@ -43,7 +40,7 @@ TokenId choose_token(std::span<float> logits, std::span<const TokenId> recent,
     throw UserError("the model's output is not finite. Try another checkpoint.");
   if (settings.temperature == 0) return best - logits.begin();
 
-  // top-p counts the probability of all tokens. Without it, min-p can spare most exponentials.
+  // Tokens below min-p are skipped before exp(). Top-p needs them all, so its floor is log(0) = -∞.
   const double floor = settings.temperature * std::log(settings.top_p < 1 ? 0 : settings.min_p);
   std::vector<Candidate> candidates;
   for (TokenId id = 0; id < std::ssize(logits); ++id) {
@@ -64,20 +61,19 @@ TokenId choose_token(std::span<float> logits, std::span<const TokenId> recent,
   return candidates[quantile(candidates, draw)].id;
 }
 
-TokenIds generate(const Gpt& model, TokenIds prompt, const SamplingSettings& settings,
+TokenIds generate(const Gpt& model, TokenIds ids, const SamplingSettings& settings,
                   ForwardOptions options, const std::function<bool(TokenId)>& goes_on) {
   const torch::InferenceMode no_autograd;
-  const int64_t context = model.config().context, prompt_length = std::ssize(prompt);
+  const int64_t context = model.config().context, prompt_length = std::ssize(ids);
   KvCache cache(model.config(), model.device());
   options.cache = &cache;
-  TokenIds& ids = prompt;
-  int64_t unread = std::min(prompt_length, context);
-  for (int64_t step = 0; step < settings.max_tokens; ++step, unread = 1) {
+  int64_t to_feed = std::min(prompt_length, context);
+  for (int64_t step = 0; step < settings.max_tokens; ++step, to_feed = 1) {
     if (cache.length == context) {  // Sliding by one instead would mean rereading at every token.
       cache.length = 0;
-      unread = (context + 1) / 2;
+      to_feed = (context + 1) / 2;
     }
-    const Tensor logits = model.last_logits(as_batch(std::span(ids).last(unread), model), options)
+    const Tensor logits = model.last_logits(as_batch(std::span(ids).last(to_feed), model), options)
                               .to(torch::kCPU, torch::kFloat);
     const TokenId next = choose_token(std::span(logits.data_ptr<float>(), logits.numel()),
                                       std::span(ids).last(cache.length), settings,

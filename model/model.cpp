@@ -1,7 +1,5 @@
 #include "model/model.h"
 
-#include <charconv>
-
 namespace intibah {
 namespace {
 
@@ -47,7 +45,7 @@ Model Model::load(const fs::path& path, const MachineSettings& settings, const S
   const Machine machine = start_machine(settings);
   const fs::path folder = model_folder(path);
   const SavedModel saved = load_model(folder);
-  Model model{saved.gpt, Tokenizer::load(folder), saved.step, {machine.backend.exact()}};
+  Model model{saved.gpt, Tokenizer::load(folder), saved.step, {machine.backend.in_float32()}};
   if (model.tokenizer.fingerprint() != saved.tokenizer_fingerprint ||
       model.tokenizer.vocab_size() != saved.gpt->config().vocab_size) {
     throw UserError(

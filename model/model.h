@@ -3,7 +3,6 @@
 #include "model/fast/machine.h"
 #include "model/generate.h"
 #include "model/storage.h"
-#include "tokenizer/tokenizer.h"
 
 // A model with its tokenizer: its folder, its samples as text, and GGUF.
 namespace intibah {

@@ -11,7 +11,7 @@ Tensor random_matrix(int64_t rows, int64_t columns, const at::Generator& generat
 Tensor linear(const Tensor& x, torch::TensorList matrices, Backend backend) {
   if (fast::has_kernels(x, backend))
     return fast::linear(x.contiguous(), matrices, backend.precision);
-  // Either the matrices or the results must be joined. In decoding, the results are the smaller.
+  // With more than C tokens, concatenating the matrices copies less than concatenating the results.
   if (matrices.size() > 1 && x.numel() > x.size(-1) * x.size(-1))
     return linear(x, {torch::cat(matrices)}, backend);
   const auto type = backend.matmul_type(x);

@@ -12,10 +12,10 @@ Tensor random_matrix(int64_t rows, int64_t columns, const at::Generator& generat
 // x Wᵀ for each W, [outputs, C], with the results side by side.
 Tensor linear(const Tensor& x, torch::TensorList matrices, Backend backend);
 
-// Scales each vector to a root mean square of 1, and then by `gain`.
+// Scales each vector to a root mean square of 1, and multiplies it by `gain`, a learned vector.
 Tensor rms_norm(const Tensor& x, const Tensor& gain, Backend backend);
 
-// silu(gate) ∘ up, from the two side by side.
+// Splits the last dimension into gate and up, and returns silu(gate) * up.
 Tensor swiglu(const Tensor& gate_up, Backend backend);
 
 // The cross-entropy of the logits x Wᵀ + bias against `targets`, [B, T]. The bias is a constant.

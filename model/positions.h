@@ -3,8 +3,8 @@
 #include "model/config.h"
 #include "model/tensor.h"
 
-// Attention alone cannot tell where a token stands. The causal mask tells it which tokens came
-// before, and the position encodings, made of waves of many lengths, how far back each one is.
+// Attention ignores the tokens' order. The causal mask hides later tokens, and position encodings
+// supply the order.
 namespace intibah {
 
 // [T, S], true where a query may see a key. The queries are the last T of the S positions, and each

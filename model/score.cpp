@@ -1,7 +1,5 @@
 #include "model/score.h"
 
-#include <algorithm>
-
 namespace intibah {
 namespace {
 

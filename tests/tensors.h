@@ -21,6 +21,7 @@ inline testing::AssertionResult is_close(const Tensor& actual, const Tensor& exp
   return is_within(actual, expected, share * expected.abs().max().item<double>() + 1e-12);
 }
 
+inline constexpr Backend kReference{Kernels::reference}, kFused{Kernels::fused};
 inline constexpr Backend kFusedBfloat16{Kernels::fused, Precision::bfloat16};
 // What a GPU runs.
 inline constexpr Backend kLibtorch{Kernels::libtorch},

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <queue>
 
-#include "base/utf8.h"
 #include "tokenizer/tokenizer.h"
 
 namespace intibah {

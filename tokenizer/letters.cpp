@@ -1,7 +1,6 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/strip.h>
 
-#include "base/utf8.h"
 #include "tokenizer/tokenizer.h"
 
 namespace intibah {
@@ -27,7 +26,7 @@ std::vector<std::string> features_of(const Piece& piece) {
 
 }  // namespace
 
-std::vector<std::vector<int32_t>> shared_letters(const Tokenizer& tokenizer) {
+std::vector<std::vector<int32_t>> spelling_features(const Tokenizer& tokenizer) {
   std::vector<std::vector<std::string>> features;
   absl::flat_hash_map<std::string, int32_t> counts, numbers;
   for (TokenId id = 0; id < tokenizer.vocab_size(); ++id) {

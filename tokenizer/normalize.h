@@ -20,8 +20,9 @@ struct NormalizerCounts {
 };
 
 // Removes the differences that only reflect how text was typed or copied, and by default changes no
-// word. In order: presentation forms are unfolded; bidi controls and byte-order marks go; CR and
-// CRLF become LF, and U+2581 a space; tatweel goes from between letters; NFC.
+// word. It replaces positional letter shapes by plain letters, removes direction marks and
+// byte-order marks, unifies line endings, removes tatweel (the stretching stroke ـ) between
+// letters, and applies Unicode's NFC.
 //
 // Idempotent, and no rule reaches across an LF. Adds to `counts`, if given. Throws UserError if
 // `text` is not UTF-8.

@@ -3,7 +3,6 @@
 #include <array>
 #include <unordered_map>
 
-#include "base/error.h"
 #include "base/hash.h"
 #include "base/json.h"
 #include "tokenizer/tokenizer.h"

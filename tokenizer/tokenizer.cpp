@@ -7,7 +7,6 @@
 
 #include <bit>
 
-#include "base/error.h"
 #include "base/hash.h"
 #include "base/terminal.h"
 
@@ -82,10 +81,6 @@ std::string Tokenizer::normalize(std::string_view text) const {
   return intibah::normalize(text, settings_);
 }
 
-TokenIds Tokenizer::encode(std::string_view normalized) const {
-  return CorpusEncoder(*this, 1 << 16).encode(normalized);
-}
-
 std::string Tokenizer::decode(std::span<const TokenId> ids) const {
   StreamDecoder decoder(*this);
   std::string text;
@@ -111,28 +106,31 @@ uint64_t Tokenizer::fingerprint() const {
   return state;
 }
 
-struct CorpusEncoder::Memory : absl::flat_hash_map<std::string, absl::InlinedVector<TokenId, 4>> {};
+struct WordCache {
+  size_t capacity;
+  absl::flat_hash_map<std::string, absl::InlinedVector<TokenId, 4>> ids;
+};
 
-CorpusEncoder::CorpusEncoder(Tokenizer tokenizer, size_t capacity)
-    : tokenizer_(std::move(tokenizer)), capacity_(capacity), memory_(std::make_unique<Memory>()) {}
-CorpusEncoder::CorpusEncoder(CorpusEncoder&&) noexcept = default;
-CorpusEncoder::~CorpusEncoder() = default;
+std::shared_ptr<WordCache> make_word_cache(size_t capacity) {
+  return std::make_shared<WordCache>(capacity);
+}
 
-TokenIds CorpusEncoder::encode(std::string_view normalized) {
+TokenIds Tokenizer::encode(std::string_view normalized,
+                           const std::shared_ptr<WordCache>& cache) const {
   TokenIds ids;
   TokenIds fresh;
   for_each_word(normalized, kLongestWord, [&](std::string_view word) {
-    if (const auto known = memory_->find(word); known != memory_->end()) {
+    if (const auto known = cache->ids.find(word); known != cache->ids.end()) {
       ids.insert(ids.end(), known->second.begin(), known->second.end());
       return;
     }
-    const auto status = tokenizer_.model_->processor.Encode(word, &fresh);
+    const auto status = model_->processor.Encode(word, &fresh);
     if (!status.ok()) throw std::runtime_error(status.message());
     ids.insert(ids.end(), fresh.begin(), fresh.end());
     if (word.size() > kLongestRememberedWord) return;
-    // Starting again lets the memory follow a corpus whose subject or dialect changes.
-    if (memory_->size() >= capacity_) memory_->clear();
-    memory_->try_emplace(word, fresh.begin(), fresh.end());
+    // Starting again lets the cache follow a corpus whose subject or dialect changes.
+    if (cache->ids.size() >= cache->capacity) cache->ids.clear();
+    cache->ids.try_emplace(word, fresh.begin(), fresh.end());
   });
   return ids;
 }

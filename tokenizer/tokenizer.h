@@ -1,12 +1,8 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "base/files.h"
 #include "base/utf8.h"
@@ -26,6 +22,7 @@ inline constexpr std::array kTokenizerFiles{"tokenizer.model", "tokenizer.json",
 // The numbers are those of sentencepiece and GGUF.
 enum class PieceType : uint8_t { normal = 1, unknown = 2, control = 3, user_defined = 4, byte = 6 };
 
+// A piece is an entry of the vocabulary, and a token is one occurrence of a piece in a text.
 struct Piece {
   std::string name;  // As the vocabulary spells it: "▁في", "<0x0A>", "<s>".
   std::string text;  // The bytes that it stands for: " في", "\n", "".
@@ -33,13 +30,17 @@ struct Piece {
   PieceType type = PieceType::normal;
 };
 
+// The ids of words that have been encoded before. Each thread needs its own.
+struct WordCache;
+std::shared_ptr<WordCache> make_word_cache(size_t capacity);
+
 // A sentencepiece BPE model with its normaliser's settings. Copies share the model, and any number
 // of threads may use it. Ids 0, 1 and 2 are <unk>, <s> and </s>, and no text encodes to them.
 class Tokenizer {
  public:
   // Learns `vocab_size` pieces from normalised documents, or fewer, with a note, if they run out.
   // Throws UsageError, naming the minimum, if the bytes and the alphabet alone need more.
-  static Tokenizer train(const std::vector<std::string>& normalized, int64_t vocab_size,
+  static Tokenizer train(const Strings& normalized, int64_t vocab_size,
                          NormalizerSettings settings = {});
   // Reads the tokenizer files of a model folder, or of DATA/tokenizer.
   static Tokenizer load(const fs::path& folder);
@@ -49,8 +50,9 @@ class Tokenizer {
 
   // Throws UserError if `text` is not UTF-8.
   std::string normalize(std::string_view text) const;
-  // Takes normalised text and adds no start token.
-  TokenIds encode(std::string_view normalized) const;
+  // Takes normalised text and adds no start token. A cache speeds up many calls.
+  TokenIds encode(std::string_view normalized,
+                  const std::shared_ptr<WordCache>& cache = make_word_cache(1 << 16)) const;
   // Always valid UTF-8: bytes that form no character become U+FFFD.
   std::string decode(std::span<const TokenId> ids) const;
 
@@ -61,36 +63,18 @@ class Tokenizer {
   NormalizerSettings normalizer() const { return settings_; }
 
  private:
-  friend class CorpusEncoder;
   struct Model;
 
   // Throws std::invalid_argument if `serialized` is not a sentencepiece model.
   Tokenizer(std::string_view serialized, NormalizerSettings settings);
   // The same, from the pieces' names in the order that train() gives them.
-  static Tokenizer from_names(const std::vector<std::string>& names, NormalizerSettings settings);
+  static Tokenizer from_names(const Strings& names, NormalizerSettings settings);
   std::string serialized() const;
 
   std::shared_ptr<const Model> model_;
   NormalizerSettings settings_;
   // The text of tokenizer.json. It is slow to make, and a run saves it many times.
   std::shared_ptr<std::string> pipeline_ = std::make_shared<std::string>();
-};
-
-// Gives the ids of Tokenizer::encode, faster on much text, by remembering up to `capacity` words.
-// Each thread needs its own.
-class CorpusEncoder {
- public:
-  CorpusEncoder(Tokenizer tokenizer, size_t capacity);
-  CorpusEncoder(CorpusEncoder&&) noexcept;
-  ~CorpusEncoder();
-  TokenIds encode(std::string_view normalized);
-
- private:
-  struct Memory;
-
-  Tokenizer tokenizer_;
-  size_t capacity_;
-  std::unique_ptr<Memory> memory_;
 };
 
 // Decodes one token at a time, holding back the bytes of an unfinished character.
@@ -121,13 +105,11 @@ void for_each_word(std::string_view text, size_t limit, Visit visit) {
   }
 }
 
-// For each piece, the things that its spelling has in common with other pieces, numbered from 0:
-// its first one to four characters, its last one to three, and its stem, which is the piece without
-// a leading space, then و, then ال. So " والكتاب" has its stem in common with " كتاب", its opening
-// with " والقلم", and its ending with " باب".
-//
-// A checkpoint holds a vector for each of these numbers, so the numbering must never change.
-std::vector<std::vector<int32_t>> shared_letters(const Tokenizer& tokenizer);
+// For each piece, the ids of the features that it has in common with other pieces: its prefixes of
+// 1 to 4 characters, its suffixes of 1 to 3, and its stem, which is the piece without a leading
+// space, و and ال. So " والكتاب" has its stem in common with " كتاب", and a prefix with " والقلم".
+// A checkpoint holds a vector for each of these ids, so the numbering must never change.
+std::vector<std::vector<int32_t>> spelling_features(const Tokenizer& tokenizer);
 
 struct CountedWord {
   std::string_view text;
@@ -137,9 +119,7 @@ struct CountedWord {
 // Byte-pair encoding (Sennrich et al., 2016): starting from characters, it joins the commonest pair
 // of neighbours again and again. Returns at most `most` pieces, unless the alphabet alone has more:
 // the joined ones in order, and then the alphabet.
-//
-// The rules are sentencepiece's. That searches a share of all pairs for each piece, which is slow
-// for a large vocabulary, where this keeps them in a heap.
-std::vector<std::string> learn_pieces(const std::vector<CountedWord>& words, int64_t most);
+// It follows sentencepiece's rules, but keeps the pairs in a heap, which is faster.
+Strings learn_pieces(const std::vector<CountedWord>& words, int64_t most);
 
 }  // namespace intibah

@@ -7,12 +7,11 @@ namespace {
 // better than 128.
 constexpr int64_t kNegatives = 128;
 constexpr double kOutputRate = 0.006;
-// A shared vector moves many rows, so it learns at this share of the rate.
-constexpr float kSharedRate = 0.35;
+// A shared vector moves many rows, so it learns more slowly.
+constexpr float kSharedRateFactor = 0.35;
 constexpr float kSquareBeta = 0.99, kSquareEpsilon = 1e-10;
 
-// The distinct pieces among `ids`, and each id's index among them. at::_unique() is several times
-// slower.
+// The distinct pieces among `ids`, and each id's index among them.
 std::pair<Tensor, Tensor> distinct_pieces(const Tensor& ids, int64_t vocab_size) {
   const Tensor indices = ids.clone(torch::MemoryFormat::Contiguous);
   std::vector<int32_t> index_of(vocab_size, -1);
@@ -27,9 +26,9 @@ std::pair<Tensor, Tensor> distinct_pieces(const Tensor& ids, int64_t vocab_size)
   return {torch::tensor(pieces), indices};
 }
 
-// [V]: minus the log of each piece's chance of being scored in a step of `tokens` targets. With
-// this added to its logit, a piece also stands in for those like it that were left out, and the
-// model learns the logits of the full softmax.
+// [V]: -log q, where q is the probability that a piece is scored in a step of `tokens` targets.
+// Added to its logit, that weights its term in the softmax's denominator by 1/q (importance
+// sampling). So the model learns the logits of the full softmax.
 Tensor sampling_bias(const Tensor& frequencies, int64_t tokens) {
   const double never_drawn = std::pow(1 - 1.0 / frequencies.numel(), kNegatives);
   const Tensor never_a_target = (1 - frequencies.to(torch::kDouble)).pow(tokens);
@@ -38,8 +37,9 @@ Tensor sampling_bias(const Tensor& frequencies, int64_t tokens) {
 
 }  // namespace
 
-Embeddings::Embeddings(const Gpt& model, EmbeddingSettings settings, OptimizerSettings optimizer,
-                       const Vocabulary& vocabulary, Backend backend)
+EmbeddingTrainer::EmbeddingTrainer(const Gpt& model, EmbeddingSettings settings,
+                                   OptimizerSettings optimizer, const Vocabulary& vocabulary,
+                                   Backend backend)
     : softmax_(settings.softmax),
       frequencies_(vocabulary.frequencies),
       input_(model.embeddings().input,
@@ -50,10 +50,10 @@ Embeddings::Embeddings(const Gpt& model, EmbeddingSettings settings, OptimizerSe
               settings.sharing == Sharing::letters ? vocabulary.shared : fast::VectorLists(),
               kOutputRate * optimizer.rate_factor(), 2 * optimizer.weight_decay, backend) {}
 
-Batch Embeddings::gather(const Tensor& sequences, uint64_t seed) {
+StepInputs EmbeddingTrainer::gather(const Tensor& sequences, uint64_t seed) {
   const int64_t vocab_size = frequencies_.numel();
   const Tensor ids = sequences.slice(1, 0, -1), targets = sequences.slice(1, 1);
-  Batch batch{.output_pieces = torch::arange(vocab_size), .targets = targets};
+  StepInputs batch{.output_pieces = torch::arange(vocab_size), .targets = targets};
   std::tie(batch.input_pieces, batch.ids) = distinct_pieces(ids, vocab_size);
   if (softmax_ == Softmax::sampled) {
     std::vector<int64_t> negatives(kNegatives);
@@ -74,18 +74,18 @@ Batch Embeddings::gather(const Tensor& sequences, uint64_t seed) {
   return batch;
 }
 
-void Embeddings::update(const Batch& batch, int64_t step, double lr_scale) {
+void EmbeddingTrainer::update(const StepInputs& batch, int64_t step, double lr_scale) {
   input_.update(batch.input_pieces, batch.embeddings.input.grad(), step, lr_scale);
   output_.update(batch.output_pieces, batch.embeddings.output.grad(), step, lr_scale);
 }
 
-void Embeddings::write_to(const Gpt& model) const {
+void EmbeddingTrainer::write_to(const Gpt& model) const {
   const Tensor all = torch::arange(frequencies_.numel());
   model.embeddings().input.detach().copy_(input_.rows(all));
   model.embeddings().output.detach().copy_(output_.rows(all));
 }
 
-NamedTensors Embeddings::state() const {
+NamedTensors EmbeddingTrainer::state() const {
   NamedTensors state = input_.state(kInputEmbeddings);
   state.merge(output_.state(kOutputEmbeddings));
   return state;
@@ -120,16 +120,16 @@ SparseEmbedding::SparseEmbedding(const Tensor& initial, const fast::VectorLists&
 Tensor SparseEmbedding::rows(const Tensor& pieces) const {
   const float scale = scale_.item<float>();
   if (use_kernels_) return fast::sum_vectors(vectors_, lists_, pieces, scale);
-  const auto [vectors, users] = uses(pieces);
+  const auto [vector_ids, row_ids] = uses(pieces);
   const Tensor sums = torch::zeros({pieces.numel(), vectors_.size(1)}, vectors_.device());
-  return sums.index_add_(0, users, vectors_.index_select(0, vectors)) * scale;
+  return sums.index_add_(0, row_ids, vectors_.index_select(0, vector_ids)) * scale;
 }
 
 void SparseEmbedding::update(const Tensor& pieces, const Tensor& gradient, int64_t step,
                              double lr_scale) {
   scale_ *= 1 - rate_ * lr_scale * weight_decay_;
-  if (scale_.item<float>() <
-      1e-3) {  // The stored vectors grow as it shrinks, and must not overflow.
+  // The stored vectors grow as the scale shrinks, and must not overflow.
+  if (scale_.item<float>() < 1e-3) {
     vectors_ *= scale_.item<float>();
     scale_.fill_(1);
   }
@@ -139,14 +139,14 @@ void SparseEmbedding::update(const Tensor& pieces, const Tensor& gradient, int64
   if (use_kernels_)
     return fast::sparse_rmsprop(vectors_, squares_, lists_, pieces, gradient,
                                 {kSquareBeta, kSquareEpsilon, correction, rate},
-                                rate * kSharedRate);
+                                rate * kSharedRateFactor);
 
-  const auto [vectors, users] = uses(pieces);
+  const auto [vector_ids, row_ids] = uses(pieces);
   const Tensor gradients =
-      torch::zeros_like(vectors_).index_add_(0, vectors, gradient.index_select(0, users));
+      torch::zeros_like(vectors_).index_add_(0, vector_ids, gradient.index_select(0, row_ids));
   squares_ += (1 - kSquareBeta) * gradients.square().mean(1);
   Tensor rates = rate / ((squares_ / correction).sqrt() + kSquareEpsilon);
-  rates.slice(0, std::ssize(lists_)) *= kSharedRate;
+  rates.slice(/*dim=*/0, /*start=*/std::ssize(lists_)) *= kSharedRateFactor;
   vectors_ -= rates.unsqueeze(1) * gradients;
 }
 
@@ -156,14 +156,14 @@ NamedTensors SparseEmbedding::state(const std::string& prefix) const {
 }
 
 std::pair<Tensor, Tensor> SparseEmbedding::uses(const Tensor& pieces) const {
-  std::vector<int64_t> vectors, users;
-  for (int64_t user = 0; user < pieces.numel(); ++user) {
-    for (const int32_t vector : lists_[pieces.data_ptr<int64_t>()[user]]) {
-      vectors.push_back(vector);
-      users.push_back(user);
+  std::vector<int64_t> vector_ids, row_ids;
+  for (int64_t row = 0; row < pieces.numel(); ++row) {
+    for (const int32_t vector : lists_[pieces.data_ptr<int64_t>()[row]]) {
+      vector_ids.push_back(vector);
+      row_ids.push_back(row);
     }
   }
-  return {torch::tensor(vectors, vectors_.device()), torch::tensor(users, vectors_.device())};
+  return {torch::tensor(vector_ids, vectors_.device()), torch::tensor(row_ids, vectors_.device())};
 }
 
 }  // namespace intibah

@@ -4,11 +4,11 @@
 #include "train/optimizer.h"
 
 // With 32,768 pieces, the two embedding matrices are most of a model's weights. A step stays cheap
-// because it uses only some of their rows, and updates only those. docs/training.md has the
-// reasons.
+// because it uses only some of their rows, and updates only those.
 namespace intibah {
 
-// A step scores the whole vocabulary, or only its own targets and some random negatives.
+// A step scores the whole vocabulary, or only its targets and some negatives, which are random
+// pieces that serve as wrong answers.
 enum class Softmax : uint8_t { full, sampled };
 inline Names names_of(Softmax) { return {"full", "sampled"}; }
 
@@ -23,16 +23,16 @@ struct EmbeddingSettings {
 
 // What training must know about the pieces.
 struct Vocabulary {
-  Tensor frequencies;        // [V]: each piece's share of the training tokens.
-  fast::VectorLists shared;  // From shared_letters(): the vectors that each piece shares.
+  Tensor frequencies;        // [V]: each piece's fraction of the training tokens.
+  fast::VectorLists shared;  // From spelling_features(): the vectors that each piece shares.
 };
 
 // One embedding matrix, while it is trained. A piece's row is the sum of its own vector and those
 // that it shares with other pieces.
 //
 // The optimiser is RMSProp with one mean square for each vector. It has no momentum, so a vector
-// without a gradient changes only by weight decay. That is kept as one factor for all vectors,
-// which makes the update sparse.
+// without a gradient changes only by weight decay. Decay multiplies scale_ and not each vector, so
+// the update is sparse.
 class SparseEmbedding {
  public:
   // The rows start as `initial`, [V, C], because the shared vectors start at zero.
@@ -46,7 +46,8 @@ class SparseEmbedding {
   NamedTensors state(const std::string& prefix) const;
 
  private:
-  // Two lists of equal length: each vector that `pieces` use, and which of them uses it.
+  // Lists vector_ids and row_ids, such that row row_ids[i] of `pieces` includes vector
+  // vector_ids[i].
   std::pair<Tensor, Tensor> uses(const Tensor& pieces) const;
 
   fast::VectorLists lists_;  // For each piece, its indices in vectors_. Its own comes first.
@@ -58,23 +59,23 @@ class SparseEmbedding {
 };
 
 // A step's tokens, with the rows of the embedding matrices that they need.
-struct Batch {
+struct StepInputs {
   Tensor input_pieces, output_pieces;  // The pieces that the step reads, and that it scores.
   EmbeddingMatrices embeddings;        // Their rows.
   Tensor ids, targets;                 // [B, T], as indices of those rows.
   double loss_correction = 0;  // Turns the sampled softmax's loss into an estimate of the full one.
 };
 
-// The input and the output embedding matrix, while they are trained.
-class Embeddings {
+// Trains the input and output embeddings. The model's own are stale until write_to().
+class EmbeddingTrainer {
  public:
-  Embeddings(const Gpt& model, EmbeddingSettings settings, OptimizerSettings optimizer,
-             const Vocabulary& vocabulary, Backend backend);
+  EmbeddingTrainer(const Gpt& model, EmbeddingSettings settings, OptimizerSettings optimizer,
+                   const Vocabulary& vocabulary, Backend backend);
 
   // `sequences` is [B, T + 1]. `seed` draws the negatives.
-  Batch gather(const Tensor& sequences, uint64_t seed);
+  StepInputs gather(const Tensor& sequences, uint64_t seed);
   // Applies the gradients of the batch's embeddings.
-  void update(const Batch& batch, int64_t step, double lr_scale);
+  void update(const StepInputs& batch, int64_t step, double lr_scale);
   void write_to(const Gpt& model) const;
   NamedTensors state() const;
 

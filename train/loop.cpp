@@ -30,8 +30,8 @@ class StopRequest {
   std::map<int, void (*)(int)> handlers_{{SIGINT, {}}, {SIGTERM, {}}, {SIGHUP, {}}, {SIGUSR1, {}}};
 };
 
-// After each tenth of the run, or each fifth of a short one, whose time that would eat up. A model
-// may overfit little text sooner, so also each time that the epochs have grown by half.
+// Ten times in a run, or five in a short one. Also at 1.5, 2.25, 3.4... epochs, to catch a model
+// that overfits early.
 bool validation_is_due(const Schedule& schedule, const Metrics& before, const Metrics& now) {
   if (schedule.eval_every > 0) return now.step % schedule.eval_every == 0;
   const int parts = schedule.steps >= 2000 || schedule.minutes >= 2 ? 10 : 5;
@@ -49,7 +49,8 @@ bool checkpoint_is_due(const Schedule& schedule, int64_t step, double seconds_si
                                        : seconds_since_last >= 120;
 }
 
-// Heads form early, so snapshots are spaced logarithmically: at the powers of a ratio.
+// A snapshot is the weights alone, for the inspector. Attention changes most early in a run, so
+// they are taken at steps 6, 36, 216 and so on.
 bool snapshot_is_due(const Schedule& schedule, int64_t step) {
   int64_t power = schedule.snapshot_ratio;
   while (power > 1 && power < step) power *= schedule.snapshot_ratio;
@@ -57,7 +58,7 @@ bool snapshot_is_due(const Schedule& schedule, int64_t step) {
 }
 
 // A step checks its own loss, but not the update that follows it.
-void require_finite(const Gpt& model, const Metrics& now) {
+void require_finite_weights(const Gpt& model, const Metrics& now) {
   double sum = now.validation ? now.validation->loss : 0;
   for (const Tensor& weights : model.parameters())
     sum += weights.detach().view(-1).dot(weights.detach().view(-1)).item<double>();
@@ -74,7 +75,7 @@ Metrics take_step(Trainer& trainer, const TokenFile& tokens, const Schedule& sch
   const StepSettings& settings = trainer.settings();
   const int64_t context = trainer.model().config().context, count = settings.sequences();
   const double per_epoch = steps_per_epoch(tokens.size(), context, settings);
-  const double scale = lr_scale(progress.step, share_done(schedule, progress, per_epoch));
+  const double scale = lr_scale(progress.step, fraction_done(schedule, progress, per_epoch));
   const Tensor sequences = training_sequences(tokens, context, settings.seed, progress.step * count,
                                               (progress.step + 1) * count);
   const double loss = trainer.step(sequences, progress.step, scale);
@@ -90,12 +91,12 @@ Metrics take_step(Trainer& trainer, const TokenFile& tokens, const Schedule& sch
           .loss = loss,
           .learning_rate = scale * settings.optimizer.learning_rate,
           .tokens_per_second = progress.step * count * context / progress.step_seconds,
-          .done = share_done(schedule, progress, per_epoch)};
+          .done = fraction_done(schedule, progress, per_epoch)};
 }
 
 }  // namespace
 
-double share_done(const Schedule& schedule, const Progress& progress, double steps_per_epoch) {
+double fraction_done(const Schedule& schedule, const Progress& progress, double steps_per_epoch) {
   if (schedule.steps > 0) return static_cast<double>(progress.step) / schedule.steps;
   const double of_epochs =
       schedule.max_epochs > 0 ? progress.step / steps_per_epoch / schedule.max_epochs : 0;
@@ -107,14 +108,14 @@ double steps_per_epoch(int64_t tokens, int64_t context, const StepSettings& sett
 }
 
 double lr_scale(int64_t step, double done) {
-  constexpr double kWarmUpSteps = 10, kDecayShare = 0.7;
-  return std::min(1.0, (step + 1) / kWarmUpSteps) * std::min(1.0, (1 - done) / kDecayShare);
+  constexpr double kWarmUpSteps = 10, kDecayFraction = 0.7;
+  return std::min(1.0, (step + 1) / kWarmUpSteps) * std::min(1.0, (1 - done) / kDecayFraction);
 }
 
 Validation validate(const Gpt& model, const TokenFile& tokens, int64_t most, Backend backend,
                     Ranks ranks) {
   const std::vector<Window> all = spread_windows(tokens.size(), model.config().context, most);
-  const auto [first, count] = ranks.share_of(std::ssize(all));
+  const auto [first, count] = ranks.range_of(std::ssize(all));
   const Score part = score(model, std::span(all).subspan(first, count),
                            [&](int64_t index) { return tokens[index]; }, {backend});
   const Tensor total = torch::tensor({part.nats, 1.0 * part.tokens}, torch::kDouble);
@@ -130,7 +131,7 @@ int train(Trainer& trainer, const TokenFile& training, const TokenFile& validati
   const double per_epoch =
       steps_per_epoch(training.size(), trainer.model().config().context, trainer.settings());
   Metrics before{.epoch = progress.step / per_epoch,
-                 .done = share_done(schedule, progress, per_epoch)};
+                 .done = fraction_done(schedule, progress, per_epoch)};
   double saved_at = progress.seconds;
   while (true) {
     Metrics now = take_step(trainer, training, schedule, progress);
@@ -145,8 +146,8 @@ int train(Trainer& trainer, const TokenFile& training, const TokenFile& validati
       trainer.write_embeddings();
       if (validating)
         now.validation = validate(trainer.model(), validation, kValidationSample,
-                                  trainer.backend().exact(), ranks);
-      require_finite(trainer.model(), now);
+                                  trainer.backend().in_float32(), ranks);
+      require_finite_weights(trainer.model(), now);
     }
     if (ranks.is_root()) callbacks.on_step(now);
     if (snapshot && ranks.is_root()) callbacks.on_snapshot(now.step);

@@ -8,11 +8,11 @@ namespace intibah {
 
 // How long a run is, and how often it pauses.
 struct Schedule {
-  int64_t steps =
-      0;  // With 0, the run ends after `minutes` or `max_epochs`, whichever comes first.
+  // With 0 steps, the run ends after `minutes` or `max_epochs`, whichever comes first.
+  int64_t steps = 0;
   double minutes = 0;
   double max_epochs = 16;                                              // 0 for no limit.
-  int64_t eval_every = 0, checkpoint_every = 0, keep_checkpoints = 0;  // 0 for the usual.
+  int64_t eval_every = 0, checkpoint_every = 0, keep_checkpoints = 0;  // 0 chooses automatically.
   int64_t snapshot_ratio = 6;
 };
 
@@ -22,13 +22,12 @@ struct Progress {
   double step_seconds = 0;  // In steps alone.
 };
 
-// From 0 to 1. A timed run follows the clock, so it ends on time however the machine's speed
-// drifts.
-double share_done(const Schedule& schedule, const Progress& progress, double steps_per_epoch);
+// From 0 to 1. A timed run follows the clock, so it ends on time even if the speed drifts.
+double fraction_done(const Schedule& schedule, const Progress& progress, double steps_per_epoch);
 double steps_per_epoch(int64_t tokens, int64_t context, const StepSettings& settings);
 
-// The learning rate as a share of its peak: a warm-up, a plateau, and a straight decay to zero.
-// `step` counts from 0, and `done` is share_done() before it.
+// The learning rate as a fraction of its peak: a warm-up, a plateau, and a straight decay to zero.
+// `step` counts from 0, and `done` is fraction_done() before it.
 double lr_scale(int64_t step, double done);
 
 struct Validation {
@@ -48,11 +47,10 @@ struct Metrics {
   int64_t step, tokens;
   double epoch, seconds, loss, learning_rate, tokens_per_second;
   std::optional<Validation> validation;
-  double done = 0;  // As share_done() gives it.
+  double done = 0;  // As fraction_done() gives it.
 };
 
-// These are called on rank 0 only. The model is up to date in each, except in a step without
-// validation.
+// These are called on rank 0 only. The model is up to date, except in a step without validation.
 struct Callbacks {
   std::function<void(const Metrics&)> on_step;
   std::function<void(int64_t step)> on_snapshot;

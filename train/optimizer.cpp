@@ -9,6 +9,7 @@ namespace {
 constexpr double kGainRate = 0.002;
 
 // Newton–Schulz steps, which set the singular values of matrices, [N, rows, columns], to about 1.
+// Each step maps a singular value s to a s + b s³ + c s⁵.
 Tensor orthogonalized(const Tensor& matrices, torch::ScalarType matmul_type) {
   if (matrices.size(1) > matrices.size(2)) return orthogonalized(matrices.mT(), matmul_type).mT();
   const auto [a, b, c] = kernels::kNewtonSchulz;
@@ -103,17 +104,17 @@ void Optimizer::update_with_muon(int64_t step, double lr_scale) {
   } else {
     for (int64_t n = 0; n < std::ssize(groups); ++n) update_group(n);
   }
-  share_among_ranks(&Parameter::weights);
+  broadcast_from_owners(&Parameter::weights);
 }
 
-void Optimizer::share_among_ranks(Tensor Parameter::* member) const {
+void Optimizer::broadcast_from_owners(Tensor Parameter::* member) const {
   Tensors tensors;
   for (const Parameter& one : muon_) tensors.push_back(one.*member);
   ranks_.broadcast(tensors);
 }
 
 NamedTensors Optimizer::state() {
-  share_among_ranks(&Parameter::mean);
+  broadcast_from_owners(&Parameter::mean);
   NamedTensors state;
   for (const Parameter& one : muon_) state[one.name + ".momentum"] = one.mean;
   for (const Parameter& one : adam_) {

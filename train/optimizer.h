@@ -27,8 +27,8 @@ struct OptimizerSettings {
 // the rest with AdamW.
 //
 // Muon (Jordan et al., 2024) takes a momentum step with all its singular values set to about 1, so
-// that rare directions learn as fast as common ones. That is costly, so each rank does it for some
-// of the matrices and sends the others the result.
+// that rare directions learn as fast as common ones. That is costly, so each MPI process does it
+// for some of the matrices and sends the others the result.
 class Optimizer {
  public:
   Optimizer(const Gpt& model, OptimizerSettings settings, Backend backend, Ranks ranks = {});
@@ -36,7 +36,7 @@ class Optimizer {
   Tensors parameters() const;
   // Applies each parameter's grad(), at `lr_scale` times the peak rates. `step` counts from 0.
   void update(int64_t step, double lr_scale);
-  // The moments, by name, to save or to load into. All ranks must call it.
+  // The moments, as in Trainer::state(). All ranks must call it.
   NamedTensors state();
 
  private:
@@ -48,7 +48,7 @@ class Optimizer {
   };
 
   void update_with_muon(int64_t step, double lr_scale);
-  void share_among_ranks(Tensor Parameter::* member) const;
+  void broadcast_from_owners(Tensor Parameter::* member) const;
 
   Backend backend_;
   Ranks ranks_;

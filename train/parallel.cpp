@@ -25,13 +25,13 @@ double accumulate_gradients(
   if (!device.is_cpu()) torch::manual_seed(mix(dropout_seed, trainer.ranks().rank));
   for (const Tensor& weights : parameters) weights.mutable_grad().reset();
 
-  const auto [mine, count] = trainer.ranks().share_of(trainer.settings().sequences());
+  const auto [rank_first, count] = trainer.ranks().range_of(trainer.settings().sequences());
   const WorkSplit split =
       split_work(trainer.model().config(), trainer.settings(), trainer.backend(), device, count);
   std::vector<LossAndGradients> sums(split.workers);
-  fast::parallel_each(split.workers, [&, mine = mine, count = count](int64_t worker) {
-    const int64_t end = mine + count * (worker + 1) / split.workers;
-    for (int64_t first = mine + count * worker / split.workers; first < end;
+  fast::parallel_each(split.workers, [&](int64_t worker) {
+    const int64_t end = rank_first + count * (worker + 1) / split.workers;
+    for (int64_t first = rank_first + count * worker / split.workers; first < end;
          first += split.micro_batch)
       add_to(sums[worker], forward_and_backward(first, std::min(split.micro_batch, end - first)));
   });
@@ -46,17 +46,18 @@ double accumulate_gradients(
 
 WorkSplit split_work(const ModelConfig& config, const StepSettings& settings, Backend backend,
                      torch::Device device, int64_t sequences) {
-  ModelConfig scored = config;
+  ModelConfig scored = config;  // As if its vocabulary were only the pieces that a step scores.
   if (settings.embeddings.softmax == Softmax::sampled)
     scored.vocab_size =
         expected_candidates(config.vocab_size, settings.sequences() * config.context);
+  // Rough counts of the floats that a token needs. The reference also keeps its T × T weights.
   double per_token = scored.activations_per_token() + scored.vocab_size / 2.0;
   if (backend.kernels == Kernels::reference)
     per_token = 3 * per_token + 2 * scored.vocab_size +
                 (scored.layers + 4.0) * scored.heads * scored.context;
 
   const int64_t threads = at::get_num_threads(), at_once = std::min(sequences, settings.batch_size);
-  const auto among = [&](int64_t workers) {
+  const auto split_for = [&](int64_t workers) {
     const int64_t size =
         std::min(at_once / workers, micro_batch_size(scored, device, threads / workers));
     // A worker holds its activations, a micro-batch's gradients and their sums.
@@ -64,12 +65,13 @@ WorkSplit split_work(const ModelConfig& config, const StepSettings& settings, Ba
         workers, size,
         sizeof(float) * (per_token * size * config.context + 2.0 * scored.parameters())};
   };
-  // Separate workers wait for each other less, but pay only if they keep most threads busy. A model
-  // for which they need much memory has operations that are large enough to share.
-  const WorkSplit apart = among(std::min(threads, at_once));
-  const int64_t longest = (sequences + apart.workers - 1) / apart.workers;
-  const bool busy = sequences >= 0.66 * threads * longest;
-  return device.is_cpu() && busy && apart.workers * apart.worker_memory <= 1e9 ? apart : among(1);
+  // Use a worker for each thread if that keeps two thirds of the threads busy, and needs under 1
+  // GB.
+  const WorkSplit one_each = split_for(std::min(threads, at_once));
+  const int64_t most_each = (sequences + one_each.workers - 1) / one_each.workers;
+  const bool busy = sequences >= 0.66 * threads * most_each;
+  return device.is_cpu() && busy && one_each.workers * one_each.worker_memory <= 1e9 ? one_each
+                                                                                     : split_for(1);
 }
 
 }  // namespace intibah

@@ -12,8 +12,8 @@ struct LossAndGradients {
 
 // Calls `forward_and_backward` for micro-batches that together are the step's sequences, perhaps on
 // several threads at once. Leaves the sum of their gradients in each parameter's grad(), on every
-// rank, and returns the sum of their losses. The order of the sums is fixed, so results repeat
-// exactly.
+// rank, and returns the sum of their losses. The order of the sums is fixed, so on the CPU the same
+// number of threads gives the very same result.
 double accumulate_gradients(
     const Trainer& trainer, const Tensors& parameters, uint64_t dropout_seed,
     const std::function<LossAndGradients(int64_t first, int64_t count)>& forward_and_backward);

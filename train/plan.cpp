@@ -54,7 +54,7 @@ double affordable_work(const Schedule& schedule, const Machine& machine, int64_t
   // bfloat16. The GPU's 20% is a guess.
   const auto [device, backend] = machine;
   const double gain = backend.precision == Precision::bfloat16 ? 1.4 : 1;
-  const double speed = device.is_cpu() ? 0.7 * gain * matmul_speed(device, backend.exact())
+  const double speed = device.is_cpu() ? 0.7 * gain * matmul_speed(device, backend.in_float32())
                                        : 0.2 * matmul_speed(device, backend);
   return ranks * speed * 60 * schedule.minutes;
 }

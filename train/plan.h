@@ -3,22 +3,20 @@
 #include "model/fast/machine.h"
 #include "train/loop.h"
 
-// Chooses what the user did not, to suit the run's length and its text. docs/training.md has the
-// reasons.
+// Chooses what the user did not, to suit the run's length and its text.
 namespace intibah {
 
 struct Size {
   int64_t layers, width, context, batch_size;
 };
 
-// The floating-point operations that a run can afford. For a timed one, it measures the machine for
-// a moment.
+// The floating-point operations that a run can afford. A timed run measures the machine.
 double affordable_work(const Schedule& schedule, const Machine& machine, int64_t ranks);
 
 // The model that learns the most from that work, on a text with these tokens.
 Size planned_size(double work, const TokenHeader& text);
 
-// Heads of 64 numbers where the width allows it, but at least two, so that they can be compared.
+// Heads of 64 numbers, but at least two, so that they can be compared. Other widths get one.
 constexpr int64_t planned_heads(int64_t width) {
   return width % 64 == 0 ? std::max<int64_t>(2, width / 64) : 1;
 }

@@ -20,21 +20,19 @@ struct Ranks {
 
   bool is_root() const { return rank == 0; }
   // The first of `total` items that this rank takes, and how many.
-  std::pair<int64_t, int64_t> share_of(int64_t total) const {
+  std::pair<int64_t, int64_t> range_of(int64_t total) const {
     const int64_t first = total * rank / count;
     return {first, total * (rank + 1) / count - first};
   }
 
   double max(double value) const;           // The largest of all the ranks' values.
   void broadcast(std::string& text) const;  // From rank 0.
-  // These two work in place, on contiguous float or double. Tensor i is broadcast from rank i %
-  // count.
+  // In place, on contiguous float or double. Tensor i is broadcast from rank i % count.
   void sum(const Tensors& tensors) const;
   void broadcast(const Tensors& tensors) const;
 };
 
-// For each processor, how many of this computer's ranks may run on it. One core may be two
-// processors.
+// For each processor, how many of this computer's ranks may run on it. A core may be two.
 using ProcessorUsers = std::array<int, 1024>;
 
 // The threads for a rank that may run on `mine`: one for each core of its share, and at least one.

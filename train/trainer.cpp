@@ -37,32 +37,28 @@ Trainer::Trainer(const Gpt& model, const StepSettings& settings, const Vocabular
       embeddings_(model, settings.embeddings, settings.optimizer, vocabulary, backend) {}
 
 double Trainer::step(const Tensor& sequences, int64_t step, double lr_scale) {
-  const Batch batch =
+  const StepInputs inputs =
       embeddings_.gather(sequences, random_seed(settings_.seed, Purpose::negatives, step));
   Tensors parameters = optimizer_.parameters();
-  parameters.insert(parameters.end(), {batch.embeddings.input, batch.embeddings.output});
+  parameters.insert(parameters.end(), {inputs.embeddings.input, inputs.embeddings.output});
   const uint64_t dropout_seed = random_seed(settings_.seed, Purpose::dropout, step);
 
-  // Each micro-batch is `count` of the sequences. Their gradients add up in each parameter's
-  // grad().
-  const double loss =
-      accumulate_gradients(*this, parameters, dropout_seed, [&](int64_t first, int64_t count) {
-        const Tensor ids = batch.ids.narrow(0, first, count);
-        const Tensor targets = batch.targets.narrow(0, first, count);
-        const ForwardOptions options{backend_,
-                                     {static_cast<float>(settings_.dropout), dropout_seed, first}};
-        const double share = static_cast<double>(count) / settings_.sequences();
-        const Tensor part =
-            share * model_.loss(ids, targets, batch.embeddings, options).mean;  // Forward.
-        return LossAndGradients{part.detach(),
-                                torch::autograd::grad({part}, parameters)};  // Backward.
-      });
+  // The forward and the backward pass of a micro-batch, which is `count` of the sequences.
+  const auto forward_and_backward = [&](int64_t first, int64_t count) {
+    const Tensor ids = inputs.ids.narrow(0, first, count);
+    const Tensor targets = inputs.targets.narrow(0, first, count);
+    const Dropout dropout{static_cast<float>(settings_.dropout), dropout_seed, first};
+    const Tensor mean = model_.loss(ids, targets, inputs.embeddings, {backend_, dropout}).mean;
+    const Tensor part = mean * count / settings_.sequences();
+    return LossAndGradients{part.detach(), torch::autograd::grad({part}, parameters)};
+  };
+  const double loss = accumulate_gradients(*this, parameters, dropout_seed, forward_and_backward);
 
   const double norm = clip_gradients(parameters, settings_.clip);
   require_finite(loss, norm, step, settings_.optimizer.learning_rate);
   optimizer_.update(step, lr_scale);
-  embeddings_.update(batch, step, lr_scale);
-  return loss + batch.loss_correction;
+  embeddings_.update(inputs, step, lr_scale);
+  return loss + inputs.loss_correction;
 }
 
 NamedTensors Trainer::state() {

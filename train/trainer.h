@@ -1,13 +1,12 @@
 #pragma once
 
 #include "train/embeddings.h"
-#include "train/optimizer.h"
 
 namespace intibah {
 
 struct StepSettings {
   int64_t batch_size = 16;  // The most sequences in memory at once.
-  int64_t accumulate = 1;   // A step takes this many times as many.
+  int64_t accumulate = 1;   // Batches in a step (gradient accumulation).
   double dropout = 0;
   double clip = 1;  // The largest norm of all gradients together; 0 for no limit.
   int64_t seed = 1;
@@ -24,14 +23,13 @@ class Trainer {
           Backend backend, Ranks ranks = {});
 
   // Learns from `sequences`, [B, T + 1], at `lr_scale` times the peak learning rates. `step` counts
-  // from 0. Returns the loss. Throws UserError, before any update, if that or a gradient is not
-  // finite.
+  // from 0. Returns the loss. If that or a gradient is not finite, it throws before the update.
   double step(const Tensor& sequences, int64_t step, double lr_scale);
 
   // The model's two embedding matrices are out of date until this copies the trained ones to it.
   void write_embeddings() const { embeddings_.write_to(model_); }
-  // What a checkpoint needs beside the model, by name, to save or to load into. All ranks must call
-  // it.
+  // What a checkpoint needs beside the model. These are the live tensors, so loading into them
+  // restores the state. All MPI processes (ranks) must call it.
   NamedTensors state();
 
   const Gpt& model() const { return model_; }
@@ -44,8 +42,8 @@ class Trainer {
   StepSettings settings_;
   Backend backend_;
   Ranks ranks_;
-  Optimizer optimizer_;    // Updates all weights but the embeddings.
-  Embeddings embeddings_;  // Updates those.
+  Optimizer optimizer_;          // Updates all weights but the embeddings.
+  EmbeddingTrainer embeddings_;  // Updates those.
 };
 
 }  // namespace intibah

@@ -19,7 +19,7 @@ const Sign kSigns[]{
      "a table",
      "Choose its column of text, as with --format tsv --field 1, or --format csv.",
      true},
-    {{R"(^\s*\{\s*"\w+"\s*:)"}, "JSON", "ForwardOptions --format jsonl.", true},
+    {{R"(^\s*\{\s*"\w+"\s*:)"}, "JSON", "Pass --format jsonl.", true},
     {{R"(\d:\d\d:\d\d|^\[?\d+:\d\d\b.{0,12}$)"},
      "it has time stamps",
      R"(Delete them, as with --remove '^\d+$' --remove '.*-->.*' for subtitles.)"},

@@ -89,7 +89,7 @@ std::vector<MinimalPair> read_pairs(const fs::path& path, const ReadSettings& se
   InputFile file(path, settings);
   if (!file.is_table()) {
     throw UserError(
-        "{} is not a table of pairs. ForwardOptions --format, or save it as .jsonl, .csv, .tsv or "
+        "{} is not a table of pairs. Pass --format, or save it as .jsonl, .csv, .tsv or "
         ".parquet.",
         file.name());
   }

@@ -1,5 +1,3 @@
-#include "data/read/lines.h"
-
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 #include <bzlib.h>
@@ -11,6 +9,8 @@
 #include <algorithm>
 #include <array>
 #include <iostream>
+
+#include "data/read/formats.h"
 
 namespace intibah {
 namespace {

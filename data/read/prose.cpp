@@ -3,7 +3,6 @@
 #include <absl/strings/str_split.h>
 #include <unicode/uchar.h>
 
-#include "base/terminal.h"
 #include "base/utf8.h"
 #include "data/read/formats.h"
 

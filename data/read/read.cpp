@@ -67,11 +67,6 @@ struct Input {
   int64_t bytes;
 };
 
-struct Listing {
-  std::vector<Input> inputs;               // In the order of reading.
-  std::map<std::string, Strings> skipped;  // The paths, by the reason.
-};
-
 // The files of a model, a run or prepared data.
 bool is_our_own(const fs::path& file) {
   const auto beside = [&](const char* name) { return fs::exists(file.parent_path() / name); };
@@ -102,34 +97,39 @@ Format format_of_unnamed(const fs::path& file) {
   return format_by_content(start);
 }
 
-class Lister {
+// The files to read, given files, folders and "-". Throws UserError if one cannot be opened.
+class Listing {
  public:
-  explicit Lister(const ReadSettings& settings) : settings_(settings) {}
+  Listing(const Strings& paths, const ReadSettings& settings) try : settings_(settings) {
+    for (const std::string& path : paths) add_named(path);
+  } catch (const fs::filesystem_error& error) {
+    fail("read", error.path1(), error.code().value());
+  }
+
+  std::vector<Input> inputs;               // In the order of reading.
+  std::map<std::string, Strings> skipped;  // The paths, by the reason.
+
+ private:
+  static constexpr const char* kNotes = "being notes on the corpus (name one to read it)";
 
   void add_named(const fs::path& path) {
-    const size_t first = listing.inputs.size();
+    const size_t first = inputs.size();
     has_books_ = false;
     add(path, true);
     if (!has_books_) return;
     // OpenITI keeps questionnaires beside the books.
     const auto notes = std::stable_partition(
-        listing.inputs.begin() + first, listing.inputs.end(),
+        inputs.begin() + first, inputs.end(),
         [](const Input& input) { return format_extension(input.path) != ".md"; });
-    for (const Input& input : std::span(notes, listing.inputs.end()))
-      listing.skipped[kNotes].push_back(input.path);
-    listing.inputs.erase(notes, listing.inputs.end());
+    for (const Input& input : std::span(notes, inputs.end())) skipped[kNotes].push_back(input.path);
+    inputs.erase(notes, inputs.end());
   }
-
-  Listing listing;
-
- private:
-  static constexpr const char* kNotes = "being notes on the corpus (name one to read it)";
 
   void add(const fs::path& path, bool named) {
     if (named && path == "-") {
-      listing.inputs.push_back({path, named, 0});
+      inputs.push_back({path, named, 0});
     } else if (const char* reason = named ? nullptr : reason_to_skip(path)) {
-      listing.skipped[reason].push_back(path);
+      skipped[reason].push_back(path);
     } else if (fs::is_directory(path)) {
       if (!folders_.insert(fs::canonical(path)).second) return;
       const std::set<fs::path> sorted(fs::directory_iterator(path), fs::directory_iterator{});
@@ -139,7 +139,7 @@ class Lister {
                       path.string());
     } else {
       const Descriptor readable(path, O_RDONLY);  // Fails now, not after hours on other files.
-      listing.inputs.push_back({path, named, static_cast<int64_t>(fs::file_size(path))});
+      inputs.push_back({path, named, static_cast<int64_t>(fs::file_size(path))});
     }
   }
 
@@ -160,22 +160,13 @@ class Lister {
   bool has_books_ = false;
 };
 
-// The files to read, given files, folders and "-". Throws UserError if one cannot be opened.
-Listing list_inputs(const Strings& paths, const ReadSettings& settings) try {
-  Lister lister(settings);
-  for (const std::string& path : paths) lister.add_named(path);
-  return std::move(lister.listing);
-} catch (const fs::filesystem_error& error) {
-  throw UserError("cannot read {}: {}.", error.path1().string(), error.code().message());
-}
-
 }  // namespace
 
 bool has_text_extension(const fs::path& path) { return format_of(path) != Format::automatic; }
 
 void read_parts(const Strings& paths, const ReadSettings& settings, ReadCounts& counts,
                 const std::function<void(Part, const fs::path&, double)>& visit) {
-  const Listing listing = list_inputs(paths, settings);
+  const Listing listing(paths, settings);
   for (const auto& [reason, files] : listing.skipped) {
     warn("files skipped for {}: {}.", reason, some_of(files));
     counts.skipped_files += std::ssize(files);
@@ -207,10 +198,9 @@ void read_parts(const Strings& paths, const ReadSettings& settings, ReadCounts& 
   if (!any_text) {
     throw UserError("found no text in {}{}. {}", paths.empty() ? "the input" : paths.front(),
                     paths.size() > 1 ? " or the other paths" : "",
-                    counts.files > 0
-                        ? "What was read is empty, or has only rows without text."
-                        : "A folder's files are known by their extensions. ForwardOptions "
-                          "--format, or name any other file itself.");
+                    counts.files > 0 ? "What was read is empty, or has only rows without text."
+                                     : "A folder's files are known by their extensions. Pass "
+                                       "--format, or name any other file itself.");
   }
 }
 

@@ -5,7 +5,6 @@
 
 #include "model/fast/kernels/kernels.h"
 #include "model/forward.h"
-#include "model/tensor.h"
 
 // The faster forms of the model's operations, and what joins the SIMD kernels to tensors, threads
 // and autograd. A first reading can skip this folder.
@@ -68,8 +67,7 @@ Tensor muon_direction(const Tensor& gradient, const Tensor& momentum, float beta
 // For each piece, the indices of the vectors whose sum is its embedding.
 using VectorLists = std::vector<std::vector<int32_t>>;
 
-// The two halves of SparseEmbedding in train/embeddings.h. The second visits only the vectors of
-// `pieces`.
+// The fast forms of SparseEmbedding::rows() and update(), in train/embeddings.h.
 Tensor sum_vectors(const Tensor& vectors, const VectorLists& lists, const Tensor& pieces,
                    float scale);
 void sparse_rmsprop(const Tensor& vectors, const Tensor& squares, const VectorLists& lists,

@@ -22,7 +22,7 @@ struct MachineSettings {
 
 struct Machine {
   torch::Device device = torch::kCPU;
-  Backend backend = kFused;
+  Backend backend{Kernels::fused};
 };
 
 // Sets this process's threads and memory up for the model, and finds the device. Processes on one

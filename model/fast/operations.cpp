@@ -1,5 +1,4 @@
 #include "model/fast/fast.h"
-#include "model/fast/kernels/kernels.h"
 
 namespace intibah::fast {
 namespace {

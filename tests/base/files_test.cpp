@@ -57,10 +57,10 @@ TEST(Files, NameThePathAndTheReason) {
 TEST(FolderLock, AdmitsOneHolderAtATime) {
   const Scratch scratch;
   {
-    const FolderLock first(scratch / "run");
-    EXPECT_THAT([&] { const FolderLock second(scratch / "run"); }, refuses("in use"));
+    const Descriptor first = lock_folder(scratch / "run");
+    EXPECT_THAT([&] { const Descriptor second = lock_folder(scratch / "run"); }, refuses("in use"));
   }
-  EXPECT_NO_THROW(const FolderLock later(scratch / "run"));
+  EXPECT_NO_THROW(const Descriptor later = lock_folder(scratch / "run"));
 }
 
 }  // namespace

@@ -143,6 +143,8 @@ TEST(Sample, FindsCopiesInTheBaseModelsTextOrSaysThatItCannot) {
            folder / "base", "--steps", "1", "--learning-rate", "0"});
   const Words sample{"sample", folder / "tuned", "--copied", "--ignore-end"};
   EXPECT_GE(json_of(sample)["copied_words"], 1);
+  succeed(training(folder / "base", 1, stories("egyptian")) + Words{"--overwrite"});
+  EXPECT_THAT(succeed(sample).err, HasSubstr("not at hand"));
   fs::remove_all(folder / "base");
   EXPECT_THAT(succeed(sample).err, HasSubstr("not at hand"));
 }

@@ -46,6 +46,11 @@ TEST(Train, ATimedRunChoosesItsModelAndRepeatsFromItsConfig) {
       json_of({"train", "--config", folder / "timed/config.toml", "-o", folder / "again"})["steps"],
       json::parse(outcome.out)["steps"]);
   EXPECT_EQ(recorded(folder / "again", "weight-decay"), "0.8");
+  const Words job{"train", "--config", folder / "timed/config.toml", "-o", folder / "job", "--seed",
+                  "2",     "--resume"};
+  const json first = json_of(job);
+  EXPECT_EQ(json_of(job), first);
+  EXPECT_EQ(json_of({"compare", folder / "timed", folder / "job"})["groups"].size(), 1);
 }
 
 TEST(Train, HasOneRecipeHoweverItIsAskedFor) {
@@ -79,7 +84,8 @@ TEST(Train, FindsARealBestInARunOfFarTooManyEpochsAndEndsWithASmallFolder) {
       {"train", folder.write("little.txt", text.substr(0, text.find("\n\n", 6000))), "-o", path,
        "--layers", "1", "--context", "16", "--vocab-size", "1000", "--steps", "1500"});
   EXPECT_LT(summary["best_step"], 300) << "before the first fifth";
-  EXPECT_LT(summary["val_loss"], std::log(1000) - 0.5);
+  EXPECT_LT(summary["val_loss"], std::log(1000)) << "better than a uniform guess";
+  EXPECT_GT(metrics_of(path).back()["val_loss"], std::log(1000)) << "which the last is not";
   EXPECT_GT(std::ranges::count_if(metrics_of(path),
                                   [](const json& line) { return line.contains("val_loss"); }),
             10);

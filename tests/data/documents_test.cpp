@@ -1,7 +1,7 @@
 // Text files, encodings, compression, folders and standard input.
 #include <sys/stat.h>
 
-#include "data/read/lines.h"
+#include "data/read/formats.h"
 #include "tests/data/reading.h"
 #include "tests/data/saving.h"
 #include "tests/tokenizer/random_text.h"
@@ -172,7 +172,8 @@ TEST_F(Reading, RefusesADamagedFileInAFolder) {
 TEST_F(Reading, SaysWhyThereIsNothingToRead) {
   EXPECT_THAT([&] { read_path(scratch / "lost.txt"); }, refuses("lost.txt: No such file"));
   scratch.write("book.pdf", "%PDF");
-  EXPECT_THAT([&] { read_path(scratch.path()); }, refuses("name any other file itself"));
+  EXPECT_THAT([&] { read_path(scratch.path()); },
+              refuses("Pass --format, or name any other file itself"));
   EXPECT_THAT(reading_of("a.txt", " \n\n"), refuses("a.txt. What was read is empty"));
   ASSERT_EQ(mkfifo((scratch / "pipe").c_str(), 0600), 0);
   EXPECT_THAT([&] { read_path(scratch / "pipe"); }, refuses("standard input"));

@@ -131,9 +131,21 @@ TEST_F(Preparing, DropsWholeSentencesOfALeakAndKeepsAShortQuotation) {
 
 TEST_F(Preparing, KeepsAShortRefrainEvenIfItIsInTheValidationText) {
   const std::string refrain = "يا ليل يا عين\nطال السهر";
-  settings.val_paths = {scratch.write("val.txt", refrain)};
+  settings.val_paths = {scratch.write("val.txt", lines(1) + refrain)};
   run(lines(10, "\n\n" + refrain + "\n\n"));
   EXPECT_EQ(std::ranges::count(stored("train.tokens"), refrain), 10);
+}
+
+TEST_F(Preparing, ScoresNoShortDocumentThatItLearnsHoweverOftenThatIsRepeated) {
+  std::string copied, sung;
+  for (int n = 0; n < 6 * 500; ++n) copied += std::format("سطر قصير {}\n\n", n * 7 % 500);
+  for (int n = 0; n < 6 * 500; ++n) sung += lines(1) + std::format("سطر قصير {}\n\n", n % 500);
+  for (const std::string& text : {copied, sung}) {
+    EXPECT_EQ(run(text).overlap_bytes > 0, text == copied);
+    const Texts learnt = stored("train.tokens");
+    for (const std::string& scored : stored("val.tokens"))
+      EXPECT_EQ(std::ranges::count(learnt, scored), 0) << scored;
+  }
 }
 
 TEST_F(Preparing, PreviewsExactlyWhatIsLearnt) {
@@ -142,6 +154,8 @@ TEST_F(Preparing, PreviewsExactlyWhatIsLearnt) {
   const Texts learnt = stored("train.tokens");
   EXPECT_TRUE(preview(settings, 1000, progress) == learnt);
   EXPECT_TRUE(preview(settings, 2, progress) == Texts(learnt.begin(), learnt.begin() + 2));
+  settings.paths = {scratch.write("a.txt", "جمـــيل\n\nقمر")};
+  EXPECT_THAT(preview(settings, 5, progress), ElementsAre("جميل", "قمر")) << "too little to split";
 }
 
 TEST(Vocabulary, GrowsWithTheText) {

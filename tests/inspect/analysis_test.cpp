@@ -75,10 +75,9 @@ TEST(Snapshot, InPartsEqualsOneWholePass) {
     const auto model = random_model(config);
     const Trace whole = trace(*model, ids, {});
     const Snapshot parts = take_snapshot(*model, tokenizer, ids, {kFused}, 0, true);
-    const HeadMap& head = parts.heads[1][2];
-    EXPECT_TRUE(is_close(torch::tensor(head.weights), whole.layers[1].weights[0][2].flatten()));
-    EXPECT_TRUE(is_close(torch::tensor(head.k), whole.layers[1].k[0][2].flatten()));
-    EXPECT_TRUE(is_close(torch::tensor(parts.logits[69]), whole.logits[69]));
+    EXPECT_TRUE(is_close(parts.weights[1], whole.layers[1].weights[0]));
+    EXPECT_TRUE(is_close(parts.qkv[1][1], whole.layers[1].k[0]));
+    EXPECT_TRUE(is_close(parts.logits, whole.logits));
   }
   EXPECT_THAT([] { check_json_size(8192, 2, 64, 0); }, refuses("limit is 50 million"));
 }

@@ -16,26 +16,25 @@ const Tokenizer& tokenizer() {
 }
 
 // Every head spreads its attention evenly.
-Maps even_maps(const TokenIds& text, size_t layers = 1, size_t heads = 1, size_t head_size = 2) {
+Maps even_maps(const TokenIds& text, int64_t layers = 1, int64_t heads = 1, int64_t head_size = 2) {
   Maps maps{.ids = {kStartToken}};
   maps.ids.insert(maps.ids.end(), text.begin(), text.end());
-  const size_t length = maps.ids.size();
-  const std::vector<float> ones(length * head_size, 1);
-  HeadMap head{ones, ones, ones, std::vector<float>(length * length)};
-  for (size_t query = 0; query < length; ++query) {
-    std::fill_n(&head.weights[query * length], query + 1, 1.0F / (query + 1));
-  }
+  const int64_t length = std::ssize(maps.ids);
+  const Tensor seen = torch::ones({layers, heads, length, length}).tril();
   maps.shown = show_tokens(maps.ids, tokenizer());
   maps.prompt_length = std::ssize(maps.ids);
-  maps.snapshots.push_back({7, std::vector(layers, std::vector(heads, head)),
+  maps.snapshots.push_back({7, seen / seen.sum(-1, true),
+                            torch::ones({3, layers, heads, length, head_size}),
+                            torch::zeros({layers, heads}, torch::kBool),
                             std::vector(length, std::vector<Prediction>(5, {text[0], 0.1F}))});
   return maps;
 }
 
 TEST(MapsJson, HoldsTheLastSnapshotAsSquareMatrices) {
   Maps maps = even_maps(tokenizer().encode("نامت القطة"), 2, 3);
-  maps.snapshots.push_back(maps.snapshots[0]);
-  maps.snapshots[1].heads[1][2].weights = {1, 0, 0, 0.1, 0.9, 0, 0.2, 0.3, 0.5};
+  maps.snapshots.push_back(even_maps(tokenizer().encode("نامت القطة"), 2, 3).snapshots[0]);
+  maps.snapshots[1].weights[1][2] =
+      torch::tensor(std::vector<float>{1, 0, 0, 0.1, 0.9, 0, 0.2, 0.3, 0.5}).view({3, 3});
   const json data = json::parse(maps_json(maps, tokenizer()));
   EXPECT_EQ(data["ids"], json(maps.ids));
   EXPECT_EQ(data["pieces"], json({"<s>", "نامت", "▁القطة"}));
@@ -94,7 +93,8 @@ TEST(MapsTerminal, IsInLogicalOrderAndLeavesMaskedCellsBlank) {
   Maps maps = even_maps(tokenizer().encode("نامت القطة"));
   maps.attention = "window";
   maps.window = 2;
-  maps.snapshots[0].heads[0][0].weights = {1, 0, 0, 0.1, 0.9, 0, 0, 0.25, 0.75};
+  maps.snapshots[0].weights[0][0] =
+      torch::tensor(std::vector<float>{1, 0, 0, 0.1, 0.9, 0, 0, 0.25, 0.75}).view({3, 3});
   EXPECT_THAT(maps_terminal(maps, {}, false), testing::EndsWith("key    0   1   2 \n"
                                                                 "q0   100           <s>\n"
                                                                 "q1    10  90       نامت\n"
@@ -104,7 +104,8 @@ TEST(MapsTerminal, IsInLogicalOrderAndLeavesMaskedCellsBlank) {
 TEST(MapsTerminal, SumsOverAWordAsAKeyAndAveragesOverItAsAQuery) {
   const TokenId slept = tokenizer().encode("نامت").at(0);
   Maps maps = even_maps({slept, slept});
-  maps.snapshots[0].heads[0][0].weights = {1, 0, 0, 0.1, 0.9, 0, 0.3, 0.2, 0.5};
+  maps.snapshots[0].weights[0][0] =
+      torch::tensor(std::vector<float>{1, 0, 0, 0.1, 0.9, 0, 0.3, 0.2, 0.5}).view({3, 3});
   EXPECT_THAT(maps_terminal(maps, {.words = true}, false),
               testing::EndsWith("q0   100       <s>\n"
                                 "q1    20  80   نامتنامت\n"));

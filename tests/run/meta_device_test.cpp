@@ -102,8 +102,8 @@ TEST_F(OnMeta, SamplingScoringAndInspectingComputeThereAndReadBackOnlyTheirResul
   EXPECT_EQ(waits_of([&] { examine_heads(*model.gpt, ids, windows, kLibtorch, [](double) {}); }), 4)
       << "two scores, and the weights of two windows";
   EXPECT_EQ(
-      waits_of([&] { take_snapshot(*model.gpt, model.tokenizer, ids, model.options, 0, true); }), 5)
-      << "q, k, v, the weights and the logits";
+      waits_of([&] { take_snapshot(*model.gpt, model.tokenizer, ids, model.options, 0, true); }), 3)
+      << "qkv, the weights and the logits";
   EXPECT_EQ(
       waits_of([&] { test_pronouns(longer, model.tokenizer, {cat_sentence()}, model.options); }), 2)
       << "the likeliest tokens and the weights";

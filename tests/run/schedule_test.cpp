@@ -16,11 +16,11 @@ TEST(Schedule, WarmsUpHoldsAndDecaysAlmostToZero) {
 
 TEST(Schedule, FollowsItsStepsOrElseTheClockOrTheEpochs) {
   const Progress progress{.step = 400, .seconds = 150};
-  EXPECT_EQ(share_done({.steps = 1000}, progress, 1), 0.4);
-  EXPECT_EQ(share_done({.minutes = 10}, progress, 1000), 0.25);
-  EXPECT_EQ(share_done({.minutes = 10}, progress, 50), 0.5);
-  EXPECT_EQ(share_done({.minutes = 10, .max_epochs = 0}, progress, 1), 0.25);
-  EXPECT_EQ(share_done({.minutes = 1}, progress, 1000), 1);
+  EXPECT_EQ(fraction_done({.steps = 1000}, progress, 1), 0.4);
+  EXPECT_EQ(fraction_done({.minutes = 10}, progress, 1000), 0.25);
+  EXPECT_EQ(fraction_done({.minutes = 10}, progress, 50), 0.5);
+  EXPECT_EQ(fraction_done({.minutes = 10, .max_epochs = 0}, progress, 1), 0.25);
+  EXPECT_EQ(fraction_done({.minutes = 1}, progress, 1000), 1);
 }
 
 TEST(Batches, AnEpochPredictsEveryTokenOnceAndTheNextHasAnotherOrder) {

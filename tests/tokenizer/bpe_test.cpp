@@ -32,7 +32,7 @@ TEST(Bpe, EncodesRealTextAsTightlyAsSentencepiecesOwnPieces) {
 
 TEST(Letters, PiecesShareTheirOpeningsEndingsAndStems) {
   const auto tokenizer = Tokenizer::train({" والكتاب كتاب والقلم باب شمس"}, 400);
-  const auto shared = shared_letters(tokenizer);
+  const auto shared = spelling_features(tokenizer);
   const auto in_common = [&](const char* first, const char* second) {
     const auto &one = shared[tokenizer.encode(first).at(0)],
                &other = shared[tokenizer.encode(second).at(0)];

@@ -52,10 +52,10 @@ TEST(Tokenizer, GivesWordByWordTheIdsThatSentencepieceGivesForTheWholeText) {
   tokenizer.save(scratch.path());
   sentencepiece::SentencePieceProcessor whole;
   ASSERT_TRUE(whole.Load((scratch / "tokenizer.model").string()).ok());
-  CorpusEncoder forgetful(tokenizer, 50);
+  const auto forgetful = make_word_cache(50);
   for (const auto& text : texts) {
     ASSERT_EQ(tokenizer.encode(text), whole.EncodeAsIds(text)) << text;
-    ASSERT_EQ(forgetful.encode(text), whole.EncodeAsIds(text)) << text;
+    ASSERT_EQ(tokenizer.encode(text, forgetful), whole.EncodeAsIds(text)) << text;
     ASSERT_EQ(tokenizer.decode(tokenizer.encode(text)), text);
   }
 }

@@ -39,11 +39,11 @@ TEST(SampledSoftmax, TheBatchIndexesItsRowsAndTheBiasIsEachPiecesRealChanceOfBei
   Tensor frequencies = 1.0 / torch::arange(1, kPieces + 1, torch::kFloat);
   frequencies /= frequencies.sum();
   const Gpt model({.vocab_size = kPieces, .layers = 1, .width = 4});
-  Embeddings embeddings(model, {}, {}, {frequencies}, kFused);
+  EmbeddingTrainer embeddings(model, {}, {}, {frequencies}, kFused);
   const Tensor times = torch::zeros({kPieces}), bias = torch::zeros({kPieces});
   for (int step = 0; step < kSteps; ++step) {
     const Tensor sequence = frequencies.multinomial(kTokens + 1, true).unsqueeze(0);
-    const Batch batch = embeddings.gather(sequence, mix(1, step));
+    const StepInputs batch = embeddings.gather(sequence, mix(1, step));
     ASSERT_TRUE(batch.input_pieces.take(batch.ids).equal(sequence.slice(1, 0, -1)));
     ASSERT_TRUE(batch.output_pieces.take(batch.targets).equal(sequence.slice(1, 1)));
     times.index_add_(0, batch.output_pieces, torch::ones({batch.output_pieces.numel()}));

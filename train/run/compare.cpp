@@ -21,8 +21,9 @@ Strings telling_differences(const Settings& first, const Settings& second) {
     // In a timed run the machine decides how far it comes. Its steps and its planned weight decay
     // follow from the speed that it happened to have.
     if (name == "threads" || name == "device" || name == "kernels") return !timed;
+    if (name == "minutes") return first.schedule.steps == second.schedule.steps && !timed;
     if (name == "steps" || name == "weight-decay") return timed && (name == "steps" || planned);
-    return name == "seed" || (is_incidental(name) && name != "precision");
+    return name == "seed" || (may_change_on_resume(name) && name != "precision");
   });
   return names;
 }

@@ -5,7 +5,6 @@
 
 #include <sstream>
 
-#include "base/utf8.h"
 #include "train/run/settings.h"
 
 namespace intibah {

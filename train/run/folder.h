@@ -87,7 +87,7 @@ class RunFolder {
   static std::set<int64_t> steps_in(const fs::path& parent);
 
   fs::path root_;
-  std::optional<FolderLock> lock_;
+  std::optional<Descriptor> lock_;
 };
 
 // The settings that a run, a checkpoint or a run's model was trained with, if they are beside it.

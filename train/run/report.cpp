@@ -1,6 +1,5 @@
 // What a run says of itself: its summary, its report page and its model's card.
 #include "base/json.h"
-#include "base/terminal.h"
 #include "inspect/grammar.h"
 #include "inspect/page.h"
 #include "train/run/run.h"
@@ -34,19 +33,9 @@ nlohmann::json thin(Points points, Point (*summarise)(Points)) {
   return curve;
 }
 
-constexpr std::string_view kTransformersExample = R"(
-With `transformers` 4.51.3 or later:
-
-```python
-from transformers import AutoModelForCausalLM, AutoTokenizer
-
-tokenizer = AutoTokenizer.from_pretrained("FOLDER")
-model = AutoModelForCausalLM.from_pretrained("FOLDER")
-batch = tokenizer(["في الصباح", "كان يا ما كان"], padding=True, return_tensors="pt")
-ids = model.generate(**batch, max_new_tokens=20)
-print(tokenizer.batch_decode(ids, skip_special_tokens=True))
-```
-)";
+std::string fill(std::string_view text, const auto&... values) {
+  return std::vformat(text, std::make_format_args(values...));
+}
 
 std::string data_row(std::string_view name, const fs::path& tokens) {
   const TokenHeader header = TokenFile(tokens).header();
@@ -61,7 +50,7 @@ std::string settings_rows(Settings& settings) {
         setting.name == "window" && settings.model.attention != AttentionKind::window;
     const bool tells = setting.group == Group::model || setting.group == Group::training ||
                        setting.type == Setting::Type::literal;
-    if (tells && !unused && !is_incidental(setting.name))
+    if (tells && !unused && !may_change_on_resume(setting.name))
       rows += std::format("| `{}` | {} |\n", setting.name, setting.get()[0]);
   }
   return rows;
@@ -118,51 +107,15 @@ std::string model_card(const Model& model, Settings settings, const DataFolder& 
                        const RunSummary& summary) {
   const bool standard = model.gpt->config().is_standard();
   const Accuracy grammar = PairsTest(read_pairs(kBuiltInPairs), model).run(model.options).overall;
-  return std::format(
-      R"(---
-language: ar
-pipeline_tag: text-generation
-{}---
-
-# A small Arabic language model
-
-Intibah trained this model of {:.2f} million weights {}, on {:.1f} million tokens in {}.
-These are the weights of step {}, which scored best. The model continues text, and does not answer
-questions. It may repeat its training text, and whatever bias is in it.
-
-## Data
-
-| Text | UTF-8 bytes | Tokens |
-|---|---|---|
-{}{}
-## Scores
-
-| Measure | Score |
-|---|---|
-| Bits per byte of the validation text | {:.3f} |
-| Loss there, in nats a token | {:.3f} |
-| Accuracy on Intibah's {} model-written minimal pairs, where chance is 50% | {:.1f}% |
-
-## Settings
-
-| Setting | Value |
-|---|---|
-{}
-## Use
-
-FOLDER is the folder that holds this card.
-
-```sh
-intibah sample FOLDER --prompt "في الصباح"
-```
-{}
-)",
-      standard ? "library_name: transformers\n" : "", summary.parameters / 1e6,
+  const auto& files = embedded_files();
+  return fill(
+      files.at("train/run/card.md"), standard ? "library_name: transformers\n" : "",
+      summary.parameters / 1e6,
       settings.init.empty() ? "from scratch" : "further from an earlier one", summary.tokens / 1e6,
       duration_text(summary.seconds), summary.best_step, data_row("Training", data.train()),
       data_row("Validation", data.val()), summary.score.bits_per_byte, summary.score.loss,
       grammar.pairs, 100 * grammar.share(), settings_rows(settings),
-      standard ? kTransformersExample
+      standard ? files.at("train/run/card-transformers.md")
                : "\nIts kind of positions or attention keeps it from loading in `transformers`.\n");
 }
 

@@ -16,7 +16,7 @@ Settings settings_to_resume(const RunFolder& run, const fs::path& checkpoint) {
   try {
     const Settings current = parse_settings(read_config(run.config()));
     const auto may_differ = [](const std::string& name) {
-      return is_length(name) || is_incidental(name);
+      return is_length(name) || may_change_on_resume(name);
     };
     if (std::ranges::all_of(differences(recorded, current), may_differ)) return current;
   } catch (const UserError& error) {
@@ -26,8 +26,7 @@ Settings settings_to_resume(const RunFolder& run, const fs::path& checkpoint) {
   return recorded;
 }
 
-// `recorded` with the incidental settings of `chosen`. Throws UserError if that asks for another
-// change.
+// `recorded` with the changes in `chosen`. Any other change is refused.
 Settings with_allowed_changes(const RunFolder& run, const Settings& recorded,
                               const Choices& chosen) {
   Choices all = as_choices(recorded);
@@ -39,7 +38,7 @@ Settings with_allowed_changes(const RunFolder& run, const Settings& recorded,
       continue;
     // Prepared data may have been cleaned in a way that was not asked for.
     const bool left_off = asked.at(name) == Strings{"false"};
-    if (is_incidental(name)) all[name] = asked.at(name);
+    if (may_change_on_resume(name)) all[name] = asked.at(name);
     if (asked.at(name) == all.at(name) || left_off) continue;
     throw UserError(
         "cannot resume {} with another --{}: it began with {}. Leave that out, or start a new run "
@@ -59,7 +58,8 @@ void check_same_text(RunFolder& run, const Settings& settings, const Choices& ch
   text.erase("vocab-size");
   const Settings named = parse_settings(text);
   const std::optional<DataFolder> prepared = prepared_input(named);
-  if (!prepared && named.text.paths == settings.text.paths) {
+  if (!prepared && named.text.paths == settings.text.paths &&
+      named.text.val_paths == settings.text.val_paths) {
     // Text cannot be compared if it is gone, or if another version's rules cleaned it.
     const bool gone = named.text.paths[0] != "-" && !fs::exists(named.text.paths[0]);
     if (gone || (fs::exists(run.data().report()) &&
@@ -77,12 +77,11 @@ void check_same_text(RunFolder& run, const Settings& settings, const Choices& ch
   run.copy_data(data);
 }
 
-// Gives the run the total in `chosen`, if that is a new one. Any total will do that the run has not
-// passed.
+// Gives the run the total in `chosen`, if that is a new one. Returns whether it is.
 bool change_length(Schedule& schedule, const Choices& chosen) {
-  const Settings asked = parse_settings(chosen);
-  const int64_t steps = asked.derived.contains("steps") ? 0 : asked.schedule.steps;
-  const double minutes = steps > 0 ? 0 : asked.schedule.minutes;
+  const Schedule asked = parse_settings(chosen).schedule;
+  const int64_t steps = asked.steps;
+  const double minutes = steps > 0 ? 0 : asked.minutes;
   if (steps > 0 ? steps == schedule.steps : minutes == 0 || minutes == schedule.minutes)
     return false;
   schedule.steps = steps;
@@ -94,7 +93,7 @@ void check_not_passed(const RunFolder& run, const Settings& settings, const Prog
   const Schedule& schedule = settings.schedule;
   const double per_epoch =
       steps_per_epoch(TokenFile(run.data().train()).size(), settings.model.context, settings.step);
-  if (schedule.steps == progress.step || share_done(schedule, progress, per_epoch) < 1) return;
+  if (schedule.steps == progress.step || fraction_done(schedule, progress, per_epoch) < 1) return;
   const bool has_time = schedule.steps == 0 && progress.seconds < 60 * schedule.minutes;
   throw UserError(
       "cannot resume {} with that total: it has already taken {} steps in {}. {}",

@@ -63,8 +63,8 @@ class Recorder {
                                     now.step, now.loss, now.tokens_per_second, now.epoch,
                                     duration_text(now.seconds / now.done - now.seconds)));
     if (now.validation) on_validation(now, *now.validation);
-    if (now.done >= 1 &&
-        settings_.schedule.steps == 0) {  // So that its config repeats a timed run.
+    // A timed run records its steps, so that its config repeats it.
+    if (now.done >= 1 && settings_.schedule.steps == 0) {
       settings_.schedule.steps = now.step;
       settings_.derived.insert("steps");
       write_file(run_.config(), config_text(settings_));
@@ -97,8 +97,7 @@ class Recorder {
   void on_validation(const Metrics& now, const Validation& result) {
     note("Step {}: validation loss {:.3f}, {:.3f} bits per byte", now.step, result.loss,
          result.bits_per_byte);
-    // The first step's checkpoint must come before any model, or a kill could leave a run that
-    // cannot resume.
+    // A model waits for the first step's checkpoint, so that a killed run can always resume.
     if (result.loss < best_loss_ && now.step > 1) {
       best_loss_ = result.loss;
       model_.save(run_.model(), now.step);
@@ -147,7 +146,7 @@ int64_t open_run(RunFolder& run, RunRequest request, int64_t ranks) {
   return 0;
 }
 
-// Builds the model as it stood after `step`, and trains it. Returns the signal that stopped it, or
+// Trains on from `step`. Returns the signal that stopped it, or
 // 0.
 int train_from(RunFolder& run, Settings& settings, int64_t step, Ranks ranks) {
   const Machine machine = start_machine(settings.machine, ranks.local_rank);
@@ -155,19 +154,21 @@ int train_from(RunFolder& run, Settings& settings, int64_t step, Ranks ranks) {
   const Tokenizer tokenizer = Tokenizer::load(step == 0 ? run.data().tokenizer() : checkpoint);
   ModelConfig shape = settings.model;
   shape.vocab_size = tokenizer.vocab_size();
-  const Model model{
-      std::make_shared<Gpt>(shape, settings.step.seed), tokenizer, 0, {machine.backend.exact()}};
+  const Model model{std::make_shared<Gpt>(shape, settings.step.seed),
+                    tokenizer,
+                    0,
+                    {machine.backend.in_float32()}};
   if (step > 0 || !settings.init.empty())
     load_tensors((step > 0 ? checkpoint : model_folder(settings.init)) / kWeightsFile,
                  named_weights(*model.gpt));
   model.gpt->to(machine.device);
-  // Random initialisation can differ by rounding between processors, so the ranks agree on one
-  // copy.
+  // Random initialisation can differ by rounding between processors, so all ranks take one copy.
   ranks.broadcast(model.gpt->parameters());
 
   const TokenFile training(run.data().train()), validation(run.data().val());
   Trainer trainer(*model.gpt, settings.step,
-                  {piece_frequencies(training), shared_letters(tokenizer)}, machine.backend, ranks);
+                  {piece_frequencies(training), spelling_features(tokenizer)}, machine.backend,
+                  ranks);
   Progress progress;
   if (step > 0) {
     progress = read_checkpoint(checkpoint).progress;
@@ -179,14 +180,13 @@ int train_from(RunFolder& run, Settings& settings, int64_t step, Ranks ranks) {
 
   announce(trainer, step);
   Recorder recorder(run, settings, model);
-  return train(trainer, training, validation, Schedule(settings.schedule), progress,
+  return train(trainer, training, validation, settings.schedule, progress,
                {std::bind_front(&Recorder::on_step, &recorder),
                 std::bind_front(&Recorder::on_snapshot, &recorder),
                 std::bind_front(&Recorder::on_checkpoint, &recorder)});
 }
 
-// The best model was chosen on a sample of the validation text. On all of it, the last may be
-// better.
+// The best model was chosen on a sample. On all the validation text, the last may be better.
 std::pair<Model, Validation> choose_final_model(RunFolder& run, const Settings& settings) {
   const TokenFile tokens(run.data().val());
   const auto scored = [&](const Model& model) {
@@ -211,7 +211,7 @@ RunSummary summarize(RunFolder& run, const Settings& settings) {
   if (score.loss > std::log(best.tokenizer.vocab_size()))
     warn(
         "the best model predicts the validation text worse than a uniform guess. Train on more "
-        "text, or for fewer epochs.");
+        "text, for fewer epochs, or with a smaller --vocab-size.");
   const std::vector<Metrics> metrics = run.read_metrics();
   const Metrics last = metrics.empty() ? Metrics() : metrics.back();
   const RunSummary summary{
@@ -232,6 +232,7 @@ RunSummary summarize(RunFolder& run, const Settings& settings) {
 RunOutcome train_run(const RunRequest& request) {
   const Ranks ranks = Ranks::join();
   RunFolder run(request.folder);
+  // Only rank 0 opens the run, and max() sends its step to the others.
   const auto step =
       static_cast<int64_t>(ranks.max(ranks.is_root() ? open_run(run, request, ranks.count) : 0));
   // The other ranks could read the file, but a network's file system may show them an old one.

@@ -114,8 +114,7 @@ std::vector<Setting> all_settings(Settings& s) {
   add(Group::model,
       {{"layers", "Blocks of attention and feed-forward [planned]", s.model.layers, 1, 1024},
        {"width", "Numbers for each token [planned]", s.model.width, 1, kLargestSize},
-       {"heads", "In each layer [one for each 64 of --width, at least 2]", s.model.heads, 1,
-        kLargestSize},
+       {"heads", "In each layer [planned]", s.model.heads, 1, kLargestSize},
        {"feed-forward", "The hidden width [8/3 of --width]", s.model.feed_forward, 1, kLargestSize},
        {"context", "Tokens that the model reads at once [planned]", s.model.context, 1,
         kLargestSize},
@@ -211,7 +210,7 @@ Strings differences(Settings first, const Settings& second) {
   return names;
 }
 
-bool is_incidental(const std::string& name) {
+bool may_change_on_resume(const std::string& name) {
   Settings any;
   return std::ranges::any_of(all_settings(any), [&](const Setting& setting) {
     return setting.name == name &&

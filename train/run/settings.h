@@ -48,11 +48,8 @@ struct Setting {
   }
 
   std::string name, help, placeholder;
-  enum class Type : uint8_t {
-    text,
-    list,
-    literal
-  } type = Type::text;  // A literal has no quotes in TOML.
+  enum class Type : uint8_t { text, list, literal };  // A literal has no quotes in TOML.
+  Type type = Type::text;
   Group group = Group::main;
   std::function<Strings()> get;                      // As it would be typed.
   std::function<void(const std::string& text)> set;  // A list gains an item. Throws UsageError.
@@ -66,8 +63,8 @@ std::vector<Setting> all_settings(Settings& settings);
 // What somebody gave, as flags, in a file or as a preset: each name with its value as typed.
 using Choices = std::map<std::string, Strings>;
 
-// `upper` over `lower`. A value that a run's config marks as derived is left out if what it
-// followed from has changed, so that it follows again.
+// Merges the two, and `upper` wins. A derived value in a run's config, such as heads from width, is
+// dropped if its source has changed, so that it is derived again.
 Choices overlay(Choices lower, const Choices& upper);
 // `chosen` over its preset, if it names one.
 Choices with_preset(const Choices& chosen);
@@ -81,7 +78,7 @@ std::string value_text(const Choices& choices, const std::string& name);
 // The names of the settings in which two runs differ.
 Strings differences(Settings first, const Settings& second);
 // Whether a setting may change in the middle of a run, because it does not decide what is learnt.
-bool is_incidental(const std::string& name);
+bool may_change_on_resume(const std::string& name);
 
 // config.cpp has the rest: settings as TOML, whose keys are the flags' names.
 
@@ -93,7 +90,7 @@ Choices parse_config(std::string_view toml, const std::string& source);
 Choices read_config(const fs::path& path);
 std::string config_text(Settings settings);
 
-// migrate.cpp is the only code that knows of format version 1.
+// migrate.cpp converts what format version 1 stored.
 void migrate_config(Choices& choices, bool written_by_a_run);
 void migrate_optimizer_state(NamedTensors& stored, const Gpt& model);
 

@@ -10,11 +10,10 @@
 namespace intibah {
 namespace {
 
-// `choices` with the shape of the model to be fine-tuned. Refuses what would change the meaning of
-// its weights.
-Choices with_inherited_shape(Choices choices, const Choices& chosen, const std::string& init) {
+// `choices` with the shape of the model to be fine-tuned. Refuses another shape.
+Choices with_inherited_shape(Choices choices, const Choices& from_user, const std::string& init) {
   Settings base{.model = read_model_config(model_folder(init)).shape};
-  const Choices asked = as_choices(parse_settings(choices));
+  const Choices canonical = as_choices(parse_settings(choices));
   for (const Setting& setting : all_settings(base)) {
     const std::string& name = setting.name;
     if (setting.group != Group::model) continue;
@@ -22,28 +21,27 @@ Choices with_inherited_shape(Choices choices, const Choices& chosen, const std::
                             (name == "context" && base.model.positions != Positions::learned);
     if (!choices.contains(name)) {
       choices[name] = setting.get();
-    } else if (!may_change && asked.at(name) != setting.get()) {
+    } else if (!may_change && canonical.at(name) != setting.get()) {
       throw UsageError(
           "{} has {} = {}, and --init cannot change it to another shape. Leave out --{}.", init,
-          name, setting.get()[0], chosen.contains(name) ? name : "preset");
+          name, setting.get()[0], from_user.contains(name) ? name : "preset");
     }
   }
   return choices;
 }
 
-// A flag that would do nothing is refused. A key only draws a warning, because a file may serve
-// several runs.
+// A setting with no effect is an error as a flag. In a file, which may serve other runs, it warns.
 void check_nothing_is_ignored(const RunRequest& request, const Settings& settings) {
-  const auto check = [&](const char* name, bool is_usual, std::string_view reason) {
+  const auto check = [&](const char* name, bool skip_warning, std::string_view reason) {
     if (request.flags.contains(name))
       throw UsageError("--{} has no effect {}. Leave it out.", name, reason);
-    if (request.file.contains(name) && !is_usual)
+    if (request.file.contains(name) && !skip_warning)
       warn("in the config file, {} has no effect {}.", name, reason);
   };
   if (settings.model.attention != AttentionKind::window)
     check("window", settings.model.window == ModelConfig().window, "without --attention window");
   if (settings.schedule.steps > 0) {
-    check("max-epochs", /*is_usual=*/true, "on a number of steps, only on a timed run");
+    check("max-epochs", /*skip_warning=*/true, "on a number of steps, only on a timed run");
     if (settings.schedule.minutes > 0)
       check("minutes", settings.derived.contains("steps"), "beside a number of steps");
   }
@@ -55,7 +53,7 @@ void check_nothing_is_ignored(const RunRequest& request, const Settings& setting
     return entry.first == "preset" || request.file.contains(entry.first);
   };
   if (std::ranges::all_of(with_preset({*preset}), is_set))
-    check("preset", true, "beside a config that sets all that it would");
+    check("preset", true, "beside a config that has every setting of the preset");
 }
 
 // Gives each setting that nobody chose its value from the plan.
@@ -127,10 +125,10 @@ void check_data(const Settings& settings, const DataFolder& data, const TokenHea
 }  // namespace
 
 void start_run(RunFolder& run, const RunRequest& request, int64_t ranks) {
-  const Choices chosen = choices_of(request);
-  Choices choices = with_preset(chosen);
+  const Choices from_user = choices_of(request);
+  Choices choices = with_preset(from_user);
   if (choices.contains("init"))
-    choices = with_inherited_shape(choices, chosen, value_text(choices, "init"));
+    choices = with_inherited_shape(choices, from_user, value_text(choices, "init"));
   if (!choices.contains("steps") && !choices.contains("minutes")) choices["minutes"] = {"5"};
   Settings settings = parse_settings(choices);
   Schedule& schedule = settings.schedule;
@@ -158,22 +156,22 @@ void start_run(RunFolder& run, const RunRequest& request, int64_t ranks) {
   // Preparing may take minutes, so a shape that would fail on the least text is refused first.
   if (choices.contains("width"))
     check_resources(with_plan(settings, choices, work, {.count = 1, .vocab_size = 1}), machine,
-                    ranks);
+                    /*ranks=*/1);
 
   const std::optional<DataFolder> prepared = prepared_input(settings);
   const DataFolder data = prepared.value_or(run.staging());
-  if (!prepared) std::cerr << prepare_text(chosen, data.root).text();
+  if (!prepared) std::cerr << prepare_text(from_user, data.root).text();
   const TokenHeader tokens = TokenFile(data.train()).header();
   const PrepareSettings as_prepared{
       .strip_diacritics = Tokenizer::load(data.tokenizer()).normalizer().strip_diacritics,
       .keep_duplicates = JsonFile(data.report()).get<bool>("repeats_kept")};
   if (prepared) {
-    check_vocab_size(chosen, tokens.vocab_size);
+    check_vocab_size(from_user, tokens.vocab_size);
     check_nothing_to_prepare(settings, as_prepared);
   }
   settings.text.strip_diacritics = as_prepared.strip_diacritics;
   settings.text.keep_duplicates = as_prepared.keep_duplicates;
-  if (!chosen.contains("vocab-size"))
+  if (!from_user.contains("vocab-size"))
     choices.erase("vocab-size");  // The tokenizer outranks a preset.
 
   settings = with_plan(settings, choices, work, tokens);
@@ -184,15 +182,15 @@ void start_run(RunFolder& run, const RunRequest& request, int64_t ranks) {
 }
 
 Choices choices_of(const RunRequest& request) {
-  Choices chosen = overlay(request.file, request.flags);
+  Choices from_user = overlay(request.file, request.flags);
   for (const char* name : {"text", "val", "tokenizer", "init"}) {
-    if (!chosen.contains(name)) continue;
-    for (std::string& path : chosen[name]) {
+    if (!from_user.contains(name)) continue;
+    for (std::string& path : from_user[name]) {
       if (path.empty()) throw UsageError("a path is empty. Name a file or a folder.");
       if (path != "-") path = real_path(path);
     }
   }
-  return chosen;
+  return from_user;
 }
 
 void check_resources(const Settings& settings, const Machine& machine, int64_t ranks) {

@@ -29,6 +29,21 @@ void for_each_document(const fs::path& path, const Tokenizer& tokenizer, const a
   }
 }
 
+// Visits the training text of a model's run, and of each run that it was fine-tuned from. Returns
+// the first of those whose text is gone or has been replaced, if there is one.
+fs::path for_each_learnt_document(fs::path model, const auto& visit) {
+  const Tokenizer tokenizer = load_tokenizer(model);
+  for (std::set<fs::path> seen; !model.empty() && seen.insert(model).second;) {
+    const bool is_there = fs::exists(model / kWeightsFile) || RunFolder(model).has_model();
+    const auto run = is_there ? RunFolder::with_data_of(model) : std::nullopt;
+    if (!run || load_tokenizer(model).fingerprint() != tokenizer.fingerprint()) break;
+    for_each_document(run->data().train(), tokenizer,
+                      [&](const std::string& text, auto&&) { visit(text); });
+    model = recorded_settings(run->root()).value_or(Settings()).init;
+  }
+  return model;
+}
+
 EncodedText encode_files(const Strings& paths, const ReadSettings& reading,
                          const Tokenizer& tokenizer) {
   for (const fs::path path : paths) {
@@ -40,10 +55,10 @@ EncodedText encode_files(const Strings& paths, const ReadSettings& reading,
         path.string());
   }
   EncodedText all;
-  CorpusEncoder encoder(tokenizer, 1'000'000);
+  const auto cache = make_word_cache(1'000'000);
   read_documents(paths, reading, [&](const std::string& raw) {
     const std::string text = tokenizer.normalize(raw);
-    if (!text.empty()) all.add(text, encoder.encode(text));
+    if (!text.empty()) all.add(text, tokenizer.encode(text, cache));
   });
   if (all.ids.empty()) throw UserError("no text is left after normalisation. Give other text.");
   return all;
@@ -89,15 +104,12 @@ void check_vocab_size(const Choices& chosen, int64_t actual) {
 }
 
 void warn_if_learnt(const fs::path& base, const DataFolder& data) {
-  const auto run = RunFolder::with_data_of(base);
-  if (!run) return;
   const Tokenizer tokenizer = Tokenizer::load(data.tokenizer());
   std::vector<Part> validation;
   for_each_document(data.val(), tokenizer,
                     [&](const std::string& text, auto&&) { validation.push_back({text}); });
   LeakFinder leaks(validation);
-  for_each_document(run->data().train(), tokenizer,
-                    [&](const std::string& text, auto&&) { leaks.count(text); });
+  for_each_learnt_document(base, [&](const std::string& text) { leaks.count(text); });
   if (leaks.share_found() < 0.1) return;
   warn(
       "{} has learnt {:.0f}% of the validation text already, so the scores will flatter the new "
@@ -132,24 +144,15 @@ CopyFinder::CopyFinder(const fs::path& model) {
   if (!RunFolder::with_data_of(model))
     throw UsageError("--copied needs the training text, so give a whole run, not {}.",
                      model.string());
-  std::set<fs::path> searched;  // Overwritten runs may name each other as their base.
-  for (fs::path next = model; !next.empty() && searched.insert(next).second;) {
-    const auto run = fs::exists(next) ? RunFolder::with_data_of(next) : std::nullopt;
-    if (!run) {
-      warn(
-          "the model also learnt the text of {}, which is not at hand. --copied cannot find what "
-          "it copies from there.",
-          next.string());
-      return;
-    }
-    for_each_document(run->data().train(), Tokenizer::load(run->data().tokenizer()),
-                      [&](const std::string& text, auto&&) {
-                        for (const std::string& word : words_of(text))
-                          words_.push_back(checksum(word));
-                        words_.push_back(0);
-                      });
-    next = recorded_settings(run->root()).value_or(Settings()).init;
-  }
+  const fs::path missing = for_each_learnt_document(model, [&](const std::string& text) {
+    for (const std::string& word : words_of(text)) words_.push_back(checksum(word));
+    words_.push_back(0);
+  });
+  if (missing.empty()) return;
+  warn(
+      "the model also learnt the text of {}, which is not at hand. --copied cannot find what it "
+      "copies from there.",
+      missing.string());
 }
 
 Strings CopyFinder::longest_run(std::string_view text) const {
