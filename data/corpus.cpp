@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/terminal.h"
+#include "base/utf8.h"
 
 namespace intibah {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/terminal.h"
+#include "base/utf8.h"
 #include "data/corpus.h"
 
 namespace intibah {

@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/terminal.h"
+#include "base/utf8.h"
 
 namespace intibah {
 namespace {

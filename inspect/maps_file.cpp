@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/terminal.h"
+#include "base/utf8.h"
 #include "inspect/maps.h"
 
 namespace intibah {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <queue>
 
+#include "base/utf8.h"
 #include "tokenizer/tokenizer.h"
 
 namespace intibah {

@@ -1,6 +1,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/strip.h>
 
+#include "base/utf8.h"
 #include "tokenizer/tokenizer.h"
 
 namespace intibah {

@@ -5,6 +5,7 @@
 
 #include <sstream>
 
+#include "base/utf8.h"
 #include "train/run/settings.h"
 
 namespace intibah {

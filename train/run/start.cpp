@@ -41,9 +41,10 @@ void check_nothing_is_ignored(const RunRequest& request, const Settings& setting
   if (settings.model.attention != AttentionKind::window)
     check("window", settings.model.window == ModelConfig().window, "without --attention window");
   if (settings.schedule.steps > 0) {
-    check("max-epochs", /*skip_warning=*/true, "on a number of steps, only on a timed run");
-    if (settings.schedule.minutes > 0)
-      check("minutes", settings.derived.contains("steps"), "beside a number of steps");
+    const bool is_timed = settings.schedule.minutes > 0;  // As a finished run's config may be.
+    check("max-epochs", is_timed || settings.schedule.max_epochs == Schedule().max_epochs,
+          "on a number of steps, only on a timed run");
+    if (is_timed) check("minutes", settings.derived.contains("steps"), "beside a number of steps");
   }
   const auto preset = request.flags.find("preset");
   if (preset == request.flags.end() ||
