@@ -119,7 +119,8 @@ std::string Repeats::new_text(const Part& part, const TextKeys& keys, PrepareRep
   std::string kept;
   size_t done = 0;
   for (const auto& [begin, end, key] : keys.long_lines) {
-    if ((counts = seen(key, report)) == nullptr) continue;
+    counts = seen(key, report);
+    if (counts == nullptr) continue;
     ++(part.opens_document && end - begin == part.text.size() ? counts->documents : counts->lines);
     kept.append(part.text, done, begin - done);
     done = end;

@@ -38,7 +38,8 @@ void read_input(InputFile& file, const ReadSettings& settings, ReadCounts& count
   const auto visit_row = [&](Strings values, int64_t row) {
     std::string text;
     for (std::string& value : values) {
-      if (!is_blank(value)) text = text.empty() ? std::move(value) : text + '\n' + value;
+      if (is_blank(value)) continue;
+      text = text.empty() ? std::move(value) : std::format("{}\n{}", text, value);
     }
     const int64_t before = parts;
     if (!text.empty()) documents.add_row(std::move(text));

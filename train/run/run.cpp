@@ -196,7 +196,7 @@ std::pair<Model, Validation> choose_final_model(RunFolder& run, const Settings& 
   const std::optional<Model> best = run.load_best(settings.machine);
   if (best && (best->step == settings.schedule.steps || !fs::exists(checkpoint / kStateFile)))
     return scored(*best);
-  const auto last = scored(Model::load(checkpoint, settings.machine));
+  auto last = scored(Model::load(checkpoint, settings.machine));
   if (const auto earlier = best ? std::optional(scored(*best)) : std::nullopt;
       earlier && earlier->second.loss <= last.second.loss)
     return *earlier;

@@ -14,9 +14,13 @@
 #include <numbers>
 
 // Defines a kernel of kernels.h, which Highway dispatches to the best instruction set at run time.
-#define INTIBAH_KERNEL(name) \
-  HWY_EXPORT(name);          \
-  decltype(name) name = [](auto... arguments) { return HWY_DYNAMIC_DISPATCH(name)(arguments...); }
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared.
+#define INTIBAH_KERNEL(name)                              \
+  HWY_EXPORT(name);                                       \
+  constexpr decltype(name) name = [](auto... arguments) { \
+    return HWY_DYNAMIC_DISPATCH(name)(arguments...);      \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
 
 HWY_BEFORE_NAMESPACE();
 namespace intibah::kernels::HWY_NAMESPACE {
