@@ -24,7 +24,7 @@ constexpr double kUsualStepWork = 10e9;
 // half as many.
 constexpr double kUsefulEpochs = 6;
 // A rule of thumb, which keeps a model from learning little text by heart.
-constexpr double kMostWeightsPerToken = 4;
+constexpr double kMostWeightsPerToken = 5;
 
 // How many epochs the work buys. It assumes the sampled softmax, so that --softmax changes no plan.
 double affordable_epochs(double work, int64_t tokens, ModelConfig model, int64_t sequences) {
