@@ -16,13 +16,13 @@ struct SamplePrinter {
   bool json;
 
   void operator()(const std::string& prompt, const SamplingSettings& settings) const {
-    const TokenIds ids = model.encode(prompt);
+    const Prompt encoded = model.prompt(prompt);
     const auto write = [&](std::string_view text) {
       if (!json) print(text);
     };
-    write(model.tokenizer.decode(ids));
+    write(model.tokenizer.normalize(prompt));
     const Stopwatch watch;
-    const Sample sample = draw_sample(model, ids, settings, stops, write);
+    const Sample sample = draw_sample(model, encoded, settings, stops, write);
     write("\n");
     nlohmann::ordered_json fields = {{"text", sample.text},
                                      {"ids", sample.ids},

@@ -5,6 +5,19 @@
 #include "train/run/text.h"
 
 namespace intibah {
+namespace {
+
+void advise_on_little_text(const RunFolder& run) {
+  constexpr int64_t kLittleText = 3'000'000;
+  const auto bytes = JsonFile(run.data().report()).get<int64_t>("train_bytes");
+  if (bytes >= kLittleText || !parse_settings(read_config(run.config())).init.empty()) return;
+  note(
+      "With only {:.2g} MB of text, starting from a model would do better. Train one on more Arabic, "
+      "such as Wikipedia, and give it here as --init MODEL.",
+      bytes / 1e6);
+}
+
+}  // namespace
 
 int train_command(CommandLine& line) {
   RunRequest request;
@@ -27,8 +40,11 @@ int train_command(CommandLine& line) {
   if (!config.empty()) request.file = read_config(config);
 
   const auto [exit_status, summary] = train_run(request);
-  if (summary) print(json ? summary->json() : summary->text(RunFolder(request.folder)));
-  return exit_status;
+  if (!summary) return exit_status;
+  const RunFolder run(request.folder);
+  print(json ? summary->json() : summary->text(run));
+  advise_on_little_text(run);
+  return 0;
 }
 
 int prepare_command(CommandLine& line) {

@@ -1,5 +1,6 @@
 #include "data/corpus.h"
 
+#include <absl/strings/strip.h>
 #include <unicode/uchar.h>
 #include <unistd.h>
 
@@ -52,6 +53,11 @@ void tally(const Examined& item, PrepareReport& report) {
   report.normalized.diacritics += item.normalized.diacritics;
 }
 
+// Text that is cut from a part at `begin` opens a document, without the space before its sentence.
+std::string cut_at(size_t begin, std::string_view text) {
+  return std::string(begin > 0 ? absl::StripPrefix(text, " ") : text);
+}
+
 void warn_of_doubts(const PrepareSettings& settings, const PrepareReport& report) {
   if (!settings.val_paths.empty() && report.overlap.documents + report.overlap.lines > 0) {
     warn("the training text overlaps --val (documents: {}, long lines: {}). {}",
@@ -101,7 +107,7 @@ Corpus::Corpus(const PrepareSettings& settings, const fs::path& folder, PrepareR
   if (validation_.empty() && bytes_ >= kLeastTextBytes) {
     held_out_ = choose_validation(
         bytes_, std::bind_front(&Corpus::for_each_stored_part, this, "Splitting"));
-    for (const HeldOut& passage : held_out_) validation_.push_back({passage.text});
+    for (const HeldOut& passage : held_out_) validation_.push_back({cut_at(passage.begin, passage.text)});
   }
   report.repeats_kept = settings.keep_duplicates;
   if (!settings.keep_duplicates && !validation_.empty()) find_leaks();
@@ -226,7 +232,8 @@ void Corpus::for_each_part_not_held_out(std::string_view stage, const VisitPart&
     size_t done = 0;
     opening |= part.opens_document;
     const auto visit_until = [&](size_t end) {
-      if (end > done) visit({part.text.substr(done, end - done), std::exchange(opening, false)});
+      std::string text = cut_at(done, std::string_view(part.text).substr(done, end - done));
+      if (!text.empty()) visit({std::move(text), std::exchange(opening, false)});
     };
     for (; next != held_out_.end() && next->part == number; ++next) {
       visit_until(next->begin);

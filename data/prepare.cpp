@@ -35,12 +35,13 @@ int64_t encode(Corpus& corpus, const Tokenizer& tokenizer, int64_t threads, Toke
     caches.push_back(make_word_cache(kRememberedWords / threads));
   struct Item {
     Part part;
+    bool opens_line;
     TokenWriter* writer;
     TokenIds ids;
     int64_t words = 0;
   };
   const auto encode_item = [&](Item& item, int64_t thread) {
-    item.ids = tokenizer.encode(item.part.text, caches[thread]);
+    item.ids = tokenizer.encode(item.part.text, caches[thread], item.opens_line);
     if (item.part.opens_document) item.ids.insert(item.ids.begin(), kStartToken);
     for_each_word(item.part.text, SIZE_MAX, [&](std::string_view word) {
       item.words += word == " " || word == "\n" || word == "\t" ? 0 : 1;
@@ -51,9 +52,13 @@ int64_t encode(Corpus& corpus, const Tokenizer& tokenizer, int64_t threads, Toke
     words += item.words;
     item.writer->append(item.ids, std::ssize(item.part.text));
   });
-  corpus.for_each_training_part(
-      "Encoding", [&](const Part& part) { queue.add({part, &train}, part.text.size()); });
-  for (const Part& part : corpus.validation()) queue.add({part, &val}, part.text.size());
+  bool line_ended = true;
+  const auto add = [&](TokenWriter* writer, const Part& part) {
+    queue.add({part, part.opens_document || line_ended, writer}, part.text.size());
+    line_ended = part.text.ends_with('\n');
+  };
+  corpus.for_each_training_part("Encoding", std::bind_front(add, &train));
+  for (const Part& part : corpus.validation()) add(&val, part);
   queue.flush();
   return words;
 }
@@ -62,7 +67,7 @@ int64_t encode(Corpus& corpus, const Tokenizer& tokenizer, int64_t threads, Toke
 
 int64_t planned_vocab_size(int64_t text_bytes) {
   constexpr int64_t kBytesPerPiece = 180;  // With more pieces than this, little text scored worse.
-  return std::clamp<int64_t>(std::bit_floor<uint64_t>(text_bytes / kBytesPerPiece), 2048, 32768);
+  return std::clamp<int64_t>(std::bit_floor<uint64_t>(text_bytes / kBytesPerPiece), 2048, 65536);
 }
 
 PrepareReport prepare(const PrepareSettings& settings, const fs::path& folder,

@@ -11,7 +11,8 @@
 namespace intibah {
 
 struct ShownToken {
-  // The characters whose first byte is in this token. In a row, these spell the decoded text.
+  // The characters whose first byte is in this token. In a row, these spell the text, with any
+  // space that the tokenizer puts before a line.
   std::string text;
   // What stands for the token alone: never blank, free of control characters, with U+200D on each
   // side where it joined a neighbour, and a carrier under a leading mark. For display only.

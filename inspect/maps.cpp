@@ -67,7 +67,8 @@ Maps make_maps(std::span<const Model> models, std::string_view text,
     warn("only a page has a slider, so this shows the last checkpoint, of step {}.", last.step);
     models = models.last(1);
   }
-  TokenIds ids = last.encode(text);
+  const Prompt prompt = sampling.max_tokens > 0 ? last.prompt(text) : Prompt{last.encode(text)};
+  TokenIds ids = prompt.ids;
   const int64_t prompt_length = std::ssize(ids), length = prompt_length + sampling.max_tokens;
   if (length > config.context) {
     throw UserError(
@@ -81,7 +82,7 @@ Maps make_maps(std::span<const Model> models, std::string_view text,
     check_json_size(length, heads, config.head_size(), with_logits ? config.vocab_size : 0);
   if (form == MapsForm::figure) check_figure_size(length);
 
-  for (const TokenId id : generate(*last.gpt, ids, sampling, last.options)) ids.push_back(id);
+  for (const TokenId id : generate(*last.gpt, prompt, sampling, last.options)) ids.push_back(id);
   Maps maps{ids, show_tokens(ids, last.tokenizer), prompt_length, name_of(config.attention),
             config.shown_window()};
   for (const Model& model : models) {

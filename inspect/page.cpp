@@ -48,7 +48,8 @@ nlohmann::json packed_matrix(const Tensor& weights) {
 }
 
 nlohmann::json packed_tokenizer(const Tokenizer& tokenizer) {
-  nlohmann::json json = {{"joins_next", character_class(joins_next)},
+  nlohmann::json json = {{"space_prefix", tokenizer.has_space_prefix()},
+                         {"joins_next", character_class(joins_next)},
                          {"joins_previous", character_class(joins_previous)},
                          {"transparent", character_class(is_transparent)}};
   for (const auto& [pattern, content] : normalizer_rules(tokenizer.normalizer()))

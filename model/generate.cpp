@@ -61,9 +61,10 @@ TokenId choose_token(std::span<float> logits, std::span<const TokenId> recent,
   return candidates[quantile(candidates, draw)].id;
 }
 
-TokenIds generate(const Gpt& model, TokenIds ids, const SamplingSettings& settings,
+TokenIds generate(const Gpt& model, const Prompt& prompt, const SamplingSettings& settings,
                   ForwardOptions options, const std::function<bool(TokenId)>& goes_on) {
   const torch::InferenceMode no_autograd;
+  TokenIds ids = prompt.ids;
   const int64_t context = model.config().context, prompt_length = std::ssize(ids);
   KvCache cache(model.config(), model.device());
   options.cache = &cache;
@@ -75,7 +76,11 @@ TokenIds generate(const Gpt& model, TokenIds ids, const SamplingSettings& settin
     }
     const Tensor logits = model.last_logits(as_batch(std::span(ids).last(to_feed), model), options)
                               .to(torch::kCPU, torch::kFloat);
-    const TokenId next = choose_token(std::span(logits.data_ptr<float>(), logits.numel()),
+    const std::span scores(logits.data_ptr<float>(), logits.numel());
+    if (step == 0) {
+      for (const TokenId id : prompt.banned_first) scores[id] = -INFINITY;
+    }
+    const TokenId next = choose_token(scores,
                                       std::span(ids).last(cache.length), settings,
                                       to_unit_interval(mix(mix(0, settings.seed), step)));
     if (next == kStartToken && !settings.ignore_end) break;

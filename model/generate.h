@@ -24,10 +24,15 @@ struct SamplingSettings {
 TokenId choose_token(std::span<float> logits, std::span<const TokenId> recent,
                      const SamplingSettings& settings, double draw);
 
-// Continues the prompt `ids`, which is not empty, and returns the new tokens without a closing <s>.
+struct Prompt {
+  TokenIds ids;           // Not empty.
+  TokenIds banned_first;  // The first new token is none of these.
+};
+
+// Continues the prompt, and returns the new tokens without a closing <s>.
 // The model sees the prompt's last tokens, and drops the older half of its context whenever that
 // fills. `goes_on` is called with each new token, and ends the sample by returning false.
-TokenIds generate(const Gpt& model, TokenIds ids, const SamplingSettings& settings,
+TokenIds generate(const Gpt& model, const Prompt& prompt, const SamplingSettings& settings,
                   ForwardOptions options, const std::function<bool(TokenId)>& goes_on = nullptr);
 
 // [1, T], on the model's device.

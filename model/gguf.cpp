@@ -72,7 +72,7 @@ Section describe(const Model& model, GgufType type) {
   out.setting("tokenizer.ggml.tokens", names);
   out.setting("tokenizer.ggml.scores", scores);
   out.setting("tokenizer.ggml.token_type", types);
-  out.setting("tokenizer.ggml.add_space_prefix", false);
+  out.setting("tokenizer.ggml.add_space_prefix", model.tokenizer.has_space_prefix());
   out.setting("tokenizer.ggml.add_bos_token", true);
   out.setting<uint32_t>("tokenizer.ggml.bos_token_id", kStartToken);
   out.setting<uint32_t>("tokenizer.ggml.eos_token_id", kStartToken);

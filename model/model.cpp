@@ -70,6 +70,18 @@ TokenIds Model::encode(std::string_view text) const {
   return ids;
 }
 
+Prompt Model::prompt(std::string_view text) const {
+  Prompt prompt{encode(text)};
+  if (tokenizer.piece(prompt.ids.back()).text != " ") return prompt;
+  prompt.ids.pop_back();
+  for (TokenId id = 0; id < tokenizer.vocab_size(); ++id) {
+    const Piece& piece = tokenizer.piece(id);
+    if (piece.type != PieceType::normal || !piece.text.starts_with(' '))
+      prompt.banned_first.push_back(id);
+  }
+  return prompt;
+}
+
 void check_head(HeadId id, int64_t layers, int64_t heads) {
   if (id.layer < 0 || id.layer >= layers || id.head < 0 || id.head >= heads) {
     throw UsageError("there is no head {}.{}: the layers are 0 to {}, and the heads 0 to {}.",
@@ -81,12 +93,12 @@ Strings Model::samples(int64_t count, int64_t max_tokens) const {
   Strings texts;
   for (int64_t seed = 1; seed <= count; ++seed) {
     const SamplingSettings settings{.max_tokens = max_tokens, .seed = seed};
-    texts.push_back(tokenizer.decode(generate(*gpt, {kStartToken}, settings, options)));
+    texts.push_back(tokenizer.decode(generate(*gpt, prompt(""), settings, options)));
   }
   return texts;
 }
 
-Sample draw_sample(const Model& model, const TokenIds& prompt, const SamplingSettings& settings,
+Sample draw_sample(const Model& model, const Prompt& prompt, const SamplingSettings& settings,
                    const Strings& stops, const std::function<void(std::string_view)>& write) {
   std::string text;
   size_t written = 0;  // No stop string begins before this.
@@ -106,8 +118,11 @@ Sample draw_sample(const Model& model, const TokenIds& prompt, const SamplingSet
     }
   };
   StreamDecoder decoder(model.tokenizer);
+  for (const TokenId id : prompt.ids) decoder.push(id);
+  if (!prompt.banned_first.empty()) decoder.drop_next_space();  // The prompt's text has it.
   const TokenIds ids = generate(*model.gpt, prompt, settings, model.options, [&](TokenId id) {
-    add(id == kStartToken ? decoder.flush() + "\n\n" : decoder.push(id));
+    if (id == kStartToken) add(decoder.flush() + "\n\n");
+    add(decoder.push(id));
     return cut == std::string::npos;
   });
   add(decoder.flush());

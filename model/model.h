@@ -35,6 +35,9 @@ struct Model {
 
   // <s> and then the normalised text's tokens.
   TokenIds encode(std::string_view text) const;
+  // The same, to be continued. A space belongs to the piece after it, so one at the end is taken
+  // off, and the first new piece must begin with one ("token healing").
+  Prompt prompt(std::string_view text) const;
   void check(HeadId head) const { check_head(head, gpt->config().layers, gpt->config().heads); }
   // The text of `count` samples that start from nothing.
   Strings samples(int64_t count, int64_t max_tokens) const;
@@ -51,7 +54,7 @@ struct Sample {
 
 // Continues `prompt` until one of `stops`, which are normalised, appears in the new text. `write`
 // is called with the text as it comes, apart from an ending that may yet turn into a stop string.
-Sample draw_sample(const Model& model, const TokenIds& prompt, const SamplingSettings& settings,
+Sample draw_sample(const Model& model, const Prompt& prompt, const SamplingSettings& settings,
                    const Strings& stops, const std::function<void(std::string_view)>& write);
 
 enum class GgufType : uint8_t { f32, f16 };

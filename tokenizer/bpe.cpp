@@ -1,4 +1,5 @@
 #include <absl/container/flat_hash_map.h>
+#include <unicode/uchar.h>
 #include <unicode/uscript.h>
 
 #include <algorithm>
@@ -47,6 +48,15 @@ std::vector<std::string> alphabet_of(const std::vector<CountedWord>& words) {
   return alphabet;
 }
 
+// A space or a mark goes with any script. Digits count as a script of their own, so that a year is
+// the same pieces before a comma as before a full stop.
+UScriptCode script_of(UChar32 character) {
+  if (character == ' ') return USCRIPT_INHERITED;
+  if (u_isdigit(character)) return USCRIPT_MATHEMATICAL_NOTATION;
+  UErrorCode status = U_ZERO_ERROR;
+  return uscript_getScript(character, &status);
+}
+
 class Merger {
  public:
   explicit Merger(const std::vector<std::string>& alphabet) {
@@ -56,11 +66,9 @@ class Merger {
   // No piece spans two scripts, as from a letter to a comma, or a character outside the alphabet.
   void add(const CountedWord& word) {
     std::vector<Symbol> run;
-    UScriptCode run_script = USCRIPT_INHERITED;  // A space or a mark goes with any script.
+    UScriptCode run_script = USCRIPT_INHERITED;
     for_each_character(word.text, [&](std::string_view spelling, UChar32 character) {
-      UErrorCode status = U_ZERO_ERROR;
-      const UScriptCode script =
-          character == ' ' ? USCRIPT_INHERITED : uscript_getScript(character, &status);
+      const UScriptCode script = script_of(character);
       const auto symbol = symbols_.find(spelling);
       const bool other_script =
           script != run_script && script != USCRIPT_INHERITED && run_script != USCRIPT_INHERITED;

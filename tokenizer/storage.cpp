@@ -65,19 +65,29 @@ json merges(const Tokenizer& tokenizer) {
   return result;
 }
 
-json normalizer_steps(NormalizerSettings settings) {
+json replacement(std::string_view pattern, std::string_view content) {
+  return {{"type", "Replace"}, {"pattern", {{"Regex", pattern}}}, {"content", content}};
+}
+
+json normalizer_steps(const Tokenizer& tokenizer) {
   json steps;
-  for (const auto& [pattern, content] : normalizer_rules(settings)) {
-    steps.push_back({{"type", "Replace"}, {"pattern", {{"Regex", pattern}}}, {"content", content}});
-  }
+  for (const auto& [pattern, content] : normalizer_rules(tokenizer.normalizer()))
+    steps.push_back(replacement(pattern, content));
   steps.push_back({{"type", "NFC"}});
+  if (tokenizer.has_space_prefix()) {
+    // Each line gets a space, and an empty one loses it again.
+    steps.push_back({{"type", "Prepend"}, {"prepend", " "}});
+    steps.push_back(replacement("\n", "\n "));
+    steps.push_back(replacement("^ $", ""));
+  }
   steps.push_back({{"type", "Replace"}, {"pattern", {{"String", " "}}}, {"content", "▁"}});
   return {{"type", "Sequence"}, {"normalizers", steps}};
 }
 
 json pipeline(const Tokenizer& tokenizer) {
   json result = json::parse(kPipeline);
-  result["normalizer"] = normalizer_steps(tokenizer.normalizer());
+  result["normalizer"] = normalizer_steps(tokenizer);
+  if (tokenizer.has_space_prefix()) result["decoder"]["decoders"].push_back(replacement("^ ", ""));
   result["model"]["merges"] = merges(tokenizer);
   for (TokenId id = 0; id < tokenizer.vocab_size(); ++id) {
     const Piece& piece = tokenizer.piece(id);
@@ -105,11 +115,12 @@ std::string seal(std::string_view model, NormalizerSettings settings) {
 }  // namespace
 
 void Tokenizer::save(const fs::path& folder, int64_t context) const {
-  const std::string model = serialized();
+  const std::string& model = serialized();
   json config = json::parse(kConfig);
   if (context > 0) config["model_max_length"] = context;
   config["intibah"] = {{"format_version", kFormatVersion},
                        {"strip_diacritics", settings_.strip_diacritics},
+                       {"space_prefix", has_space_prefix()},
                        {"checksum", seal(model, settings_)}};
   const auto [model_name, pipeline_name, config_name] = kTokenizerFiles;
   create_folder(folder);
@@ -127,8 +138,10 @@ Tokenizer Tokenizer::load(const fs::path& folder) {
   const NormalizerSettings settings{config.get<bool>("intibah.strip_diacritics")};
   if (!fs::exists(folder / model_name)) {  // transformers saves a tokenizer without it.
     const JsonFile saved(folder / pipeline_name);
+    const bool space_prefix =
+        config.has("intibah.space_prefix") && config.get<bool>("intibah.space_prefix");
     try {
-      return from_names(piece_names(saved), settings);
+      return from_names(piece_names(saved), settings, space_prefix);
     } catch (const std::logic_error&) {
       throw saved.fault("'model.vocab' is not a vocabulary of Intibah's");
     }

@@ -43,12 +43,26 @@ constexpr size_t kLongestTrainingWord = 1024;
 // <unk>, <s>, </s> and the line break, and then the 256 bytes.
 constexpr TokenId kLineBreak = 3, kFixedPieces = kLineBreak + 1 + 256;
 
+// As for_each_word(), with a space before each line that is not empty.
+void for_each_prefixed_word(std::string_view text, size_t limit, bool opens_line,
+                            const auto& visit) {
+  for_each_word(text, limit, [&](std::string_view word) {
+    if (opens_line && word != "\n") {
+      for_each_word(' ' + std::string(word), limit + 1, visit);
+    } else {
+      visit(word);
+    }
+    opens_line = word == "\n";
+  });
+}
+
 // BPE needs no more than these, and they are far smaller than the text.
 std::vector<CountedWord> count_words(const std::vector<std::string>& documents) {
   // Without a piece for the space, one would decode as the bytes of U+2581.
-  absl::flat_hash_map<std::string_view, int64_t> counts{{" ", 1}};
+  absl::flat_hash_map<std::string, int64_t> counts{{" ", 1}};
   for (const std::string& document : documents) {
-    for_each_word(document, kLongestTrainingWord, [&](std::string_view word) { ++counts[word]; });
+    for_each_prefixed_word(document, kLongestTrainingWord, /*opens_line=*/true,
+                           [&](std::string_view word) { ++counts[word]; });
   }
   counts.erase("\n");
   counts.erase("\t");
@@ -63,6 +77,8 @@ std::vector<CountedWord> count_words(const std::vector<std::string>& documents) 
 struct Tokenizer::Model {
   sentencepiece::SentencePieceProcessor processor;
   std::vector<Piece> pieces;
+  std::string serialized;
+  bool space_prefix;
 };
 
 Tokenizer::Tokenizer(std::string_view serialized, NormalizerSettings settings)
@@ -73,10 +89,16 @@ Tokenizer::Tokenizer(std::string_view serialized, NormalizerSettings settings)
   for (TokenId id = 0; id < model->processor.GetPieceSize(); ++id) {
     model->pieces.push_back(describe(model->processor, id));
   }
+  model->serialized = serialized;
+  // sentencepiece would put its prefix before each word that encode() hands it.
+  model->space_prefix = model->processor.mutable_normalizer_spec()->add_dummy_prefix();
+  model->processor.mutable_normalizer_spec()->set_add_dummy_prefix(false);
   model_ = model;
 }
 
-std::string Tokenizer::serialized() const { return model_->processor.serialized_model_proto(); }
+const std::string& Tokenizer::serialized() const { return model_->serialized; }
+
+bool Tokenizer::has_space_prefix() const { return model_->space_prefix; }
 
 std::string Tokenizer::normalize(std::string_view text) const {
   return intibah::normalize(text, settings_);
@@ -100,7 +122,7 @@ const Piece& Tokenizer::piece(TokenId id) const {
 int64_t Tokenizer::vocab_size() const { return std::ssize(model_->pieces); }
 
 uint64_t Tokenizer::fingerprint() const {
-  uint64_t state = settings_.strip_diacritics ? 1 : 0;
+  uint64_t state = (settings_.strip_diacritics ? 1 : 0) + (has_space_prefix() ? 2 : 0);
   for (const Piece& piece : model_->pieces) {
     state = mix(mix(state, checksum(piece.name)), std::bit_cast<uint32_t>(piece.score));
   }
@@ -117,10 +139,10 @@ std::shared_ptr<WordCache> make_word_cache(size_t capacity) {
 }
 
 TokenIds Tokenizer::encode(std::string_view normalized,
-                           const std::shared_ptr<WordCache>& cache) const {
+                           const std::shared_ptr<WordCache>& cache, bool opens_line) const {
   TokenIds ids;
   TokenIds fresh;
-  for_each_word(normalized, kLongestWord, [&](std::string_view word) {
+  const auto add = [&](std::string_view word) {
     if (const auto known = cache->ids.find(word); known != cache->ids.end()) {
       ids.insert(ids.end(), known->second.begin(), known->second.end());
       return;
@@ -132,12 +154,19 @@ TokenIds Tokenizer::encode(std::string_view normalized,
     // Starting again lets the cache follow a corpus whose subject or dialect changes.
     if (cache->ids.size() >= cache->capacity) cache->ids.clear();
     cache->ids.try_emplace(word, fresh.begin(), fresh.end());
-  });
+  };
+  if (has_space_prefix()) {
+    for_each_prefixed_word(normalized, kLongestWord, opens_line, add);
+  } else {
+    for_each_word(normalized, kLongestWord, add);
+  }
   return ids;
 }
 
 std::string StreamDecoder::push(TokenId id) {
-  pending_ += tokenizer_.piece(id).text;
+  const std::string& piece = tokenizer_.piece(id).text;
+  pending_.append(piece, drops_space_ && piece.starts_with(' ') ? 1 : 0);
+  drops_space_ = tokenizer_.has_space_prefix() && (id == kStartToken || piece == "\n");
   std::string text;
   size_t done = 0;
   for (size_t at = 0; at < pending_.size(); done = at) {
@@ -158,7 +187,7 @@ std::string StreamDecoder::flush() {
 }
 
 Tokenizer Tokenizer::from_names(const std::vector<std::string>& names,
-                                NormalizerSettings settings) {
+                                NormalizerSettings settings, bool space_prefix) {
   sentencepiece::ModelProto model;
   using Stored = sentencepiece::ModelProto::SentencePiece;
   for (TokenId id = 0; id < std::ssize(names); ++id) {
@@ -175,7 +204,7 @@ Tokenizer Tokenizer::from_names(const std::vector<std::string>& names,
   model.mutable_trainer_spec()->set_model_type(sentencepiece::TrainerSpec::BPE);
   model.mutable_trainer_spec()->set_byte_fallback(true);
   model.mutable_normalizer_spec()->set_name("identity");
-  model.mutable_normalizer_spec()->set_add_dummy_prefix(false);
+  model.mutable_normalizer_spec()->set_add_dummy_prefix(space_prefix);
   model.mutable_normalizer_spec()->set_remove_extra_whitespaces(false);
   return {model.SerializeAsString(), settings};
 }
@@ -192,7 +221,7 @@ Tokenizer Tokenizer::train(const std::vector<std::string>& normalized, int64_t v
         "{} or more.",
         vocab_size, names.size());
   }
-  Tokenizer tokenizer = from_names(names, settings);
+  Tokenizer tokenizer = from_names(names, settings, /*space_prefix=*/true);
   if (tokenizer.vocab_size() < vocab_size) {
     note("The text has only {} pieces to learn, so the vocabulary shrinks to that from {}.",
          tokenizer.vocab_size(), vocab_size);

@@ -12,7 +12,7 @@ namespace intibah {
 using TokenId = int32_t;
 using TokenIds = std::vector<TokenId>;
 
-// <s>. It opens every document, so it also ends a sample.
+// <s>. It opens every document, so it also ends a sample. In training it opens most sequences too.
 inline constexpr TokenId kStartToken = 1;
 
 inline constexpr std::array kTokenizerFiles{"tokenizer.model", "tokenizer.json",
@@ -49,10 +49,12 @@ class Tokenizer {
 
   // Throws UserError if `text` is not UTF-8.
   std::string normalize(std::string_view text) const;
-  // Takes normalised text and adds no start token. A cache speeds up many calls.
+  // Takes normalised text and adds no start token. A cache speeds up many calls. `opens_line` is
+  // false for the rest of a line that an earlier call began.
   TokenIds encode(std::string_view normalized,
-                  const std::shared_ptr<WordCache>& cache = make_word_cache(1 << 16)) const;
-  // Always valid UTF-8: bytes that form no character become U+FFFD.
+                  const std::shared_ptr<WordCache>& cache = make_word_cache(1 << 16),
+                  bool opens_line = true) const;
+  // Undoes encode(). Always valid UTF-8: bytes that form no character become U+FFFD.
   std::string decode(std::span<const TokenId> ids) const;
 
   const Piece& piece(TokenId id) const;
@@ -60,6 +62,10 @@ class Tokenizer {
   // Equal for tokenizers that give the same ids for the same raw text.
   uint64_t fingerprint() const;
   NormalizerSettings normalizer() const { return settings_; }
+  // Whether encode() puts a space before each line that is not empty (sentencepiece's "dummy
+  // prefix"), so that a word is the same piece there as after another word. Tokenizers of format
+  // version 1 do not.
+  bool has_space_prefix() const;
 
  private:
   struct Model;
@@ -67,8 +73,8 @@ class Tokenizer {
   // Throws std::invalid_argument if `serialized` is not a sentencepiece model.
   Tokenizer(std::string_view serialized, NormalizerSettings settings);
   // The same, from the pieces' names in the order that train() gives them.
-  static Tokenizer from_names(const Strings& names, NormalizerSettings settings);
-  std::string serialized() const;
+  static Tokenizer from_names(const Strings& names, NormalizerSettings settings, bool space_prefix);
+  const std::string& serialized() const;
 
   std::shared_ptr<const Model> model_;
   NormalizerSettings settings_;
@@ -79,12 +85,16 @@ class Tokenizer {
 // Decodes one token at a time, holding back the bytes of an unfinished character.
 class StreamDecoder {
  public:
-  explicit StreamDecoder(Tokenizer tokenizer) : tokenizer_(std::move(tokenizer)) {}
+  explicit StreamDecoder(Tokenizer tokenizer)
+      : tokenizer_(std::move(tokenizer)), drops_space_(tokenizer_.has_space_prefix()) {}
   std::string push(TokenId id);
   std::string flush();  // What is held back, as U+FFFD.
+  // Leaves out the space that the next token begins with.
+  void drop_next_space() { drops_space_ = true; }
 
  private:
   Tokenizer tokenizer_;
+  bool drops_space_;
   std::string pending_;
 };
 
@@ -95,7 +105,7 @@ class StreamDecoder {
 std::vector<std::vector<int32_t>> spelling_features(const Tokenizer& tokenizer);
 
 struct CountedWord {
-  std::string_view text;
+  std::string text;
   int64_t count;
 };
 

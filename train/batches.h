@@ -35,19 +35,40 @@ inline Tensor piece_frequencies(const TokenFile& tokens) {
   return torch::tensor(counts, torch::kDouble) / tokens.size();
 }
 
+// Whether a sentence or a line begins between two neighbouring pieces.
+inline bool is_sentence_break(const Piece& before, const Piece& after) {
+  const std::string& text = before.text;
+  if (before.type == PieceType::control || text == "\n") return after.text != "\n";
+  return after.text.starts_with(' ') &&
+         (text.ends_with('.') || text.ends_with('!') || text.ends_with("؟"));
+}
+
 // Sequences [first, end) of a run, as [B, context + 1]. Each epoch cuts the text into sequences
 // from a new offset, wrapping round at its end, and visits each once, in a new order.
-inline Tensor training_sequences(const TokenFile& tokens, int64_t context, uint64_t seed,
-                                 int64_t first, int64_t end) {
+//
+// People give a model one sentence at a time, after <s>. So a sequence moves back to the start of
+// its sentence, if that is within half the context, and gets <s> in place of the token before. It
+// loses as many tokens at its end as it gains, so on average an epoch still has each token once.
+inline Tensor training_sequences(const TokenFile& tokens, const Tokenizer& tokenizer,
+                                 int64_t context, uint64_t seed, int64_t first, int64_t end) {
   const int64_t per_epoch = sequences_per_epoch(tokens.size(), context);
-  std::vector<Window> windows;
+  const auto token_at = [&](int64_t index) { return tokens[index % tokens.size()]; };
+  const Tensor sequences = torch::empty({end - first, context + 1}, torch::kLong);
   for (int64_t sequence = first; sequence < end; ++sequence) {
     const uint64_t epoch_seed = random_seed(seed, Purpose::shuffling, sequence / per_epoch);
-    const int64_t offset = epoch_seed % context;
-    windows.push_back(
-        {offset + shuffled(sequence % per_epoch, per_epoch, epoch_seed) * context, context});
+    const int64_t cut = tokens.size() + epoch_seed % context +
+                        shuffled(sequence % per_epoch, per_epoch, epoch_seed) * context;
+    int64_t start = cut;
+    const auto at_sentence = [&] {
+      return is_sentence_break(tokenizer.piece(token_at(start)), tokenizer.piece(token_at(start + 1)));
+    };
+    while (start > cut - context / 2 && !at_sentence()) --start;
+    const bool moves = at_sentence();
+    int64_t* ids = sequences[sequence - first].data_ptr<int64_t>();
+    for (int64_t i = 0; i <= context; ++i) ids[i] = token_at((moves ? start : cut) + i);
+    if (moves) ids[0] = kStartToken;
   }
-  return read_windows(windows, [&](int64_t index) { return tokens[index % tokens.size()]; });
+  return sequences;
 }
 
 }  // namespace intibah

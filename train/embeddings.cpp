@@ -53,9 +53,11 @@ EmbeddingTrainer::EmbeddingTrainer(const Gpt& model, EmbeddingSettings settings,
 StepInputs EmbeddingTrainer::gather(const Tensor& sequences, uint64_t seed) {
   const int64_t vocab_size = frequencies_.numel();
   const Tensor ids = sequences.slice(1, 0, -1), targets = sequences.slice(1, 1);
-  StepInputs batch{.output_pieces = torch::arange(vocab_size), .targets = targets};
+  StepInputs batch{.targets = targets};
   std::tie(batch.input_pieces, batch.ids) = distinct_pieces(ids, vocab_size);
-  if (softmax_ == Softmax::sampled) {
+  if (softmax_ == Softmax::full) {
+    batch.output_pieces = torch::arange(vocab_size);
+  } else {
     std::vector<int64_t> negatives(kNegatives);
     for (int64_t n = 0; n < kNegatives; ++n) negatives[n] = mix(seed, n) % vocab_size;
     const auto [pieces, indices] =

@@ -69,14 +69,14 @@ void require_finite_weights(const Gpt& model, const Metrics& now) {
       now.step);
 }
 
-Metrics take_step(Trainer& trainer, const TokenFile& tokens, const Schedule& schedule,
+Metrics take_step(Trainer& trainer, const Tokenizer& tokenizer, const TokenFile& tokens, const Schedule& schedule,
                   Progress& progress) {
   const Stopwatch watch;
   const StepSettings& settings = trainer.settings();
   const int64_t context = trainer.model().config().context, count = settings.sequences();
   const double per_epoch = steps_per_epoch(tokens.size(), context, settings);
   const double scale = lr_scale(progress.step, fraction_done(schedule, progress, per_epoch));
-  const Tensor sequences = training_sequences(tokens, context, settings.seed, progress.step * count,
+  const Tensor sequences = training_sequences(tokens, tokenizer, context, settings.seed, progress.step * count,
                                               (progress.step + 1) * count);
   const double loss = trainer.step(sequences, progress.step, scale);
 
@@ -124,7 +124,7 @@ Validation validate(const Gpt& model, const TokenFile& tokens, int64_t most, Bac
   return {loss, loss / std::numbers::ln2 * (tokens.size() - 1) / tokens.header().text_bytes};
 }
 
-int train(Trainer& trainer, const TokenFile& training, const TokenFile& validation,
+int train(Trainer& trainer, const Tokenizer& tokenizer, const TokenFile& training, const TokenFile& validation,
           const Schedule& schedule, Progress& progress, const Callbacks& callbacks) {
   const Ranks& ranks = trainer.ranks();
   const StopRequest stop;
@@ -134,7 +134,7 @@ int train(Trainer& trainer, const TokenFile& training, const TokenFile& validati
                  .done = fraction_done(schedule, progress, per_epoch)};
   double saved_at = progress.seconds;
   while (true) {
-    Metrics now = take_step(trainer, training, schedule, progress);
+    Metrics now = take_step(trainer, tokenizer, training, schedule, progress);
     const int signal = static_cast<int>(ranks.max(stop.signal()));  // One rank's signal stops all.
     const bool ending = now.done >= 1 || signal != 0;
     const bool validating = ending || validation_is_due(schedule, before, now);

@@ -31,6 +31,8 @@ function likeliest(chances, count) {
 class TypedText {
   ids = [START_TOKEN];
   promptLength = 1;
+  /** A space belongs to the piece after it, so one at the end is not yet among the ids. */
+  endsInSpace = false;
   /** With every head. @type {Stages[]} */
   whole = [];
   /** Without the heads that are off. @type {Stages[]} */
@@ -60,6 +62,8 @@ class TypedText {
     const { tokenizer } = this.machine;
     const fitting = tokenizer.normalize(this.box.value).slice(0, 2 * LONGEST_PIECE * MOST_TOKENS);
     const ids = [START_TOKEN, ...tokenizer.encode(fitting)];
+    this.endsInSpace = fitting.endsWith(" ") && ids.length <= MOST_TOKENS + 1;
+    if (this.endsInSpace) ids.pop();
     this.panel.find("cut-note").hidden = ids.length <= MOST_TOKENS;
     this.ids = ids.slice(0, MOST_TOKENS);
     this.promptLength = this.ids.length;
@@ -69,8 +73,10 @@ class TypedText {
   /** Adds one of the model's own tokens. It stays that token until the text is edited. @param {number} id */
   append(id) {
     this.ids = [...this.ids, id];
+    this.endsInSpace = false;
     this.refresh();
-    this.box.value = this.panel.reading.tokens.map(({ text }) => text).join("");
+    const texts = this.panel.reading.tokens.map(({ text }) => text);
+    this.box.value = this.machine.tokenizer.withoutPrefix(texts.join(""));
     this.showEnd();
     this.panel.find("continue").focus();
   }
@@ -96,8 +102,8 @@ class TypedText {
 
   /** @returns {import("./maps.js").Reading} */
   read() {
-    const { model, labeller, off } = this.machine;
-    const { ids } = this;
+    const { model, tokenizer, labeller, off } = this.machine;
+    const { ids, endsInSpace } = this;
     /** @type {import("./model.js").IsOff} */
     const isOff = (layer, head) => off.has(`${layer}.${head}`);
     const whole = (this.whole = runModel(model, ids, () => false, this.whole));
@@ -114,7 +120,10 @@ class TypedText {
         return { q: all.map(({ q }) => q), k: all.map(({ k }) => k), v: all.map(({ v }) => v) };
       },
       predictions: (query) => {
-        const [before, now] = [whole, shown].map((tokens) => this.chancesAfter(tokens[query]));
+        const [before, now] = [whole, shown].map((tokens) => {
+          const chances = this.chancesAfter(tokens[query]);
+          return endsInSpace && query === ids.length - 1 ? tokenizer.givenSpace(chances) : chances;
+        });
         // What was likeliest before stays in sight, however far it has fallen.
         return [...new Set([...likeliest(now, 5), ...likeliest(before, 2)])].map((id) => ({
           id,

@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{
- *   pieces: string[], rules: [pattern: string, replacement: string][],
+ *   pieces: string[], rules: [pattern: string, replacement: string][], space_prefix: boolean,
  *   joins_next: string, joins_previous: string, transparent: string
  * }} PackedTokenizer
  */
@@ -16,7 +16,9 @@ export const toRegExp = (pattern, flags = "u") =>
 
 export class Tokenizer {
   /** @param {PackedTokenizer} packed */
-  constructor({ pieces, rules }) {
+  constructor({ pieces, rules, space_prefix }) {
+    this.pieces = pieces;
+    this.hasSpacePrefix = space_prefix;
     this.rules = rules.map(([pattern, by]) => ({ pattern: toRegExp(pattern, "gu"), by }));
     this.ids = new Map(pieces.map((piece, id) => [piece, id]));
     for (const control of pieces.slice(0, CONTROL_TOKENS)) this.ids.delete(control);
@@ -30,8 +32,21 @@ export class Tokenizer {
 
   /** No piece crosses a space, a tab or a line break. @param {string} normalized */
   encode(normalized) {
-    const words = normalized.replaceAll(" ", "▁").match(/[\n\t]|[^][^▁\n\t]*/gu) ?? [];
+    const text = this.hasSpacePrefix ? normalized.replace(/[^\n]+/g, " $&") : normalized;
+    const words = text.replaceAll(" ", "▁").match(/[\n\t]|[^][^▁\n\t]*/gu) ?? [];
     return words.flatMap((word) => this.merge([...word])).flatMap((part) => this.spell(part));
+  }
+
+  /** Takes away the space that encode() puts before each line. @param {string} text */
+  withoutPrefix(text) {
+    return this.hasSpacePrefix ? text.replace(/(^|\n) /g, "$1") : text;
+  }
+
+  /** The chances of the next piece, given that it begins with a space. @param {number[]} chances */
+  givenSpace(chances) {
+    const kept = chances.map((chance, id) => (this.pieces[id].startsWith("▁") ? chance : 0));
+    const total = kept.reduce((sum, chance) => sum + chance);
+    return kept.map((chance) => chance / total);
   }
 
   /**

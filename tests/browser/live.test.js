@@ -129,6 +129,18 @@ test("the text goes on token by token as the program's does, and the map grows",
   assert(await page.isVisible(".generated-note"));
 });
 
+test("after a space, the next word is predicted and added as the program does it", async () => {
+  const greedy = ["--generate", "1", "--temperature", "0", "--ignore-end"];
+  const page = await openLive(run);
+  await page.fill(".typed", "في\nال ");
+  assert.equal(await queryOf(page), "ال");
+  for (const label of await page.locator(".predictions .token").allTextContents())
+    assert(!label.startsWith("…"), label);
+  await page.click(".continue");
+  assert.equal(await page.inputValue(".typed"), readMaps([run], "في\nال ", ...greedy).text);
+  assert.match(await page.inputValue(".typed"), /^في\nال /);
+});
+
 test("two sentences stand side by side, each with its own map", async () => {
   const page = await openLive(run);
   await page.check("#second");

@@ -32,6 +32,26 @@ TEST(Sample, StreamsTheTextThatJsonGivesAndRepeatsBySeed) {
   EXPECT_THAT(run(sample + Words{"--ablate", "1"}), fails(2, "LAYER.HEAD"));
 }
 
+TEST(Sample, AfterASpaceStartsAWordAndAfterALineBreakAddsNoSpace) {
+  const auto next = [](const std::string& prompt, int seed) {
+    return json_of({"sample", trained_run(), "--prompt", prompt, "--max-tokens", "2", "--ignore-end",
+                    "--seed", std::to_string(seed), "--temperature", "2"});
+  };
+  const json pieces = json::parse(read_file(trained_run() / "model/tokenizer.json"))["model"]["vocab"];
+  for (int seed = 1; seed <= 5; ++seed) {
+    const json spaced = next("قال ال ", seed);
+    for (const auto& [name, id] : pieces.items()) {
+      if (id == spaced["ids"][0]) EXPECT_THAT(name, testing::StartsWith("▁"));
+    }
+    EXPECT_THAT(spaced["text"].get<std::string>(), testing::Not(testing::StartsWith(" ")));
+  }
+  const auto greedy = [](const std::string& prompt) {
+    return succeed({"sample", trained_run(), "--prompt", prompt, "--temperature", "0", "--max-tokens", "9"}).out;
+  };
+  EXPECT_EQ(greedy("ذهب إلى "), greedy("ذهب إلى")) << "where a word is likeliest anyway";
+  EXPECT_THAT(greedy("ذهب.\n"), testing::Not(HasSubstr("\n ")));
+}
+
 TEST(Sample, AnswersEachLineAndWarnsOfALongPrompt) {
   const Outcome outcome =
       succeed({"sample", trained_run(), "--interactive", "--samples", "2", "--json"},

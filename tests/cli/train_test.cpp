@@ -217,6 +217,20 @@ TEST(Train, ResumesRepeatsAndFineTunes) {
   EXPECT_NEAR(unmoved["val_loss"], summary["val_loss"], 1e-6);
 }
 
+TEST(Train, InitScoresTheNewTextFirstAndLittleTextIsAdvisedToUseIt) {
+  const Scratch folder;
+  const Words tuning{"train", stories("egyptian"), "-o", folder / "run", "--init", trained_run(), "--steps", "20", "--val", stories("vocalised"), "--resume"};
+  const Outcome tuned = succeed(tuning);
+  const double before = json_of({"eval", trained_run(), stories("vocalised")})["bits_per_byte"];
+  EXPECT_THAT(tuned.out, HasSubstr(std::format("against {:.3f} before", before)));
+  EXPECT_NEAR(json_of(tuning)["initial_bits_per_byte"], before, 1e-6) << "after a resume too";
+  EXPECT_THAT(tuned.err, testing::Not(HasSubstr("--init")));
+
+  const Outcome fresh = succeed(training(folder / "fresh", 1) + Words{"--json"});
+  EXPECT_THAT(fresh.err, HasSubstr("--init MODEL"));
+  EXPECT_FALSE(json::parse(fresh.out).contains("initial_bits_per_byte"));
+}
+
 TEST(Demo, WritesSamplesAndAPageAndCanBeRunAgain) {
   const Scratch folder;
   const Words demo{"demo", "-o", folder / "demo", "--minutes", "0.03"};

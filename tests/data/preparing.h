@@ -42,9 +42,10 @@ class Preparing : public Reading {
     const Tokenizer tokenizer = Tokenizer::load(folder / "tokenizer");
     const TokenFile ids(folder / name);
     Texts texts;
+    StreamDecoder decoder(tokenizer);
     for (int64_t i = 0; i < ids.size(); ++i) {
       if (ids[i] == kStartToken) texts.emplace_back();
-      texts.at(texts.size() - 1) += tokenizer.piece(ids[i]).text;
+      texts.at(texts.size() - 1) += decoder.push(ids[i]);
     }
     return texts;
   }

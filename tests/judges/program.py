@@ -13,6 +13,7 @@ TEXTS = [
     "كَتَبَ الطَّالِبُ\n\n  بيتًا\tمن  الشعر ",
     "اشتريت iPhone 15 عام ٢٠٢٤ 😀 ڤ <0x41>",
     "جمـــيل \u200f1440هـ <s>",
+    "\n في\n \n\tمن\n",
 ]
 
 _folder = tempfile.TemporaryDirectory()

@@ -1,6 +1,7 @@
 """llama.cpp runs what `export` writes."""
 
 import json
+import re
 import unittest
 
 from program import SCRATCH, TEXTS, call, intibah, json_of, train, trained
@@ -16,7 +17,9 @@ def greedy_text(gguf, prompt, tokens):
     for _ in range(5):  # It sometimes exits without the end of its output.
         text = call("llama-completion", "-m", gguf, "-p", prompt, *flags.split())
         if text.endswith("\n\n"):
-            return text.removesuffix("\n\n").removesuffix(" [end of text]\n")
+            # llama.cpp prints the space that the tokenizer puts before each line.
+            text = text.removesuffix("\n\n").removesuffix(" [end of text]\n")
+            return re.sub(r"(?m)^ ", "", text)
     raise AssertionError(f"llama-completion keeps cutting its output short: {text}")
 
 

@@ -37,7 +37,7 @@ TEST(Generate, GreedyTextIsThatOfFullPasses) {
   const auto model = random_model();
   TokenIds ids{kStartToken, 7, 9};
   const TokenIds made =
-      generate(*model, ids, {.max_tokens = 60, .temperature = 0, .ignore_end = true}, {kFused});
+      generate(*model, {ids}, {.max_tokens = 60, .temperature = 0, .ignore_end = true}, {kFused});
   ASSERT_EQ(made.size(), 60);
   for (const TokenId id : made) {
     ASSERT_EQ(id, model->last_logits(as_batch(ids, *model), {}).argmax().item<TokenId>());
@@ -49,7 +49,7 @@ TEST(Generate, RepeatsBySeedAndGoesPastTheContext) {
   for (const ModelConfig& config : all_variants()) {
     const auto model = random_model(config);
     const auto with_seed = [&](int64_t seed) {
-      return generate(*model, TokenIds(90, 5),
+      return generate(*model, {TokenIds(90, 5)},
                       {.max_tokens = 150, .seed = seed, .ignore_end = true}, {kFused});
     };
     EXPECT_EQ(with_seed(1).size(), 150);
@@ -61,9 +61,9 @@ TEST(Generate, RepeatsBySeedAndGoesPastTheContext) {
 TEST(Generate, EndsAtTheStartTokenAndDrawsOnlyRealIds) {
   const Gpt uniform(kSmallModel);
   const TokenIds all =
-      generate(uniform, {kStartToken}, {.max_tokens = 2000, .ignore_end = true}, {kFused});
+      generate(uniform, {{kStartToken}}, {.max_tokens = 2000, .ignore_end = true}, {kFused});
   EXPECT_EQ(std::ranges::max(all), 100);
-  EXPECT_EQ(generate(uniform, {kStartToken}, {.max_tokens = 2000}, {kFused}),
+  EXPECT_EQ(generate(uniform, {{kStartToken}}, {.max_tokens = 2000}, {kFused}),
             TokenIds(all.begin(), std::ranges::find(all, kStartToken)));
 }
 

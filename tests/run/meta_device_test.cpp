@@ -93,7 +93,7 @@ TEST_F(OnMeta, SamplingScoringAndInspectingComputeThereAndReadBackOnlyTheirResul
     return MetaDevice::operations[MetaDevice::kWait];
   };
   EXPECT_EQ(waits_of([&] {
-              generate(*model.gpt, ids, {.max_tokens = 3, .ignore_end = true}, model.options);
+              generate(*model.gpt, {ids}, {.max_tokens = 3, .ignore_end = true}, model.options);
             }),
             3)
       << "each token's logits";

@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "tests/scratch.h"
 #include "train/batches.h"
 #include "train/plan.h"
@@ -23,24 +21,66 @@ TEST(Schedule, FollowsItsStepsOrElseTheClockOrTheEpochs) {
   EXPECT_EQ(fraction_done({.minutes = 1}, progress, 1000), 1);
 }
 
-TEST(Batches, AnEpochPredictsEveryTokenOnceAndTheNextHasAnotherOrder) {
-  const Scratch folder;
-  TokenIds ids(960);
-  std::iota(ids.begin(), ids.end(), 0);
-  TokenWriter writer(folder / "tokens", 960, 0);
-  writer.append(ids, 1);
-  writer.commit();
-  const TokenFile tokens(folder / "tokens");
-  const Tensor first = training_sequences(tokens, 8, 1, 0, 120),
-               second = training_sequences(tokens, 8, 1, 120, 240);
-  for (const Tensor& epoch : {first, second}) {
-    EXPECT_TRUE(std::get<0>(epoch.slice(1, 1).flatten().sort()).equal(torch::arange(960)));
+// A text of the numbers from 1000 to 1959, of which each is one piece.
+struct NumberedText {
+  explicit NumberedText(const std::function<const char*(int)>& after) {
+    for (int number = 1000; number < 1960; ++number) text += std::to_string(number) + after(number);
+    text.pop_back();
+  }
+
+  // Sequences [first, end), at a context of 16.
+  Tensor sequences(uint64_t seed, int64_t first, int64_t end) {
+    tokenizer = Tokenizer::train({text}, 2000);
+    const Scratch folder;
+    TokenWriter writer(folder / "tokens", 2000, 0);
+    writer.append(tokenizer->encode(text), 1);
+    writer.commit();
+    return training_sequences(TokenFile(folder / "tokens"), *tokenizer, 16, seed, first, end);
+  }
+
+  // The number that each token is, or 0.
+  Tensor numbers(const Tensor& ids) const {
+    const Tensor all = ids.clone(torch::MemoryFormat::Contiguous);
+    for (int64_t& id : std::span(all.data_ptr<int64_t>(), all.numel())) {
+      const std::string& piece = tokenizer->piece(id).text;
+      id = piece.size() == 5 ? std::stoi(piece) : 0;
+    }
+    return all;
+  }
+
+  std::string text;
+  std::optional<Tokenizer> tokenizer;
+};
+
+TEST(Batches, WithNoSentencesAnEpochPredictsEveryTokenOnceAndTheNextHasAnotherOrder) {
+  NumberedText text([](int) { return " "; });
+  const Tensor first = text.sequences(1, 0, 60), second = text.sequences(1, 60, 120);
+  for (const Tensor& epoch : {text.numbers(first), text.numbers(second)}) {
+    EXPECT_TRUE(std::get<0>(epoch.slice(1, 1).flatten().sort()).equal(torch::arange(1000, 1960)));
     EXPECT_TRUE((epoch.diff().remainder(960) == 1).all().item<bool>());
-    EXPECT_NEAR((epoch.select(1, 0).diff() > 0).sum().item<int>(), 60, 15) << "shuffled";
+    EXPECT_NEAR((epoch.select(1, 0).diff() > 0).sum().item<int>(), 30, 10) << "shuffled";
   }
   EXPECT_FALSE(first.equal(second));
-  EXPECT_FALSE(first.equal(training_sequences(tokens, 8, 2, 0, 120)));
-  EXPECT_TRUE(first.slice(0, 50, 53).equal(training_sequences(tokens, 8, 1, 50, 53)));
+  EXPECT_FALSE(first.equal(text.sequences(2, 0, 60)));
+  EXPECT_TRUE(first.slice(0, 50, 53).equal(text.sequences(1, 50, 53)));
+}
+
+TEST(Batches, SequencesStartAtASentenceOrALineAndStillCoverTheTextEvenly) {
+  for (const char* end : {". ", "؟ ", "!\n", "\n", "\n\n"}) {
+    NumberedText text([&](int number) { return number % 6 == 3 ? end : " "; });
+    const Tensor ids = text.sequences(1, 0, 8000), numbers = text.numbers(ids.slice(1, 1));
+    const Tensor moved = ids.select(1, 0) == kStartToken;
+    EXPECT_GT(moved.sum().item<int>(), 6500) << end;
+    EXPECT_TRUE((numbers.select(1, 0).masked_select(moved) % 6 == 4).all().item<bool>()) << end;
+    EXPECT_FALSE((ids.slice(1, 1) == kStartToken).any().item<bool>()) << "no target changes";
+    const Tensor counts = numbers.flatten().bincount().slice(0, 1000).to(torch::kDouble);
+    EXPECT_LT((counts / counts.mean() - 1).abs().max().item<double>(), 0.35) << end;
+  }
+}
+
+TEST(Batches, AFullStopWithinAWordEndsNoSentence) {
+  EXPECT_FALSE(is_sentence_break({.text = "."}, {.text = "5"}));
+  EXPECT_TRUE(is_sentence_break({.text = ")."}, {.text = " في"}));
 }
 
 TEST(Plan, MoreWorkBuysALargerModel) {

@@ -36,7 +36,7 @@ TEST_F(StoppedRun, ASampleEndsBeforeAStopStringOfWhichNothingIsWritten) {
   const auto draw = [&](const Strings& stops) {
     std::string written;
     Sample sample =
-        draw_sample(model, {kStartToken}, sampling, stops, [&](auto more) { written += more; });
+        draw_sample(model, model.prompt(""), sampling, stops, [&](auto more) { written += more; });
     EXPECT_EQ(written, sample.text);
     return sample;
   };

@@ -1,5 +1,6 @@
 #include "tokenizer/tokenizer.h"
 
+#include <absl/strings/str_split.h>
 #include <sentencepiece_processor.h>
 
 #include <nlohmann/json.hpp>
@@ -43,7 +44,17 @@ TEST(Tokenizer, KeepsTheLayoutOfAPoemAndTakesSpecialNamesAsText) {
   }
 }
 
-TEST(Tokenizer, GivesWordByWordTheIdsThatSentencepieceGivesForTheWholeText) {
+TEST(Tokenizer, GivesAWordOnePieceWhereverItStands) {
+  const TokenId word = small().encode("في")[0], line_break = small().encode("\n").at(0);
+  EXPECT_EQ(small().piece(word).name, "▁في");
+  EXPECT_THAT(small().encode("في في\n\nفي\n"),
+              testing::ElementsAre(word, word, line_break, line_break, word, line_break));
+  EXPECT_THAT(small().encode(" في", make_word_cache(1), /*opens_line=*/false),
+              testing::ElementsAre(word));
+  EXPECT_EQ(small().decode(TokenIds{kStartToken, word, word, kStartToken, word}), "في فيفي");
+}
+
+TEST(Tokenizer, GivesWordByWordTheIdsThatSentencepieceGivesForEachLine) {
   std::mt19937 random(2);
   std::vector<std::string> texts(400);
   for (auto& text : texts) text = normalize(random_text(random, 60));
@@ -54,8 +65,14 @@ TEST(Tokenizer, GivesWordByWordTheIdsThatSentencepieceGivesForTheWholeText) {
   ASSERT_TRUE(whole.Load((scratch / "tokenizer.model").string()).ok());
   const auto forgetful = make_word_cache(50);
   for (const auto& text : texts) {
-    ASSERT_EQ(tokenizer.encode(text), whole.EncodeAsIds(text)) << text;
-    ASSERT_EQ(tokenizer.encode(text, forgetful), whole.EncodeAsIds(text)) << text;
+    TokenIds expected;
+    for (const std::string_view line : absl::StrSplit(text, '\n')) {
+      std::ranges::copy(whole.EncodeAsIds(line), std::back_inserter(expected));
+      expected.push_back(whole.PieceToId("\n"));
+    }
+    expected.pop_back();
+    ASSERT_EQ(tokenizer.encode(text), expected) << text;
+    ASSERT_EQ(tokenizer.encode(text, forgetful), expected) << text;
     ASSERT_EQ(tokenizer.decode(tokenizer.encode(text)), text);
   }
 }
@@ -66,7 +83,7 @@ TEST(Tokenizer, LearnsFromALongLineAndFromAHundredThousandLettersWithNoSpace) {
   while (line.size() < 6000) line += " زرافة";
   for (int i = 0; i < 50'000; ++i) word += "غص";
   const auto tokenizer = Tokenizer::train({line, word}, 300);
-  EXPECT_EQ(tokenizer.encode(" زرافة").size(), 1U);
+  EXPECT_EQ(tokenizer.encode("زرافة").size(), 1U);
   EXPECT_LT(tokenizer.encode(word).size(), 20'000U);
   EXPECT_EQ(tokenizer.decode(tokenizer.encode(word)), word);
 
@@ -100,8 +117,7 @@ TEST(Tokenizer, DescribesItsPieces) {
   EXPECT_EQ(small().piece(kStartToken).text, "");
   EXPECT_EQ(small().piece(2).name, "</s>");
   EXPECT_EQ(small().piece(small().encode("\n")[0]).type, PieceType::user_defined);
-  EXPECT_EQ(small().piece(small().encode("\t")[0]).name, "<0x09>");
-  EXPECT_EQ(small().piece(small().encode(" في")[0]).name, "▁في");
+  EXPECT_EQ(small().piece(small().encode("\t").back()).name, "<0x09>");
   EXPECT_THAT([] { small().piece(330); }, refuses("id 330 is outside"));
 }
 
@@ -110,11 +126,11 @@ TEST(StreamDecoder, HoldsBackHalfACharacter) {
   StreamDecoder decoder(small());
   std::vector<std::string> parts;
   for (const TokenId id : ids) parts.push_back(decoder.push(id));
-  EXPECT_THAT(parts, testing::ElementsAre("", "پ", "", "", "", "😀"));
-  EXPECT_EQ(decoder.push(ids[0]), "");
+  EXPECT_THAT(parts, testing::ElementsAre("", "", "پ", "", "", "", "😀"));
+  EXPECT_EQ(decoder.push(ids[1]), "");
   EXPECT_EQ(decoder.flush(), "\uFFFD");
   EXPECT_EQ(decoder.flush(), "");
-  EXPECT_EQ(small().decode(TokenIds{ids[0], ids[0], ids[1], ids[1]}), "\uFFFDپ\uFFFD");
+  EXPECT_EQ(small().decode(TokenIds{ids[1], ids[1], ids[2], ids[2]}), "\uFFFDپ\uFFFD");
 }
 
 TEST(StreamDecoder, EmitsValidUtf8ForAnyIds) {
@@ -154,7 +170,7 @@ TEST(TokenizerFiles, AreTheSameForTheSameText) {
 
 TEST(TokenizerFiles, ListEverySplitOfAPieceAsAMerge) {
   const Scratch scratch;
-  Tokenizer::train({"abc\nabc\nab\nbc\nbc"}, 400).save(scratch.path());
+  Tokenizer::train({"،abc\n،abc\n،ab\n،bc\n،bc"}, 400).save(scratch.path());
   const auto merges =
       nlohmann::json::parse(read_file(scratch / "tokenizer.json"))["model"]["merges"]
           .get<std::vector<std::pair<std::string, std::string>>>();

@@ -38,6 +38,7 @@ std::string metrics_line(const Metrics& now) {
     line["val_loss"] = now.validation->loss;
     line["val_bits_per_byte"] = now.validation->bits_per_byte;
   }
+  if (now.initial_bits_per_byte) line["initial_bits_per_byte"] = *now.initial_bits_per_byte;
   return json_line(line);
 }
 
@@ -85,6 +86,8 @@ std::vector<Metrics> RunFolder::read_metrics() const {
                   line.at("tokens_per_second")};
       if (line.contains("val_loss"))
         now.validation = {line.at("val_loss"), line.at("val_bits_per_byte")};
+      if (line.contains("initial_bits_per_byte"))
+        now.initial_bits_per_byte = line.at("initial_bits_per_byte").get<double>();
       all.push_back(now);
     } catch (const nlohmann::json::exception&) {
       continue;

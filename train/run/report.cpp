@@ -59,21 +59,25 @@ std::string settings_rows(Settings& settings) {
 }  // namespace
 
 std::string RunSummary::json() const {
-  return json_line({{"steps", steps},
+  nlohmann::ordered_json fields = {{"steps", steps},
                     {"tokens", tokens},
                     {"seconds", seconds},
                     {"tokens_per_second", tokens_per_second},
                     {"parameters", parameters},
                     {"best_step", best_step},
                     {"val_loss", score.loss},
-                    {"val_bits_per_byte", score.bits_per_byte}});
+                    {"val_bits_per_byte", score.bits_per_byte}};
+  if (initial_bits_per_byte) fields["initial_bits_per_byte"] = *initial_bits_per_byte;
+  return json_line(fields);
 }
 
 std::string RunSummary::text(const RunFolder& run) const {
+  const std::string before =
+      initial_bits_per_byte ? std::format(", against {:.3f} before", *initial_bits_per_byte) : "";
   return std::format(
       "Trained {} steps in {}, at {:.0f} tokens a second.\n"
-      "The best model, from step {}, scores {:.3f} bits per byte: {}\nCurves and samples: {}\n",
-      steps, duration_text(seconds), tokens_per_second, best_step, score.bits_per_byte,
+      "The best model, from step {}, scores {:.3f} bits per byte{}: {}\nCurves and samples: {}\n",
+      steps, duration_text(seconds), tokens_per_second, best_step, score.bits_per_byte, before,
       run.model().string(), run.report().string());
 }
 

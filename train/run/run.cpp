@@ -9,6 +9,8 @@
 namespace intibah {
 namespace {
 
+constexpr int64_t kFullValidation = 1 << 20;  // The most tokens in the scores that a run reports.
+
 void write_report(const RunFolder& run, std::span<const Metrics> metrics, const Strings& samples,
                   std::string_view state, std::string_view error = "") {
   write_file(run.report(), report_page(metrics, read_file(run.config()), samples, state, error));
@@ -44,10 +46,11 @@ void announce(const Trainer& trainer, int64_t first_step) {
 // The training loop's callbacks, which keep the run's folder and the progress bar current.
 class Recorder {
  public:
-  Recorder(RunFolder& run, Settings& settings, const Model& model)
+  Recorder(RunFolder& run, Settings& settings, const Model& model, std::optional<double> initial_bits)
       : run_(run),
         settings_(settings),
         model_(model),
+        initial_bits_(initial_bits),
         metrics_(run.read_metrics()),
         data_checksum_(run.data().checksum()) {
     if (const auto best = run.load_best(settings.machine))
@@ -58,7 +61,8 @@ class Recorder {
   }
 
   void on_step(const Metrics& now) {
-    run_.log(metrics_.emplace_back(now));
+    metrics_.emplace_back(now).initial_bits_per_byte = std::exchange(initial_bits_, {});
+    run_.log(metrics_.back());
     bar_.show(now.done, std::format("step {}  loss {:.3f}  {:.0f} tokens/s  epoch {:.1f}  {} left",
                                     now.step, now.loss, now.tokens_per_second, now.epoch,
                                     duration_text(now.seconds / now.done - now.seconds)));
@@ -116,6 +120,7 @@ class Recorder {
   RunFolder& run_;
   Settings& settings_;
   const Model& model_;
+  std::optional<double> initial_bits_;
   std::vector<Metrics> metrics_;
   uint64_t data_checksum_;
   double best_loss_ = INFINITY;
@@ -146,8 +151,7 @@ int64_t open_run(RunFolder& run, RunRequest request, int64_t ranks) {
   return 0;
 }
 
-// Trains on from `step`. Returns the signal that stopped it, or
-// 0.
+// Trains on from `step`. Returns the signal that stopped it, or 0.
 int train_from(RunFolder& run, Settings& settings, int64_t step, Ranks ranks) {
   const Machine machine = start_machine(settings.machine, ranks.local_rank);
   const fs::path checkpoint = run.checkpoint(step);
@@ -175,12 +179,16 @@ int train_from(RunFolder& run, Settings& settings, int64_t step, Ranks ranks) {
     load_tensors(checkpoint / kOptimizerFile, trainer.state(),
                  [&](NamedTensors& stored) { migrate_optimizer_state(stored, *model.gpt); });
   }
+  std::optional<double> initial_bits;
+  if (step == 0 && !settings.init.empty())
+    initial_bits = validate(*model.gpt, validation, kFullValidation, model.options.backend, ranks).bits_per_byte;
   if (!ranks.is_root())
-    return train(trainer, training, validation, settings.schedule, progress, {});
+    return train(trainer, tokenizer, training, validation, settings.schedule, progress, {});
 
   announce(trainer, step);
-  Recorder recorder(run, settings, model);
-  return train(trainer, training, validation, settings.schedule, progress,
+  if (initial_bits) note("Before fine-tuning: {:.3f} bits per byte", *initial_bits);
+  Recorder recorder(run, settings, model, initial_bits);
+  return train(trainer, tokenizer, training, validation, settings.schedule, progress,
                {std::bind_front(&Recorder::on_step, &recorder),
                 std::bind_front(&Recorder::on_snapshot, &recorder),
                 std::bind_front(&Recorder::on_checkpoint, &recorder)});
@@ -190,7 +198,7 @@ int train_from(RunFolder& run, Settings& settings, int64_t step, Ranks ranks) {
 std::pair<Model, Validation> choose_final_model(RunFolder& run, const Settings& settings) {
   const TokenFile tokens(run.data().val());
   const auto scored = [&](const Model& model) {
-    return std::pair(model, validate(*model.gpt, tokens, 1 << 20, model.options.backend));
+    return std::pair(model, validate(*model.gpt, tokens, kFullValidation, model.options.backend));
   };
   const fs::path checkpoint = run.checkpoint(settings.schedule.steps);
   const std::optional<Model> best = run.load_best(settings.machine);
@@ -221,7 +229,8 @@ RunSummary summarize(RunFolder& run, const Settings& settings) {
       .best_step = best.step,
       .seconds = last.seconds,
       .tokens_per_second = last.tokens_per_second,
-      .score = score};
+      .score = score,
+      .initial_bits_per_byte = metrics.empty() ? std::nullopt : metrics[0].initial_bits_per_byte};
   write_report(run, metrics, report_samples(best), "finished");
   run.write_results(summary.json(), model_card(best, settings, run.data(), summary));
   return summary;

@@ -16,6 +16,7 @@ struct RunSummary {
   int64_t steps, tokens, parameters, best_step;
   double seconds, tokens_per_second;
   Validation score;  // Of the best model.
+  std::optional<double> initial_bits_per_byte;  // Of the model that was fine-tuned.
 
   std::string json() const;
   std::string text(const RunFolder& run) const;

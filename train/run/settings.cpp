@@ -135,7 +135,7 @@ std::vector<Setting> all_settings(Settings& s) {
        {"clip", "The gradient's largest norm; 0 for no limit", s.step.clip, 0, 1e30},
        {"softmax", "Score all pieces in a step, or a sample", s.step.embeddings.softmax},
        {"rows", "Whether pieces share vectors by their letters", s.step.embeddings.sharing}});
-  add(Group::saving, {{"eval-every", "Steps between validations [a tenth of the run]",
+  add(Group::saving, {{"eval-every", "Steps between validations [a tenth of the run, or a fifth]",
                        s.schedule.eval_every, 0, kMostSteps},
                       {"checkpoint-every", "Steps between checkpoints [two minutes]",
                        s.schedule.checkpoint_every, 0, kMostSteps},

@@ -18,13 +18,13 @@ void for_each_document(const fs::path& path, const Tokenizer& tokenizer, const a
   if (tokens.header().tokenizer_fingerprint != tokenizer.fingerprint())
     throw UserError("{} is from another tokenizer than the model. Prepare the text again.",
                     path.string());
-  std::string text;
   TokenIds ids;
   for (int64_t i = 1; i <= tokens.size(); ++i) {
     if (i < tokens.size() && tokens[i] != kStartToken) {
-      text += tokenizer.piece(ids.emplace_back(tokens[i])).text;
+      ids.push_back(tokens[i]);
     } else {
-      visit(std::exchange(text, {}), std::exchange(ids, {}));
+      visit(tokenizer.decode(ids), ids);
+      ids.clear();
     }
   }
 }
@@ -33,7 +33,8 @@ void for_each_document(const fs::path& path, const Tokenizer& tokenizer, const a
 // the first of those whose text is gone or has been replaced, if there is one.
 fs::path for_each_learnt_document(fs::path model, const auto& visit) {
   const Tokenizer tokenizer = load_tokenizer(model);
-  for (std::set<fs::path> seen; !model.empty() && seen.insert(model).second;) {
+  for (std::set<fs::path> seen; !model.empty();) {
+    if (!seen.insert(model).second) return {};  // Overwritten runs can name each other.
     const bool is_there = fs::exists(model / kWeightsFile) || RunFolder(model).has_model();
     const auto run = is_there ? RunFolder::with_data_of(model) : std::nullopt;
     if (!run || load_tokenizer(model).fingerprint() != tokenizer.fingerprint()) break;
