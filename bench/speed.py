@@ -73,7 +73,8 @@ def step(bench: Bench) -> None:
             "block_size": context,
             "batch_size": batch,
         }
-        flags = f"--layers {layers} --width {width} --context {context} --batch-size {batch} --steps {2 * steps}"
+        flags = f"--layers {layers} --width {width} --heads {width // 64} --context {context}"
+        flags += f" --batch-size {batch} --steps {2 * steps}"
         times: list[list[float]] = [[], [], []]
         for _ in range(3):  # In turns, so that a slow spell of the machine falls on all.
             peers = [

@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 #include "inspect/lesson.h"
 #include "inspect/page.h"
-#include "train/run/folder.h"
+#include "train/run/text.h"
 
 namespace intibah {
 namespace {
@@ -116,8 +116,11 @@ int attention_command(CommandLine& line) {
   const Model& model = models.back();
   model.check(view.head);
   if (live && file) {
-    if (!line.has("text")) text = kSampleSentence;
-    file->write(live_page(*model.gpt, model.tokenizer, text, view, model.options.ablated));
+    LiveOpening opening{.words = view.words || !line.has("words"),
+                        .language = toy_language(paths[0])};
+    if (line.has("text")) opening.text = text;
+    if (line.has("layer") || line.has("head")) opening.head = view.head;
+    file->write(live_page(model, opening));
     return 0;
   }
   const Maps maps = make_maps(models, text, sampling, form, logits && form == MapsForm::json);

@@ -70,5 +70,6 @@ int pronouns_command(CommandLine& line);
 int sample_command(CommandLine& line);
 int tokenize_command(CommandLine& line);
 int train_command(CommandLine& line);
+int why_command(CommandLine& line);
 
 }  // namespace intibah

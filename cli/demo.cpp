@@ -6,6 +6,7 @@
 #include "inspect/page.h"
 #include "inspect/pronouns.h"
 #include "train/run/run.h"
+#include "train/run/text.h"
 
 namespace intibah {
 namespace {
@@ -39,14 +40,14 @@ int train_on_own_text(RunRequest request, const std::string& name, std::string_v
   return outcome.exit_status;
 }
 
-// RUN/attention.html, a live page that opens on `text`.
-void write_inspector(const fs::path& run, const Model& model, std::string_view text,
-                     const MapsView& view) {
+// RUN/attention.html, a live page.
+void write_inspector(const fs::path& run, const Model& model, const LiveOpening& opening) {
   const fs::path path = free_name(run / "attention.html", [](const std::string& old) {
     return old.find("<title>انتباه</title>") != std::string::npos;
   });
-  write_file(path, live_page(*model.gpt, model.tokenizer, text, view, {}));
-  note("\nOpen {} in a browser, type a sentence, and see what each head looks at.", path.string());
+  write_file(path, live_page(model, opening));
+  note("\nOpen {} in a browser, type a sentence, and ask why the model chooses a word.",
+       path.string());
 }
 
 // A story's first line is its title. A model that learnt those would take each prompt for one.
@@ -81,7 +82,7 @@ int demo_command(CommandLine& line) {
 
   const Model model = Model::load(request.folder);
   for (const std::string& sample : model.samples(3, 70)) print('\n' + sample + '\n');
-  write_inspector(request.folder, model, kSampleSentence, {});
+  write_inspector(request.folder, model, {});
   return 0;
 }
 
@@ -148,7 +149,9 @@ int pronouns_command(CommandLine& line) {
 
   const PronounSentence cat = cat_sentence();
   const int64_t pronoun = std::ssize(model.encode(cat.text.substr(0, cat.pronoun_end))) - 1;
-  write_inspector(request.folder, model, cat.text, {.head = head, .query = pronoun});
+  write_inspector(
+      request.folder, model,
+      {.text = cat.text, .head = head, .query = pronoun, .language = toy_language(request.folder)});
   return 0;
 }
 

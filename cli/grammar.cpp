@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "cli/commands.h"
+#include "inspect/agreement.h"
 #include "inspect/heads.h"
 #include "train/run/text.h"
 
@@ -12,11 +13,15 @@ namespace {
 // How the pairs fare with every head on, and with each head off in turn.
 struct PairsReport {
   GrammarResult with_all;
+  AgreementReport agreement;
   std::vector<GrammarResult> without;
 };
 
-PairsReport test_heads(const PairsTest& test, const HeadsReport& report, Backend backend) {
-  PairsReport pairs{test.run({backend})};
+PairsReport test_heads(const Model& model, std::span<const MinimalPair> all,
+                       const HeadsReport& report) {
+  const PairsTest test(all, model);
+  const Backend backend = model.options.backend;
+  PairsReport pairs{test.run({backend}), find_agreement_head(model, all)};
   ProgressBar bar;
   for (const HeadReport& head : report.heads) {
     pairs.without.push_back(test.run({.backend = backend, .ablated = {head.id}}));
@@ -34,10 +39,20 @@ void add_accuracies(nlohmann::ordered_json& to, const GrammarResult& result, con
 std::string heads_json(const HeadsReport& report, const std::optional<PairsReport>& pairs) {
   nlohmann::ordered_json out = {{"tokens", report.score.tokens}, {"loss", report.score.loss()}};
   if (pairs) add_accuracies(out, pairs->with_all, "accuracy");
+  const bool is_marked = pairs && !pairs->agreement.cases.empty();
+  if (is_marked) {
+    const AgreementReport& found = pairs->agreement;
+    out["agreement"] = {{"pairs", found.cases.size()},
+                        {"layer", found.best ? nlohmann::json(found.best->layer) : nullptr},
+                        {"head", found.best ? nlohmann::json(found.best->head) : nullptr},
+                        {"distance", found.distance},
+                        {"distance_accuracy", found.at_distance.share()}};
+  }
   for (size_t n = 0; const HeadReport& head : report.heads) {
     auto& row = out["heads"].emplace_back();
     row = {{"layer", head.id.layer}, {"head", head.id.head}, {"loss_increase", head.loss_increase}};
     for (const auto& [name, mean] : head.patterns.means()) row[name] = mean;
+    if (is_marked) row["looks_at_noun"] = pairs->agreement.heads[n].share();
     if (pairs) add_accuracies(row, pairs->without[n++], "accuracy_without");
   }
   return json_line(out);
@@ -54,6 +69,19 @@ std::string heads_table(const HeadsReport& report) {
     table += '\n';
   }
   return table;
+}
+
+std::string agreement_text(const AgreementReport& found) {
+  if (found.cases.empty())
+    return "\nNo pair marks, in a column agrees_with, a word that is two or more before its "
+           "form.\n";
+  const double best = 100 * std::ranges::max(found.heads, {}, &Accuracy::right).share();
+  return std::format(
+      "\n{} looks at the word that a form agrees with: in {:.0f}% of {} pairs, where \"{} words "
+      "back\" gets {:.0f}%.\n",
+      found.best ? std::format("Head {}.{} most often", found.best->layer, found.best->head)
+                 : "No head clearly beats a fixed distance. The best",
+      best, found.cases.size(), found.distance, 100 * found.at_distance.share());
 }
 
 // A row a kind, and a column a head, in as many tables as fit a terminal's width.
@@ -77,7 +105,7 @@ std::string pairs_tables(const HeadsReport& report, const PairsReport& pairs) {
     add_row("all", [](const GrammarResult& result) { return result.overall; });
     text += '\n' + aligned_text(table);
   }
-  return text;
+  return text + agreement_text(pairs.agreement);
 }
 
 }  // namespace
@@ -137,26 +165,26 @@ int heads_command(CommandLine& line) {
   bool json = false;
   line.add_model(path);
   line.add_text_to_score(paths);
-  line.add(
-      {"pairs", "Also test these minimal pairs without each head", pairs_path, "FILE|built-in"},
-      Use::once);
+  line.add({"pairs", "Also find the heads that matter to these minimal pairs", pairs_path,
+            "FILE|built-in"},
+           Use::once);
   line.add({"max-tokens", "Use this many, from all over the text", most, 1, INT64_MAX});
   line.add_json(json);
   line.add_all(reading_settings(reading));
   line.add_all(machine_settings(machine));
   line.parse();
   const Model model = Model::load(path, machine);
-  std::optional<PairsTest> test;
   // The flags describe the text, if any is named, and otherwise the pairs.
   const ReadSettings of_pairs =
       paths.empty() ? reading : ReadSettings{.encoding = reading.encoding};
-  if (line.has("pairs")) test.emplace(read_pairs(pairs_path, of_pairs), model);
+  const auto all_pairs =
+      line.has("pairs") ? read_pairs(pairs_path, of_pairs) : std::vector<MinimalPair>();
   const TokenIds ids = text_to_score(paths, reading, path, model.tokenizer).ids;
   const auto windows = spread_windows(std::ssize(ids), model.gpt->config().context, most);
   const HeadsReport report = examine_heads(*model.gpt, ids, windows, model.options.backend,
                                            progress_bar("Switching heads off"));
   std::optional<PairsReport> pairs;
-  if (test) pairs = test_heads(*test, report, model.options.backend);
+  if (line.has("pairs")) pairs = test_heads(model, all_pairs, report);
   print(json ? heads_json(report, pairs)
              : heads_table(report) + (pairs ? pairs_tables(report, *pairs) : ""));
   return 0;

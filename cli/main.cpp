@@ -20,7 +20,7 @@ struct Command {
   std::string_view name, summary, example;
 };
 
-constexpr std::array<Command, 13> kCommands{{
+constexpr std::array<Command, 14> kCommands{{
     {demo_command, "demo", "Train on the built-in stories, print samples and write a page",
      "-o runs/demo"},
     {prepare_command, "prepare", "Clean text, learn a tokenizer and write token files",
@@ -35,6 +35,8 @@ constexpr std::array<Command, 13> kCommands{{
     {tokenize_command, "tokenize", "Show what the model sees", "runs/books --text \"وسيكتبونها\""},
     {attention_command, "attention", "Show what each head looks at",
      "runs/books --live -o page.html"},
+    {why_command, "why", "Find the words and heads that make the model choose a word",
+     "runs/books --text \"وصلت المعلمة\" --word الجديدة --instead الجديد"},
     {heads_command, "heads", "Score each head's habits, and the loss without it",
      "runs/books unseen.txt"},
     {explain_command, "explain", "Work through attention by hand, or write the lesson page",

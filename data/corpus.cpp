@@ -107,7 +107,8 @@ Corpus::Corpus(const PrepareSettings& settings, const fs::path& folder, PrepareR
   if (validation_.empty() && bytes_ >= kLeastTextBytes) {
     held_out_ = choose_validation(
         bytes_, std::bind_front(&Corpus::for_each_stored_part, this, "Splitting"));
-    for (const HeldOut& passage : held_out_) validation_.push_back({cut_at(passage.begin, passage.text)});
+    for (const HeldOut& passage : held_out_)
+      validation_.push_back({cut_at(passage.begin, passage.text)});
   }
   report.repeats_kept = settings.keep_duplicates;
   if (!settings.keep_duplicates && !validation_.empty()) find_leaks();

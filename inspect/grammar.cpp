@@ -15,10 +15,10 @@ std::array<double, 2> Accuracy::interval() const {
 }
 
 PairsTest::PairsTest(std::span<const MinimalPair> pairs, const Model& model) : gpt_(*model.gpt) {
-  for (const auto& [good, bad, kind] : pairs) {
-    sentences_.push_back(model.encode(good));
-    sentences_.push_back(model.encode(bad));
-    kinds_.push_back(kind);
+  for (const MinimalPair& pair : pairs) {
+    sentences_.push_back(model.encode(pair.good));
+    sentences_.push_back(model.encode(pair.bad));
+    kinds_.push_back(pair.kind);
   }
 }
 

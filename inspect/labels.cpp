@@ -14,6 +14,8 @@ constexpr std::string_view kTatweel = "\u0640";
 constexpr std::string_view kDottedCircle = "\u25CC";
 
 constexpr UChar32 kStrayByte = -1, kControlToken = -2;
+constexpr uint32_t kAttached = U_GC_M_MASK | U_GC_CF_MASK;
+constexpr uint32_t kInWords = U_GC_L_MASK | U_GC_N_MASK | kAttached;
 
 // A character, or something that takes the place of one: a control token, or stray bytes.
 struct Character {
@@ -135,8 +137,6 @@ std::string label(Characters text, size_t begin, size_t end) {
 
 bool starts_word(const Character& before, const Character& after) {
   if (after.first_token <= before.last_token) return false;
-  constexpr uint32_t kAttached = U_GC_M_MASK | U_GC_CF_MASK;
-  constexpr uint32_t kInWords = U_GC_L_MASK | U_GC_N_MASK | kAttached;
   if (!before.name.empty() || !after.name.empty() || is_in(after.code, U_GC_Z_MASK)) return true;
   if (before.code == ' ' || is_in(after.code, kAttached)) return false;
   return !is_in(before.code, kInWords) || !is_in(after.code, kInWords);
@@ -175,6 +175,12 @@ bool has_joining_type(UChar32 character, std::initializer_list<int32_t> types) {
 
 }  // namespace
 
+bool is_word_boundary(const Piece& piece) {
+  size_t at = 0;
+  return piece.type != PieceType::byte &&
+         (piece.text.empty() || !is_in(next_character(piece.text, at), kInWords));
+}
+
 bool joins_next(int32_t character) {
   return has_joining_type(character, {U_JT_DUAL_JOINING, U_JT_JOIN_CAUSING, U_JT_LEFT_JOINING});
 }
@@ -195,7 +201,10 @@ ShownText show_pieces(std::span<const Piece> pieces) {
 
 ShownText show_tokens(std::span<const TokenId> ids, const Tokenizer& tokenizer) {
   std::vector<Piece> pieces;
-  for (const TokenId id : ids) pieces.push_back(tokenizer.piece(id));
+  for (const TokenId id : ids) {
+    pieces.push_back(tokenizer.piece(id));
+    if (id == kStartToken && pieces.size() > 1) pieces.back().name = "<end>";
+  }
   return show_pieces(pieces);
 }
 

@@ -42,10 +42,14 @@ struct TokenSpan {
 // the second, but for marks, which stay with their letter.
 ShownText show_spans(std::string_view text, std::span<const TokenSpan> spans);
 ShownText show_pieces(std::span<const Piece> pieces);
+// A later <s> ends the text, and is shown as <end>.
 ShownText show_tokens(std::span<const TokenId> ids, const Tokenizer& tokenizer);
 
 // The label that `next` would have after `before`, with an ellipsis if it goes on with that word.
 std::string label_after(std::span<const TokenId> before, TokenId next, const Tokenizer& tokenizer);
+
+// Whether a word ends before this piece: it is <s>, or begins with a space or punctuation.
+bool is_word_boundary(const Piece& piece);
 
 // Unicode's joining types.
 bool joins_next(int32_t character);

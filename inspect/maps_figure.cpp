@@ -1,4 +1,5 @@
 // One head as a picture: an SVG figure, or a heat map for the terminal.
+#include <absl/strings/ascii.h>
 #include <unicode/utf8.h>
 
 #include <algorithm>
@@ -78,9 +79,13 @@ std::string svg_cell(int x, int y, float weight, bool numbered) {
          std::format("<text x=\"{}\" y=\"{}\">{:.2f}</text>\n", x + kCell / 2, y + 24, weight);
 }
 
-// Right to left, a label such as </s> would be scrambled, so it goes between left-to-right marks.
+// LibreOffice ignores the attribute `direction`, so control characters set it instead.
+std::string right_to_left(std::string_view text) { return std::format("\u202B{}\u202C", text); }
+
+// Right to left, a label such as </s> or "3." would be scrambled.
 std::string svg_label(const std::string& label) {
-  return escape_xml(label.starts_with("</") ? std::format("\u200E{}\u200E", label) : label);
+  const bool is_ascii = label.size() > 1 && std::ranges::all_of(label, absl::ascii_isascii);
+  return is_ascii ? escape_xml(label) : right_to_left(escape_xml(label));
 }
 
 // No font is at hand to measure with, so this allows a generous width for each character.
@@ -136,24 +141,25 @@ std::string maps_svg(const Maps& maps, const MapsView& view) {
   for (const float weight : {0.0F, 0.05F, 0.25F, 0.5F, 1.0F}) {
     svg += svg_cell(x -= kCell, bottom + 84, weight, true);
   }
-  // Right to left, a text's start is its right end, so "end" puts it to the right of its anchor.
-  svg += "</g>\n<g font-size=\"20\" direction=\"rtl\" xml:lang=\"ar\">\n";
+  svg += "</g>\n<g font-size=\"20\" xml:lang=\"ar\">\n";
   for (int at = 0; at < picture.length; ++at) {
-    svg += std::format(R"svg(<text class="query" x="{1}" y="{2}" text-anchor="end">{0}</text>
-<text class="key" transform="translate({3} {4}) rotate(45)">{0}</text>
+    svg += std::format(R"svg(<text class="query" x="{1}" y="{2}">{0}</text>
+<text class="key" text-anchor="end" transform="translate({3} {4}) rotate(45)">{0}</text>
 )svg",
                        svg_label(picture.units[at].label), right + 10, top + at * kCell + 26,
                        right - at * kCell - kCell / 2, top - 8);
   }
+  const std::string caption =
+      std::format("الطبقة {}، الرأس {}{}: كل صف ينتبه إلى الأعمدة", view.head.layer, view.head.head,
+                  picture.ablated ? " (معطّل)" : "");
   return svg + std::format(R"(</g>
-<g font-size="14" fill="#5d676b">
-<text x="{0}" y="{1}" direction="rtl" xml:lang="ar">الطبقة {3}، الرأس {4}{5}: كل صف ينتبه إلى الأعمدة</text>
-<text x="{0}" y="{2}" text-anchor="end">{6}: rows attend to columns</text>
+<g font-size="14" fill="#5d676b" text-anchor="end">
+<text x="{0}" y="{1}" xml:lang="ar">{3}</text>
+<text x="{0}" y="{2}">{4}: rows attend to columns</text>
 </g>
 </svg>
 )",
-                           right, bottom + 40, bottom + 64, view.head.layer, view.head.head,
-                           picture.ablated ? " (معطّل)" : "", picture.title);
+                           right, bottom + 40, bottom + 64, right_to_left(caption), picture.title);
 }
 
 // Labels come last on a line, where their width can't upset the grid. Every line starts with a

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/json.h"
+#include "inspect/agreement.h"
 
 namespace intibah {
 namespace {
@@ -109,22 +110,35 @@ nlohmann::json packed_model(const Gpt& model) {
   return json;
 }
 
-std::string live_page(const Gpt& model, const Tokenizer& tokenizer, std::string_view text,
-                      const MapsView& view, const std::vector<HeadId>& ablated) {
-  if (const double size = megabytes(model.config(), 1); size > kMaxPageMegabytes) {
+std::string live_page(const Model& model, const LiveOpening& opening) {
+  const ModelConfig& config = model.gpt->config();
+  if (const double size = megabytes(config, 1); size > kMaxPageMegabytes) {
     throw UserError(
         "this model is too large for a live page: its {:.1f} million weights would take {:.0f} MB, "
         "and the limit is {} MB. Leave out --live for a page of one text, or train a smaller "
         "model.",
-        model.config().parameters() / 1e6, size, kMaxPageMegabytes);
+        config.parameters() / 1e6, size, kMaxPageMegabytes);
   }
-  nlohmann::json json = packed_model(model);
-  json["opening"] = opening_of(view);
-  json["live"] = {{"tokenizer", packed_tokenizer(tokenizer)},
-                  {"text", tokenizer.normalize(text)},
+  // A toy model knows none of the pairs' words.
+  const AgreementReport agreement = opening.language.empty()
+                                        ? find_agreement_head(model, read_pairs(kBuiltInPairs))
+                                        : AgreementReport();
+  const HeadId head = opening.head.value_or(agreement.best.value_or(HeadId()));
+  nlohmann::json json = packed_model(*model.gpt);
+  json["opening"] = opening_of({head, opening.words, opening.query});
+  json["live"] = {{"tokenizer", packed_tokenizer(model.tokenizer)},
+                  {"language", opening.language},
+                  {"examples", nlohmann::json::array()},
                   {"off", nlohmann::json::array()}};
-  for (const auto [layer, head] : ablated)
-    json["live"]["off"].push_back(std::format("{}.{}", layer, head));
+  if (opening.text) json["live"]["text"] = model.tokenizer.normalize(*opening.text);
+  if (agreement.best)
+    json["live"]["agreement_head"] =
+        std::format("{}.{}", agreement.best->layer, agreement.best->head);
+  for (const AgreementCase& one : clear_cases(model, agreement))
+    json["live"]["examples"].push_back(
+        {{"text", one.text}, {"word", one.word}, {"rival", one.rival}});
+  for (const auto [layer, off] : model.options.ablated)
+    json["live"]["off"].push_back(std::format("{}.{}", layer, off));
   return assemble_page("inspector", json.dump());
 }
 

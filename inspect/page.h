@@ -28,17 +28,22 @@ std::string packed(const auto& numbers) {
 // As the content of an element in an SVG file, which may hold no control characters.
 std::string escape_xml(std::string_view text);
 
-inline constexpr std::string_view kSampleSentence =
-    "دخلت القطة الصغيرة الحديقة، ثم نامت تحت الشجرة";
-
 // The model's shape and weights, as model.js reads them. A matrix's rows are whole numbers of 16
 // bits, each with its own scale. The embedding matrices take 8 bits if the page needs the room.
 nlohmann::json packed_model(const Gpt& model);
 
-// The inspector, with a box to type in that starts with `text`. Throws UserError if the model is
-// too large for a page.
-std::string live_page(const Gpt& model, const Tokenizer& tokenizer, std::string_view text,
-                      const MapsView& view, const std::vector<HeadId>& ablated);
+// What a live page opens on. What is left out follows from the built-in pairs: the head that looks
+// at their nouns, and a sentence that the model gets right.
+struct LiveOpening {
+  std::optional<std::string> text;
+  std::optional<HeadId> head;
+  bool words = true;   // Instead of pieces.
+  int64_t query = -1;  // The page asks about the word after this token, or else after the text.
+  Strings language;    // Every word that a toy model has seen, or empty.
+};
+
+// The inspector, with a box to type in. Throws UserError if the model is too large for a page.
+std::string live_page(const Model& model, const LiveOpening& opening);
 
 // The validation curves of several runs, overlaid.
 

@@ -5,22 +5,34 @@
 #include "model/positions.h"
 
 namespace intibah {
+namespace {
+
+// [T, S], true where a query may not see a key.
+Tensor attention_mask(const Tensor& q, const Tensor& k, const AttentionRule& rule) {
+  Tensor mask = ~causal_mask(q, k, rule.window);
+  if (!rule.causal) mask.fill_(false);
+  return rule.hidden_keys.defined() ? mask | rule.hidden_keys : mask;
+}
+
+}  // namespace
 
 AttentionStages reference_attention(const Tensor& q, const Tensor& k, const Tensor& v,
                                     const AttentionRule& rule) {
   const Tensor scores = q.matmul(k.mT());
   const Tensor scaled = rule.scale ? scores / std::sqrt(q.size(-1)) : scores;
-  const Tensor masked =
-      rule.causal ? scaled.masked_fill(~causal_mask(q, k, rule.window), -INFINITY) : scaled;
+  const Tensor masked = scaled.masked_fill(attention_mask(q, k, rule), -INFINITY);
   Tensor weights = masked.softmax(-1);
+  // A query whose whole window is hidden attends to nothing.
+  if (rule.hidden_keys.defined()) weights = weights.nan_to_num();
   if (rule.dropout_factors.defined()) weights = weights * rule.dropout_factors;
   const Tensor output = weights.matmul(v);
   return {q, k, v, scores, scaled, masked, weights, output};
 }
 
-AttentionStages reference_linear_attention(const Tensor& q, const Tensor& k, const Tensor& v) {
+AttentionStages reference_linear_attention(const Tensor& q, const Tensor& k, const Tensor& v,
+                                           const Tensor& hidden_keys) {
   const Tensor scores = (torch::elu(q) + 1).matmul((torch::elu(k) + 1).mT());
-  const Tensor masked = scores * causal_mask(q, k);
+  const Tensor masked = scores.masked_fill(attention_mask(q, k, {.hidden_keys = hidden_keys}), 0);
   const Tensor weights = masked / masked.sum(-1, /*keepdim=*/true);
   return {q, k, v, scores, scores, masked, weights, weights.matmul(v)};
 }
@@ -67,9 +79,10 @@ Tensor Attention::forward(const Tensor& x, const Tensor& cos_sin,
 
   // Attend, and merge the heads again.
   const AttentionRule rule{.window = window_,
-                           .dropout_factors = fast::dropout_factors(q, options.dropout, layer_)};
-  const AttentionStages stages =
-      is_linear ? reference_linear_attention(q, k, v) : reference_attention(q, k, v, rule);
+                           .dropout_factors = fast::dropout_factors(q, options.dropout, layer_),
+                           .hidden_keys = options.hidden_keys};
+  const AttentionStages stages = is_linear ? reference_linear_attention(q, k, v, rule.hidden_keys)
+                                           : reference_attention(q, k, v, rule);
   if (options.trace != nullptr) options.trace->push_back(stages);
   return merge_heads(stages.output.transpose(1, 2), options);
 }

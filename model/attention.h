@@ -9,6 +9,7 @@ struct AttentionRule {
   bool scale = true;
   int64_t window = INT32_MAX;  // How many keys a query sees, itself included.
   Tensor dropout_factors;      // [T, S], each 0 or 1 / (1 - rate). Undefined for no dropout.
+  Tensor hidden_keys;          // [S], true for the keys that no query sees. Undefined for none.
 };
 
 // softmax(Q Kᵀ / √D) V
@@ -17,7 +18,8 @@ AttentionStages reference_attention(const Tensor& q, const Tensor& k, const Tens
 
 // Linear attention (Katharopoulos et al., 2020) replaces exp(q · k / √D) by φ(q) · φ(k), with
 // φ(x) = elu(x) + 1.
-AttentionStages reference_linear_attention(const Tensor& q, const Tensor& k, const Tensor& v);
+AttentionStages reference_linear_attention(const Tensor& q, const Tensor& k, const Tensor& v,
+                                           const Tensor& hidden_keys = {});
 
 // Causal multi-head self-attention.
 class Attention : public torch::nn::Module {

@@ -77,6 +77,7 @@ struct ForwardOptions {
   KvCache* cache = nullptr;  // Read and extended. For one sequence, without gradients.
   std::vector<AttentionStages>* trace = nullptr;  // Receives each layer's stages, as [B, H, ...].
   std::vector<HeadId> ablated;                    // These heads' outputs become zero.
+  Tensor hidden_keys;  // [S], true for the tokens that no query may attend to. Usually undefined.
 
   int64_t past() const { return cache != nullptr ? cache->length : 0; }
 };

@@ -80,8 +80,7 @@ TokenIds generate(const Gpt& model, const Prompt& prompt, const SamplingSettings
     if (step == 0) {
       for (const TokenId id : prompt.banned_first) scores[id] = -INFINITY;
     }
-    const TokenId next = choose_token(scores,
-                                      std::span(ids).last(cache.length), settings,
+    const TokenId next = choose_token(scores, std::span(ids).last(cache.length), settings,
                                       to_unit_interval(mix(mix(0, settings.seed), step)));
     if (next == kStartToken && !settings.ignore_end) break;
     ids.push_back(next);

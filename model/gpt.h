@@ -38,6 +38,9 @@ class Gpt : public torch::nn::Module {
  public:
   explicit Gpt(const ModelConfig& config, uint64_t seed = 1);
 
+  // [B, T, C]: the last layer's output, normalised. The ids index the rows of `embeddings`.
+  Tensor hidden_states(const Tensor& ids, const Tensor& embeddings,
+                       const ForwardOptions& options) const;
   Tensor logits(const Tensor& ids, const ForwardOptions& options) const;       // [B, T, V]
   Tensor last_logits(const Tensor& ids, const ForwardOptions& options) const;  // [B, V]
   Loss loss(const Tensor& ids, const Tensor& targets, const ForwardOptions& options) const;
@@ -50,9 +53,6 @@ class Gpt : public torch::nn::Module {
   torch::Device device() const { return embeddings_.device(); }
 
  private:
-  Tensor hidden_states(const Tensor& ids, const Tensor& embeddings,
-                       const ForwardOptions& options) const;  // [B, T, C]
-
   ModelConfig config_;
   Tensor embeddings_, to_logits_;  // [V, C]
   Tensor positions_;               // [context, D] of cosines and sines, or [context, C] to add.

@@ -138,8 +138,8 @@ std::shared_ptr<WordCache> make_word_cache(size_t capacity) {
   return std::make_shared<WordCache>(capacity);
 }
 
-TokenIds Tokenizer::encode(std::string_view normalized,
-                           const std::shared_ptr<WordCache>& cache, bool opens_line) const {
+TokenIds Tokenizer::encode(std::string_view normalized, const std::shared_ptr<WordCache>& cache,
+                           bool opens_line) const {
   TokenIds ids;
   TokenIds fresh;
   const auto add = [&](std::string_view word) {
@@ -186,8 +186,8 @@ std::string StreamDecoder::flush() {
   return std::string(std::exchange(pending_, {}).empty() ? "" : kReplacement);
 }
 
-Tokenizer Tokenizer::from_names(const std::vector<std::string>& names,
-                                NormalizerSettings settings, bool space_prefix) {
+Tokenizer Tokenizer::from_names(const std::vector<std::string>& names, NormalizerSettings settings,
+                                bool space_prefix) {
   sentencepiece::ModelProto model;
   using Stored = sentencepiece::ModelProto::SentencePiece;
   for (TokenId id = 0; id < std::ssize(names); ++id) {

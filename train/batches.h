@@ -60,7 +60,8 @@ inline Tensor training_sequences(const TokenFile& tokens, const Tokenizer& token
                         shuffled(sequence % per_epoch, per_epoch, epoch_seed) * context;
     int64_t start = cut;
     const auto at_sentence = [&] {
-      return is_sentence_break(tokenizer.piece(token_at(start)), tokenizer.piece(token_at(start + 1)));
+      return is_sentence_break(tokenizer.piece(token_at(start)),
+                               tokenizer.piece(token_at(start + 1)));
     };
     while (start > cut - context / 2 && !at_sentence()) --start;
     const bool moves = at_sentence();

@@ -69,15 +69,15 @@ void require_finite_weights(const Gpt& model, const Metrics& now) {
       now.step);
 }
 
-Metrics take_step(Trainer& trainer, const Tokenizer& tokenizer, const TokenFile& tokens, const Schedule& schedule,
-                  Progress& progress) {
+Metrics take_step(Trainer& trainer, const Tokenizer& tokenizer, const TokenFile& tokens,
+                  const Schedule& schedule, Progress& progress) {
   const Stopwatch watch;
   const StepSettings& settings = trainer.settings();
   const int64_t context = trainer.model().config().context, count = settings.sequences();
   const double per_epoch = steps_per_epoch(tokens.size(), context, settings);
   const double scale = lr_scale(progress.step, fraction_done(schedule, progress, per_epoch));
-  const Tensor sequences = training_sequences(tokens, tokenizer, context, settings.seed, progress.step * count,
-                                              (progress.step + 1) * count);
+  const Tensor sequences = training_sequences(tokens, tokenizer, context, settings.seed,
+                                              progress.step * count, (progress.step + 1) * count);
   const double loss = trainer.step(sequences, progress.step, scale);
 
   ++progress.step;
@@ -124,8 +124,9 @@ Validation validate(const Gpt& model, const TokenFile& tokens, int64_t most, Bac
   return {loss, loss / std::numbers::ln2 * (tokens.size() - 1) / tokens.header().text_bytes};
 }
 
-int train(Trainer& trainer, const Tokenizer& tokenizer, const TokenFile& training, const TokenFile& validation,
-          const Schedule& schedule, Progress& progress, const Callbacks& callbacks) {
+int train(Trainer& trainer, const Tokenizer& tokenizer, const TokenFile& training,
+          const TokenFile& validation, const Schedule& schedule, Progress& progress,
+          const Callbacks& callbacks) {
   const Ranks& ranks = trainer.ranks();
   const StopRequest stop;
   const double per_epoch =

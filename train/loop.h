@@ -47,7 +47,7 @@ struct Metrics {
   int64_t step, tokens;
   double epoch, seconds, loss, learning_rate, tokens_per_second;
   std::optional<Validation> validation;
-  double done = 0;  // As fraction_done() gives it.
+  double done = 0;                              // As fraction_done() gives it.
   std::optional<double> initial_bits_per_byte;  // At step 1 of fine-tuning: the score before it.
 };
 
@@ -60,7 +60,8 @@ struct Callbacks {
 
 // Trains on from `progress`, which it keeps current. Returns 0 at the end of the schedule, or else
 // the signal that stopped it, after a checkpoint.
-int train(Trainer& trainer, const Tokenizer& tokenizer, const TokenFile& training, const TokenFile& validation,
-          const Schedule& schedule, Progress& progress, const Callbacks& callbacks);
+int train(Trainer& trainer, const Tokenizer& tokenizer, const TokenFile& training,
+          const TokenFile& validation, const Schedule& schedule, Progress& progress,
+          const Callbacks& callbacks);
 
 }  // namespace intibah

@@ -16,10 +16,15 @@ double affordable_work(const Schedule& schedule, const Machine& machine, int64_t
 // The model that learns the most from that work, on a text with these tokens.
 Size planned_size(double work, const TokenHeader& text);
 
-// Heads of 64 numbers, but at least two, so that they can be compared. Other widths get one.
+// Heads of 32 numbers learnt as well as those of 64, and give more to look at. Wide models, on
+// which they were not tried, keep the usual 64. A width that neither divides gets one head.
 constexpr int64_t planned_heads(int64_t width) {
-  return width % 64 == 0 ? std::max<int64_t>(2, width / 64) : 1;
+  const int64_t size = width <= 256 ? 32 : 64;
+  return width % size == 0 ? width / size : 1;
 }
+
+// The share of the usual learning rate for fine-tuning. More forgets more, and learns no better.
+inline constexpr double kFineTuningRate = 0.25;
 
 // 8/3 of the width, which costs what a 4× layer without a gate does, rounded up to the multiple of
 // 32 that llama.cpp's quantiser needs.

@@ -10,7 +10,7 @@ namespace {
 // A column of a table, under the first of its names that the table has.
 struct Column {
   Strings names;
-  bool required = true;
+  bool required = true;  // Otherwise the column may be absent, and its cells empty.
 };
 
 // For each row, a value for each column. That of an absent column is empty.
@@ -46,8 +46,9 @@ std::vector<Strings> read_columns(InputFile& file, const std::vector<Column>& co
     if (file.is_spreadsheet() && std::ranges::all_of(values, is_blank)) continue;  // Its padding.
     Strings& cells = rows.emplace_back();
     for (const int64_t index : chosen) {
+      const bool required = columns[cells.size()].required;
       cells.push_back(index < 0 ? "" : remover.clean(values[index]));
-      if (index < 0 || !is_blank(cells.back())) continue;
+      if (!required || !is_blank(cells.back())) continue;
       throw UserError("{}, {}: \"{}\" is empty. Fill it in, or delete the row.", file.name(),
                       file.position(row), wanted[index]);
     }
@@ -59,7 +60,8 @@ std::vector<Column> pair_columns(const Strings& fields) {
   if (fields.empty()) {
     return {{{"sentence_good", "sen"}},
             {{"sentence_bad", "wrong_sen"}},
-            {{"linguistics_term", "phenomenon"}, false}};
+            {{"linguistics_term", "phenomenon"}, false},
+            {{"agrees_with"}, false}};
   }
   if (fields.size() != 2 && fields.size() != 3)
     throw UsageError(
@@ -75,8 +77,9 @@ std::vector<MinimalPair> built_in_pairs() {
     if (!name.starts_with("data/pairs/")) continue;
     const std::string_view rows = content.substr(content.find('\n'));
     for (const std::string_view row : absl::StrSplit(rows, '\n', absl::SkipEmpty())) {
-      const Strings cells = absl::StrSplit(row, '\t');
-      pairs.push_back({cells.at(0), cells.at(1), cells.at(2)});
+      Strings cells = absl::StrSplit(row, '\t');
+      cells.resize(4);
+      pairs.push_back({cells[0], cells[1], cells[2], cells[3]});
     }
   }
   return pairs;
@@ -95,10 +98,10 @@ std::vector<MinimalPair> read_pairs(const fs::path& path, const ReadSettings& se
   }
   std::vector<MinimalPair> pairs;
   for (Strings& row : read_columns(file, pair_columns(settings.fields), settings)) {
-    row.resize(3);
+    row.resize(4);
     // A stray space would be scored as a token of one sentence alone.
     for (std::string& cell : row) absl::StripAsciiWhitespace(&cell);
-    pairs.push_back({row[0], row[1], row[2].empty() ? "unnamed" : row[2]});
+    pairs.push_back({row[0], row[1], row[2].empty() ? "unnamed" : row[2], row[3]});
   }
   if (pairs.empty()) throw UserError("{} holds no pairs.", file.name());
   return pairs;

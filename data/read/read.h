@@ -63,6 +63,7 @@ void read_parts(const Strings& paths, const ReadSettings& settings, ReadCounts& 
 // Two sentences that differ in one point of grammar.
 struct MinimalPair {
   std::string good, bad, kind;
+  std::string agrees_with;  // The word that the changed form agrees with, if the pair marks one.
 };
 
 inline constexpr const char* kBuiltInPairs = "built-in";

@@ -10,10 +10,10 @@ function dot(a, b) {
   return total;
 }
 
-/** @param {number[]} values */
+/** With no visible key there is nothing to share, and all are zero. @param {number[]} values */
 function sharesOf(values) {
   const total = sum(values);
-  return values.map((value) => value / total);
+  return values.map((value) => value / total || 0);
 }
 
 /** Taking off the highest score changes no share, and keeps exp() finite. @param {number[]} scores */

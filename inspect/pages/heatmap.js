@@ -1,6 +1,29 @@
 // The model view: every head in miniature, and the chosen one in full. Token 0 is at the right.
-import { labelNode, maps, sees, state, unitAt, weightsBetween } from "./maps.js";
-import { channels, clamp, fixed, heat, html, number, say, strength, upTo } from "./shell.js";
+import {
+  chip,
+  headButton,
+  headName,
+  labelNode,
+  maps,
+  sees,
+  state,
+  unitAt,
+  weightsBetween,
+} from "./maps.js";
+import {
+  channels,
+  clamp,
+  fixed,
+  heat,
+  html,
+  isPrinting,
+  keepInAddress,
+  number,
+  percent,
+  say,
+  strength,
+  upTo,
+} from "./shell.js";
 
 /**
  * @typedef {import("./panel.js").Panel} Panel
@@ -30,33 +53,62 @@ function paint(canvas, units, weights, pixels, colour) {
   canvas.getContext("2d")?.putImageData(image, 0, 0);
 }
 
-/** Returns the function that draws them. Tab passes them by, since the pickers do their job. @param {HTMLElement} grid */
-function miniaturesView(grid) {
+const HEADS_RANKED = 6;
+
+/** Lists the heads that give the most weight from the chosen query to the chosen key. @param {Panel} panel @param {Scene} scene @param {number[]} links Layer by layer. */
+function drawRanking(panel, { units, query, key }, links) {
+  const picker = /** @type {HTMLSelectElement} */ (panel.find("key-picker"));
+  picker.replaceChildren(
+    ...units.map(({ label, end }) =>
+      html("option", { value: end - 1 }, labelNode(label).textContent),
+    ),
+  );
+  picker.selectedIndex = unitAt(units, key);
+  picker.onchange = () => panel.choose(query, Number(picker.value));
+  const ranked = [...links.keys()].sort((a, b) => links[b] - links[a]).slice(0, HEADS_RANKED);
+  panel.find("ranking").replaceChildren(
+    ...ranked.map((at) => {
+      const bar = chip(number(headName(at)), percent(links[at]), links[at]);
+      // Otherwise the key would follow the new head's strongest, and the list would change.
+      return headButton(headName(at), bar, () => panel.choose(query, key));
+    }),
+  );
+}
+
+/** Returns the function that draws them. Tab passes them by, since the pickers do their job. @param {Panel} panel */
+function miniaturesView(panel) {
+  const grid = panel.find("miniatures");
   grid.style.setProperty("--heads", String(maps.heads));
   grid.append(html("span"), ...upTo(maps.heads).map(number));
   const miniatures = upTo(maps.layers).flatMap((layer) => {
     grid.append(number(layer));
     return upTo(maps.heads).map((head) => {
       const canvas = html("canvas");
-      const button = html("button", { value: `${layer}.${head}`, tabindex: -1 }, canvas);
+      const button = html("button", { "data-head": `${layer}.${head}`, tabindex: -1 }, canvas);
       return { layer, head, canvas, button: grid.appendChild(button) };
     });
   });
   /** @type {unknown[]} */
   let painted = [];
-  return (/** @type {Scene} */ { reading, units }, /** @type {number[]} */ colour) => {
+  return (/** @type {Scene} */ scene, /** @type {number[]} */ colour) => {
+    const { reading, units, chosen, key } = scene;
+    const links = miniatures.map(
+      (head) => weightsBetween(reading, units, head, [units[chosen]])[0][unitAt(units, key)],
+    );
+    drawRanking(panel, scene, links);
     const shows = [reading, state.unit, state.hideFirst, colour.join()];
     const stale = shows.some((one, at) => one !== painted[at]);
     painted = shows;
-    for (const { layer, head, button, canvas } of miniatures) {
+    for (const [at, { layer, head, button, canvas }] of miniatures.entries()) {
       const off = reading.isOff(layer, head);
       button.ariaPressed = String(layer === state.layer && head === state.head);
+      button.style.setProperty("--link", links[at].toFixed(3));
       button.classList.toggle("ablated", off);
       button.title = say(
         `الطبقة ${layer}، الرأس ${head}${off ? " (معطّل)" : ""}`,
         `Layer ${layer}, head ${head}${off ? " (ablated)" : ""}`,
       );
-      if (stale) paint(canvas, units, weightsBetween(reading, units, layer, head), 48, colour);
+      if (stale) paint(canvas, units, weightsBetween(reading, units, { layer, head }), 48, colour);
     }
   };
 }
@@ -146,9 +198,10 @@ function followCursor(panel, { units, weights, chosen, key: position }) {
 
 /** Returns the function that draws it. @param {Panel} panel */
 export function heatMapView(panel) {
-  const drawMiniatures = miniaturesView(panel.find("miniatures"));
+  const drawMiniatures = miniaturesView(panel);
   const canvas = /** @type {HTMLCanvasElement} */ (panel.find("canvas"));
   const enlarge = /** @type {HTMLInputElement} */ (panel.find("enlarge"));
+  keepInAddress(enlarge, `${panel.name}-enlarge`);
   enlarge.onchange = () => {
     panel.draw();
     panel.find("cursor").scrollIntoView({ block: "nearest", inline: "center" });
@@ -159,7 +212,8 @@ export function heatMapView(panel) {
   return (/** @type {Scene} */ scene) => {
     const colour = channels("--heat");
     drawMiniatures(scene, colour);
-    const cell = layOutCells(panel, scene, enlarge.checked);
+    // Paper cannot scroll.
+    const cell = layOutCells(panel, scene, enlarge.checked && !isPrinting());
     paint(canvas, scene.units, scene.weights, cell * scene.units.length, colour);
     followCursor(panel, scene);
   };

@@ -2,7 +2,16 @@
 import { startLive } from "./live.js";
 import { maps, recordedReading, state } from "./maps.js";
 import { Panel } from "./panel.js";
-import { address, byId, html, inputById, remember, startPage, upTo } from "./shell.js";
+import {
+  address,
+  byId,
+  html,
+  inputById,
+  keepInAddress,
+  remember,
+  startPage,
+  upTo,
+} from "./shell.js";
 
 /** @type {Panel[]} */
 const panels = [];
@@ -27,9 +36,11 @@ function startRecorded(snapshots) {
   const slider = inputById("snapshot");
   slider.max = String(snapshots.length - 1);
   slider.value = slider.max;
+  keepInAddress(slider);
   slider.oninput = render;
   byId("training").hidden = snapshots.length === 1;
-  panels.push(new Panel(readings[0]));
+  panels.push(new Panel(readings[0], "text"));
+  panels[0].restore();
   return () => {
     panels[0].reading = readings[slider.valueAsNumber];
     byId("step").textContent = slider.ariaValueText = String(snapshots[slider.valueAsNumber].step);
@@ -43,7 +54,8 @@ for (const [name, count] of Object.entries({ layer: maps.layers, head: maps.head
   }
 }
 // Another program's maps have no queries, keys or values to take steps with.
-if (maps.head_size === 0) byId("view-steps").parentElement?.remove();
+if (maps.head_size === 0)
+  for (const id of ["view-steps", "view-both"]) byId(id).parentElement?.remove();
 for (const name of CHOICES) {
   for (const input of /** @type {NodeListOf<HTMLInputElement>} */ (
     document.getElementsByName(name)
@@ -56,13 +68,28 @@ for (const name of CHOICES) {
 const hideFirst = inputById("hide-first");
 hideFirst.checked = state.hideFirst = address().get("hideFirst") === "true";
 hideFirst.onchange = () => update({ hideFirst: hideFirst.checked });
-byId("details").onclick = ({ target }) => {
-  const miniature = /** @type {Element} */ (target).closest(".miniatures button");
-  const [layer, head] = miniature?.getAttribute("value")?.split(".").map(Number) ?? [];
-  if (miniature) update({ layer, head });
-};
+// A button's own handler may have replaced it, but the event's path still holds it.
+addEventListener("click", (event) => {
+  const path = event.composedPath().filter((node) => node instanceof HTMLElement);
+  const [layer, head] =
+    path
+      .find((node) => node.dataset.head)
+      ?.dataset.head?.split(".")
+      .map(Number) ?? [];
+  if (layer === undefined) return;
+  const isReason = path.includes(byId("questions"));
+  update(isReason ? { layer, head, view: "both" } : { layer, head });
+  if (isReason) byId("options").scrollIntoView();
+  // The lists of heads have been drawn anew, so the focus needs a new place.
+  inputById(`head-${head}`).focus({ preventScroll: true });
+});
 
 const drawOwnControls = maps.live
   ? startLive(maps.live, panels, render)
   : startRecorded(maps.snapshots ?? []);
-startPage(["إلامَ ينظر النموذج؟", "What does the model look at?"], render);
+startPage(
+  maps.live
+    ? ["لماذا هذه الكلمة؟", "Why this word?"]
+    : ["إلامَ ينظر النموذج؟", "What does the model look at?"],
+  render,
+);

@@ -1,6 +1,6 @@
 // How tokens are shown, as inspect/labels.cpp has it. Arabic letters change shape with their
 // neighbours, so a piece that is cut from its word needs help to look as it did there.
-import { CONTROL_TOKENS, toRegExp } from "./tokenizer.js";
+import { CONTROL_TOKENS, START_TOKEN, toRegExp } from "./tokenizer.js";
 
 /**
  * Tokens [begin, end) spell a character. A control token or a stray byte takes the place of one,
@@ -31,7 +31,8 @@ function splitCharacters(ids, pieces) {
     const stray = String(new TextEncoder().encode(decoded)) !== String(own);
     end = begin + (stray ? 1 : count);
     if (stray || ids[begin] < CONTROL_TOKENS) {
-      characters.push({ text: stray ? "\uFFFD" : "", name: piece, begin, end });
+      const name = ids[begin] === START_TOKEN && begin > 0 ? "<end>" : piece;
+      characters.push({ text: stray ? "\uFFFD" : "", name, begin, end });
       continue;
     }
     for (const text of Number.isNaN(byte) ? piece.replace("▁", " ") : decoded)

@@ -1,7 +1,19 @@
 // The lesson: two small examples of attention to play with, worked out again at every touch.
 import { attend } from "./attend.js";
 import { figure } from "./matrix.js";
-import { byId, fixed, heat, html, inputById, number, say, startPage, svg, token } from "./shell.js";
+import {
+  byId,
+  fixed,
+  heat,
+  html,
+  inputById,
+  keepInAddress,
+  number,
+  say,
+  startPage,
+  svg,
+  token,
+} from "./shell.js";
 import { drawWalkthrough, setUpWalkthrough } from "./walkthrough.js";
 
 /** @typedef {import("./matrix.js").Matrix} Matrix */
@@ -107,6 +119,7 @@ function drawThreeTokens() {
   byId("angle-value").textContent = `${fixed(degrees, 0)}°`;
   byId("dimension-value").textContent = inputById("dimension").ariaValueText = `d = ${size}`;
   byId("slope").textContent = fixed(Math.max(...lastWeights.map((w) => w * (1 - w))), 4);
+  byId("third-weights").textContent = lastWeights.map((weight) => fixed(weight, 2)).join(" · ");
   byId("collapsed").hidden = Math.max(...lastWeights) < 0.99;
   byId("wide-note").hidden = size <= 4;
   byId("inputs-a").replaceChildren(
@@ -167,5 +180,6 @@ function render() {
 }
 
 setUpWalkthrough();
+for (const input of document.querySelectorAll("input")) keepInAddress(input);
 addEventListener("input", render);
 startPage(["من الانتباه إلى الكلمة التالية", "From attention to the next word"], render);

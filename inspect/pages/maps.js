@@ -1,5 +1,5 @@
 // The inspector's data, what the reader has chosen to see, and weights between words.
-import { pageData, say, token, unpack, upTo } from "./shell.js";
+import { html, number, pageData, say, token, unpack, upTo } from "./shell.js";
 
 /**
  * @typedef {{begin: number, end: number, label: string}} Unit Tokens [begin, end): a piece or word.
@@ -20,7 +20,11 @@ import { pageData, say, token, unpack, upTo } from "./shell.js";
  * @typedef {{
  *   step: number, heads: {ablated: boolean, numbers: string}[][], predictions: Prediction[][]
  * }} Snapshot
- * @typedef {{tokenizer: import("./tokenizer.js").PackedTokenizer, text: string, off: string[]}} Live
+ * @typedef {Record<"text" | "word" | "rival", string>} Example
+ * @typedef {{
+ *   tokenizer: import("./tokenizer.js").PackedTokenizer, text?: string, off: string[],
+ *   examples: Example[], agreement_head?: string, language: string[]
+ * }} Live
  */
 
 /**
@@ -74,7 +78,30 @@ export function recordedReading({ heads, predictions }) {
 }
 
 /** @param {string} label */
-export const labelNode = (label) => token(label === "<s>" ? say("‹البداية›", "‹start›") : label);
+export function labelNode(label) {
+  if (label === "<s>") return token(say("‹البداية›", "‹start›"));
+  return token(label === "<end>" ? say("‹النهاية›", "‹end›") : label);
+}
+
+/** A name and a number over a bar, and over a thinner one if there is a share `before`. @param {Node} name @param {string} text @param {number} share */
+export const chip = (name, text, share, before = 0) =>
+  html(
+    "div",
+    { class: "chip", style: `--share: ${100 * share}%; --before: ${100 * before}%` },
+    name,
+    number(text),
+  );
+
+/** @param {number} at Counting layer by layer. */
+export const headName = (at) => `${Math.floor(at / maps.heads)}.${at % maps.heads}`;
+
+/** An entry of a list of heads. inspector.js opens the head. @param {string} head @param {Node} content @param {() => void} onclick */
+export function headButton(head, content, onclick) {
+  const button = html("button", { type: "button", "data-head": head }, content);
+  button.ariaPressed = String(head === `${state.layer}.${state.head}`);
+  button.onclick = onclick;
+  return html("li", {}, button);
+}
 
 /** @param {Reading} reading @returns {Unit[]} */
 export const piecesOf = ({ tokens }) =>
@@ -96,9 +123,14 @@ export const sees = (query, key) =>
  * If the first token is not among the units, the others share its weight in proportion.
  * @param {Reading} reading @param {Unit[]} units
  */
-export function weightsBetween(reading, units, layer = state.layer, head = state.head) {
+export function weightsBetween(
+  reading,
+  units,
+  { layer, head } = { layer: state.layer, head: state.head },
+  queries = units,
+) {
   const rows = reading.weights(layer, head);
-  return units.map((query) => {
+  return queries.map((query) => {
     const row = new Float64Array(units.length);
     let total = 0;
     for (const weights of rows.slice(query.begin, query.end)) {

@@ -23,7 +23,7 @@ export function figure(name, caption, matrix, { rows, columns, note = "", digits
     html("figcaption", {}, caption),
     html(
       "div",
-      {},
+      { class: "scroller" },
       html(
         "table",
         { class: `number ${name}` },

@@ -14,14 +14,17 @@ import { unpack, upTo } from "./shell.js";
  * @typedef {Shape & {weights: Record<string, PackedMatrix>}} PackedModel
  * @typedef {Shape & {weights: Record<string, Rows>}} Model
  * @typedef {(layer: number, head: number) => boolean} IsOff
+ * @typedef {{isOff: IsOff, isHidden?: (position: number) => boolean}} Switches A head that is off
+ *   gives zeros, and no query attends to a token that is hidden.
  *
  * What the model worked out for a token is kept, stage by stage, for the pages to show.
  * @typedef {{
- *   unturned: {q: Vector, k: Vector}, q: Vector, k: Vector, v: Vector, weights: Vector, output: Vector
+ *   projected: {q: Vector, k: Vector}, unturned: {q: Vector, k: Vector},
+ *   q: Vector, k: Vector, v: Vector, weights: Vector, output: Vector
  * }} HeadStages
  * @typedef {{
- *   normed: Vector, heads: HeadStages[], attended: Vector, middle: Vector, gated: Vector,
- *   fed: Vector, output: Vector
+ *   normed: Vector, heads: HeadStages[], attended: Vector, middle: Vector, input: Vector,
+ *   gate: Vector, up: Vector, gated: Vector, fed: Vector, output: Vector
  * }} BlockStages
  * @typedef {{id: number, embedding: Vector, blocks: BlockStages[], final: Vector}} TokenStages
  */
@@ -44,23 +47,27 @@ export function unpackModel(packed) {
 }
 
 /**
- * A matrix times a vector. Nearly all the time goes here, and four products a turn is much faster
+ * A matrix times a vector. Nearly all the time goes here, and four rows at once are much faster
  * than one.
  * @param {Rows} matrix @param {Vector} vector
  */
 function linear(matrix, vector) {
-  const x = []; // An array that push() built is quicker to read than one from map().
-  for (const value of vector) x.push(value);
+  const x = Float64Array.from(vector);
   const result = [];
-  for (const row of matrix) {
-    let total = 0;
-    let i = 0;
-    for (; i + 3 < x.length; i += 4)
-      total +=
-        row[i] * x[i] + row[i + 1] * x[i + 1] + row[i + 2] * x[i + 2] + row[i + 3] * x[i + 3];
-    for (; i < x.length; i++) total += row[i] * x[i];
-    result.push(total);
+  for (let row = 0; row < matrix.length; row += 4) {
+    const a = matrix[row];
+    const [b, c, d] = [matrix[row + 1] ?? a, matrix[row + 2] ?? a, matrix[row + 3] ?? a];
+    let [first, second, third, fourth] = [0, 0, 0, 0];
+    for (let i = 0; i < x.length; i++) {
+      const value = x[i];
+      first += a[i] * value;
+      second += b[i] * value;
+      third += c[i] * value;
+      fourth += d[i] * value;
+    }
+    result.push(first, second, third, fourth);
   }
+  result.length = matrix.length;
   return result;
 }
 
@@ -102,9 +109,9 @@ function embed({ weights, positions }, id, position) {
 /**
  * Projects x to a query, a key and a value, splits them among the heads, and lets each attend.
  * @param {Model} model @param {number} layer @param {Vector} x @param {BlockStages[]} earlier
- * @returns {HeadStages[]}
+ * @param {Switches} switches @returns {HeadStages[]}
  */
-function attendInHeads(model, layer, x, earlier) {
+function attendInHeads(model, layer, x, earlier, { isHidden }) {
   /** @param {string} name */
   const own = (name) => model.weights[`layers.${layer}.self_attn.${name}`];
   const position = earlier.length;
@@ -120,11 +127,12 @@ function attendInHeads(model, layer, x, earlier) {
     const keys = [...earlier.map((block) => block.heads[head].k), k];
     const values = [...earlier.map((block) => block.heads[head].v), v];
     const { weights, output } = attend(q, keys, values, {
-      visible: (at) => model.attention !== "window" || position - at < model.window,
+      visible: (at) =>
+        (model.attention !== "window" || position - at < model.window) && !isHidden?.(at),
       scale: model.attention !== "linear",
       linear: model.attention === "linear",
     });
-    return { unturned, q, k, v, weights, output };
+    return { projected: { q: query, k: key }, unturned, q, k, v, weights, output };
   });
 }
 
@@ -132,16 +140,16 @@ function attendInHeads(model, layer, x, earlier) {
  * Tokens exchange information in attention, and each then works on it alone. Both results are
  * added to x, so a block changes only what it needs to.
  * @param {Model} model @param {number} layer @param {Vector} x @param {BlockStages[]} earlier
- * @param {IsOff} isOff @returns {BlockStages}
+ * @param {Switches} switches @returns {BlockStages}
  */
-function runBlock(model, layer, x, earlier, isOff) {
+function runBlock(model, layer, x, earlier, switches) {
   /** @param {string} name */
   const own = (name) => model.weights[`layers.${layer}.${name}`];
 
   const normed = rmsNorm(x, own("input_layernorm"));
-  const heads = attendInHeads(model, layer, normed, earlier);
+  const heads = attendInHeads(model, layer, normed, earlier, switches);
   const merged = heads.flatMap(({ output }, head) =>
-    isOff(layer, head) ? output.fill(0) : output,
+    switches.isOff(layer, head) ? output.fill(0) : output,
   );
   const attended = linear(own("self_attn.o_proj"), merged);
   const middle = add(x, attended);
@@ -150,30 +158,37 @@ function runBlock(model, layer, x, earlier, isOff) {
   const [gate, up] = [linear(own("mlp.gate_proj"), input), linear(own("mlp.up_proj"), input)];
   const gated = gate.map((value, at) => silu(value) * up[at]);
   const fed = linear(own("mlp.down_proj"), gated);
-  return { normed, heads, attended, middle, gated, fed, output: add(middle, fed) };
+  return { normed, heads, attended, middle, input, gate, up, gated, fed, output: add(middle, fed) };
 }
 
 /**
- * Reads the tokens. Those at the start of `known` that are still the same are not read again.
- * @param {Model} model @param {number[]} ids @param {IsOff} isOff @param {TokenStages[]} known
+ * Reads the tokens. For those at the start of `known` that are still the same, it works out only
+ * the blocks that they lack.
+ * @param {Model} model @param {number[]} ids @param {Switches} switches @param {TokenStages[]} known
  */
-export function runModel(model, ids, isOff, known = []) {
+export function runModel(model, ids, switches, known = []) {
   const changed = known.findIndex(({ id }, at) => id !== ids[at]);
   const tokens = known.slice(0, changed < 0 ? known.length : changed);
-  const first = tokens.length;
-  for (const id of ids.slice(first))
+  for (const id of ids.slice(tokens.length))
     tokens.push({ id, embedding: embed(model, id, tokens.length), blocks: [], final: [] });
   for (let layer = 0; layer < model.layers; layer++) {
-    const earlier = tokens.slice(0, first).map(({ blocks }) => blocks[layer]);
-    for (const { embedding, blocks } of tokens.slice(first)) {
-      blocks.push(runBlock(model, layer, blocks.at(-1)?.output ?? embedding, earlier, isOff));
-      earlier.push(blocks[layer]);
+    /** @type {BlockStages[]} */
+    const earlier = [];
+    for (const token of tokens) {
+      if (token.blocks.length === layer) {
+        const x = token.blocks.at(-1)?.output ?? token.embedding;
+        token.blocks.push(runBlock(model, layer, x, earlier, switches));
+        if (layer === model.layers - 1)
+          token.final = rmsNorm(token.blocks[layer].output, model.weights.norm);
+      }
+      earlier.push(token.blocks[layer]);
     }
   }
-  for (const token of tokens.slice(first))
-    token.final = rmsNorm(token.blocks[model.layers - 1].output, model.weights.norm);
   return tokens;
 }
+
+/** One piece's score. @param {Model} model @param {TokenStages} token @param {number} id */
+export const logitOf = (model, token, id) => linear([model.weights.lm_head[id]], token.final)[0];
 
 /** A score for each piece, and its chance of coming after `token`. @param {Model} model @param {TokenStages} token */
 export function predict(model, token) {

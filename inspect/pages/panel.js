@@ -1,8 +1,8 @@
 // One text's part of the inspector: the query that is chosen in it, and its views.
 import { heatMapView } from "./heatmap.js";
-import { labelNode, state, unitAt, unitsOf, weightsBetween } from "./maps.js";
+import { chip, labelNode, state, unitAt, unitsOf, weightsBetween } from "./maps.js";
 import { sentenceView } from "./sentence.js";
-import { byId, clamp, html, number, percent } from "./shell.js";
+import { address, byId, clamp, html, percent, remember } from "./shell.js";
 import { drawSteps } from "./steps.js";
 
 /**
@@ -16,18 +16,17 @@ import { drawSteps } from "./steps.js";
  */
 
 /** @param {string} template Its copy goes at the end of the element that holds it. */
-function addCopyOf(template) {
+export function addCopyOf(template) {
   const { content, parentElement } = /** @type {HTMLTemplateElement} */ (byId(template));
   const copy = /** @type {HTMLElement} */ (content.children[0].cloneNode(true));
   parentElement?.append(copy);
   return copy;
 }
 
-/** A label over a bar, and over a thinner one if there is a share `before`. @param {string} label @param {number} share @param {number} [before] */
-function chip(label, share, before) {
-  const style = `--share: ${100 * share}%; --before: ${100 * (before ?? 0)}%`;
+/** @param {string} label @param {number} share @param {number} [before] With no head off. */
+function shareChip(label, share, before) {
   const change = before === undefined ? "" : `${percent(before)} → `;
-  return html("div", { class: "chip", style }, labelNode(label), number(change + percent(share)));
+  return chip(labelNode(label), change + percent(share), share, before);
 }
 
 export class Panel {
@@ -37,9 +36,10 @@ export class Panel {
   /** Set on a live page, where a prediction can be added. @type {((id: number) => void) | undefined} */
   append;
 
-  /** @param {import("./maps.js").Reading} reading */
-  constructor(reading) {
+  /** @param {import("./maps.js").Reading} reading @param {string} name Its name in the address. */
+  constructor(reading, name) {
     this.reading = reading;
+    this.name = name;
     this.drawSentence = sentenceView(this);
     this.drawHeatMap = heatMapView(this);
   }
@@ -53,7 +53,16 @@ export class Panel {
   /** @param {number} query @param {number} key */
   choose(query, key = -1) {
     Object.assign(this, { query, key });
+    remember({ [`${this.name}-query`]: query, [`${this.name}-key`]: key < 0 ? undefined : key });
     this.draw();
+  }
+
+  /** Takes over what the address holds. */
+  restore() {
+    for (const part of /** @type {const} */ (["query", "key"])) {
+      const kept = Number(address().get(`${this.name}-${part}`) ?? NaN);
+      if (kept >= 0) this[part] = Math.floor(kept);
+    }
   }
 
   draw() {
@@ -65,17 +74,17 @@ export class Panel {
     const strongest = units[weights[chosen].indexOf(Math.max(...weights[chosen]))] ?? units[0];
     // A word's predictions and steps are those of its last piece, the one that has read all of it.
     const query = units[chosen].end - 1;
-    const key = this.key < 0 ? strongest.end - 1 : this.key;
+    const key = this.key < 0 ? strongest.end - 1 : Math.min(this.key, reading.tokens.length - 1);
     const scene = { reading, units, weights, chosen, query, key };
 
     this.drawSummary(scene);
     this.find("hidden-note").hidden = units.length === all.length;
     if (units.length < all.length)
       this.find("hidden-share").textContent = percent(weightsBetween(reading, all)[chosen + 1][0]);
-    this.find("model").hidden = state.view !== "model";
-    this.find("steps").hidden = state.view !== "steps";
-    if (state.view === "model") this.drawHeatMap(scene);
-    else drawSteps(this, scene);
+    this.find("model").hidden = state.view === "steps";
+    this.find("steps").hidden = state.view === "model";
+    if (state.view !== "steps") this.drawHeatMap(scene);
+    if (state.view !== "model") drawSteps(this, scene);
     // Last, because a scroll bar that the others bring would move the text.
     this.drawSentence(scene);
   }
@@ -84,17 +93,17 @@ export class Panel {
   drawSummary({ reading, units, weights, chosen, query }) {
     const row = weights[chosen];
     const keys = [...units.keys()].filter((key) => row[key] > 0).sort((a, b) => row[b] - row[a]);
-    for (const slot of this.parts[0].querySelectorAll(".query"))
+    for (const slot of this.parts.flatMap((part) => [...part.querySelectorAll(".query")]))
       slot.replaceChildren(labelNode(units[chosen].label));
     this.find("strongest").replaceChildren(
-      ...keys.slice(0, 4).map((key) => html("li", {}, chip(units[key].label, row[key]))),
+      ...keys.slice(0, 4).map((key) => html("li", {}, shareChip(units[key].label, row[key]))),
     );
     const predictions = reading.predictions(query);
     const append = query === reading.tokens.length - 1 ? this.append : undefined;
     this.find("predictions").replaceChildren(
       ...predictions.map(({ id, label, probability, before }) => {
-        if (!append) return html("li", {}, chip(label, probability, before));
-        const button = html("button", { type: "button" }, chip(label, probability, before));
+        if (!append) return html("li", {}, shareChip(label, probability, before));
+        const button = html("button", { type: "button" }, shareChip(label, probability, before));
         button.onclick = () => append(id);
         return html("li", {}, button);
       }),

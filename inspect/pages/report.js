@@ -5,7 +5,7 @@ import { byId, html, number, pageData, say, startPage, svg } from "./shell.js";
  * @typedef {[step: number, value: number][]} Curve
  * @type {{
  *   loss: Curve, val_loss: Curve, val_bits_per_byte: Curve, config: string, samples: string[],
- *   state: "training" | "stopped" | "failed" | "finished", error: string,
+ *   state: "training" | "stopped" | "failed" | "finished", error: string, final_bits: number | null,
  *   last: Partial<Record<"step" | "tokens" | "epoch" | "seconds" | "tokens_per_second", number>>
  * }}
  */
@@ -14,6 +14,9 @@ const run = pageData();
 /** @param {number} value */
 const grouped = (value, digits = 0) =>
   value.toLocaleString("en", { maximumFractionDigits: digits });
+
+/** @param {number} value */
+const precise = (value) => value.toFixed(3);
 
 /** @param {number} seconds */
 function clock(seconds) {
@@ -94,12 +97,28 @@ function render() {
   const { step, tokens, epoch, seconds, tokens_per_second: speed } = run.last;
   /** @type {[string, number | undefined, (value: number) => string][]} */
   const figures = [
-    [say("أفضل نتيجة (بت لكل بايت)", "Best bits per byte"), best?.[1], (bits) => bits.toFixed(3)],
+    run.final_bits === null
+      ? [
+          say("أفضل بت لكل بايت، على العيّنة", "Best bits per byte, on the sample"),
+          best?.[1],
+          precise,
+        ]
+      : [
+          say("بت لكل بايت، على نص التحقق كله", "Bits per byte, on all the validation text"),
+          run.final_bits,
+          precise,
+        ],
+    [say("آخر خسارة في التدريب", "Last training loss"), run.loss.at(-1)?.[1], precise],
+    [say("آخر خسارة في التحقق", "Last validation loss"), run.val_loss.at(-1)?.[1], precise],
     [say("الخطوات", "Steps"), step, grouped],
     [say("الرموز", "Tokens"), tokens, grouped],
     [say("الدورات على النص", "Epochs"), epoch, (epochs) => grouped(epochs, 2)],
     [say("زمن التدريب", "Training time"), seconds, clock],
-    [say("الرموز في الثانية", "Tokens a second"), speed, grouped],
+    [
+      say("الرموز في الثانية، دون التحقق والحفظ", "Tokens a second, without validating and saving"),
+      speed,
+      grouped,
+    ],
   ];
   byId("figures").replaceChildren(
     ...figures.map(([name, value, format]) => {

@@ -36,8 +36,8 @@ function numbersUnder(keys, em) {
   /** @type {{x: number, y: number, weight: number}[]} */
   const placed = [];
   for (const { box, weight } of keys) {
-    const [x, y] = [middleOf(box), box.y + box.height + 0.2 * em + 11];
-    if (placed.every((other) => Math.abs(other.x - x) > 30 || Math.abs(other.y - y) > em))
+    const [x, y] = [middleOf(box), box.y + box.height + 0.2 * em + 14];
+    if (placed.every((other) => Math.abs(other.x - x) > 40 || Math.abs(other.y - y) > em))
       placed.push({ x, y, weight });
   }
   return placed.map(({ x, y, weight }) => svg("text", { x, y }, percent(weight)));
@@ -51,7 +51,9 @@ export function sentenceView(panel) {
 
   return (/** @type {import("./panel.js").Scene} */ { reading, units, weights, chosen, query }) => {
     lettering.write(reading.tokens);
-    sentence.classList.toggle("long", sentence.textContent.length > 140);
+    const [letters, lines] = [sentence.textContent.length, sentence.textContent.split("\n").length];
+    sentence.classList.toggle("long", letters > 140 || lines > 2);
+    scroller.classList.toggle("scrolls", letters > 140 || lines > 6);
     sentence.ariaLabel = say("الجملة: تنقّل فيها بالأسهم", "The sentence: move with the arrow keys");
     const em = lettering.measure();
     const boxes = units.map((unit) => lettering.boxesOf(unit));

@@ -32,6 +32,20 @@ export function remember(choices) {
   history.replaceState(null, "", `#${String(kept).replace(/\ben=/, "en")}`);
 }
 
+/** Sets an input from the address, and keeps its changes there. @param {HTMLInputElement} input */
+export function keepInAddress(input, name = input.name || input.id) {
+  const kept = address().get(name);
+  const isCheckbox = input.type === "checkbox";
+  if (input.type === "radio") input.checked ||= kept === input.value;
+  else if (kept !== null)
+    Object.assign(input, isCheckbox ? { checked: kept === "true" } : { value: kept });
+  input.addEventListener("change", () =>
+    remember({ [name]: isCheckbox ? input.checked : input.value }),
+  );
+}
+
+export const isPrinting = () => root.classList.contains("printing");
+
 /** @param {number} length */
 export const upTo = (length) => [...Array(length).keys()];
 
@@ -80,8 +94,11 @@ export function fixed(value, digits) {
   return value < 0 && Number(text) > 0 ? `−${text}` : text;
 }
 
-/** @param {number} share */
-export const percent = (share) => `${(100 * share).toFixed(share < 0.0095 ? 1 : 0)}%`;
+/** A small share keeps two figures. @param {number} share */
+export function percent(share) {
+  if (share > 0 && share < 1e-6) return "<0.0001%";
+  return `${share < 0.095 ? Number((100 * share).toPrecision(2)) : Math.round(100 * share)}%`;
+}
 
 /** @param {number} value @param {number} low @param {number} high */
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
@@ -101,11 +118,12 @@ export const channels = (name) =>
  * @param {[arabic: string, english: string]} title @param {() => void} render
  */
 export function startPage(title, render) {
-  let dark = matchMedia("(prefers-color-scheme: dark)").matches;
+  const theme = address().get("theme");
+  let dark = theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   const show = () => {
     root.lang = address().has("en") ? "en" : "ar";
     root.dir = say("rtl", "ltr");
-    root.classList.toggle("dark", dark && !root.classList.contains("printing"));
+    root.classList.toggle("dark", dark && !isPrinting());
     byId("theme").textContent = dark ? say("فاتح", "Light") : say("داكن", "Dark");
     document.title = say(...title);
     document.querySelector("h1")?.replaceChildren(document.title);
@@ -117,6 +135,7 @@ export function startPage(title, render) {
   };
   byId("theme").onclick = () => {
     dark = !dark;
+    remember({ theme: dark ? "dark" : "light" });
     show();
   };
   byId("reset").hidden = !document.querySelector("form");
@@ -131,7 +150,8 @@ export function startPage(title, render) {
       show();
     });
   }
-  addEventListener("hashchange", show);
+  // This comes only from a link or the address bar, and any part of the view may have changed.
+  addEventListener("hashchange", () => location.reload());
   addEventListener("resize", render);
   show();
 }

@@ -44,7 +44,8 @@ function stageColumns() {
 }
 
 /** @param {string} name @param {string} formula */
-const heading = (name, formula) => html("th", { scope: "col" }, name, html("br"), number(formula));
+const heading = (name, formula, kind = "") =>
+  html("th", { scope: "col", class: kind }, name, html("br"), number(formula));
 
 /**
  * Tab stops only at the chosen key, and the arrows move from there.
@@ -87,17 +88,21 @@ export function drawSteps(panel, { reading, query, key: chosenKey }) {
   find("step-headings").replaceChildren(
     heading(say("الرمز", "Token"), "j"),
     heading(say("المفتاح", "Key"), "k"),
-    ...columns.map(([, name, formula]) => heading(name, formula)),
+    ...columns.map(([stage, name, formula]) => heading(name, formula, `${stage}-heading`)),
     heading(say("القيمة", "Value"), "v"),
   );
+  // These two rows stay in sight, however far the table is scrolled.
+  const strongest = stages.weights.indexOf(Math.max(...stages.weights));
+  /** @param {number} key */
+  const kindOf = (key) => (key === query ? "own" : key === strongest ? "strongest-key" : "");
   const rows = pieces.map(({ label }, key) => {
     const cells = columns.map(([stage]) => {
-      const style = stage === "weights" ? `background: ${heat(stages.weights[key])}` : "";
+      const style = stage === "weights" ? `--shade: ${heat(stages.weights[key])}` : "";
       return html("td", { class: stage, style }, number(fixed(stages[stage][key], 4)));
     });
     return html(
       "tr",
-      { class: visible(key) ? "" : "unseen" },
+      { class: visible(key) ? kindOf(key) : "unseen" },
       html("th", { scope: "row" }, keyButton(panel, query, key, label, key === chosenKey)),
       html("td", {}, keyStrip(k[key])),
       ...cells,

@@ -19,6 +19,8 @@ export class Tokenizer {
   constructor({ pieces, rules, space_prefix }) {
     this.pieces = pieces;
     this.hasSpacePrefix = space_prefix;
+    /** Whether a word ends before each piece. */
+    this.isBoundary = pieces.map((piece) => !/^([\p{L}\p{N}\p{M}\p{Cf}]|<0x..>$)/u.test(piece));
     this.rules = rules.map(([pattern, by]) => ({ pattern: toRegExp(pattern, "gu"), by }));
     this.ids = new Map(pieces.map((piece, id) => [piece, id]));
     for (const control of pieces.slice(0, CONTROL_TOKENS)) this.ids.delete(control);
@@ -30,9 +32,13 @@ export class Tokenizer {
     return text.normalize("NFC");
   }
 
-  /** No piece crosses a space, a tab or a line break. @param {string} normalized */
+  /** @param {string} normalized */
   encode(normalized) {
-    const text = this.hasSpacePrefix ? normalized.replace(/[^\n]+/g, " $&") : normalized;
+    return this.encodeAsIs(this.hasSpacePrefix ? normalized.replace(/[^\n]+/g, " $&") : normalized);
+  }
+
+  /** No piece crosses a space, a tab or a line break. @param {string} text */
+  encodeAsIs(text) {
     const words = text.replaceAll(" ", "▁").match(/[\n\t]|[^][^▁\n\t]*/gu) ?? [];
     return words.flatMap((word) => this.merge([...word])).flatMap((part) => this.spell(part));
   }

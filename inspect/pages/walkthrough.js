@@ -7,6 +7,15 @@ import { byId, html, inputById, pageData, percent, say, token } from "./shell.js
 const toy = pageData();
 const toyModel = unpackModel(toy.model);
 
+// Each stage's weights, by their names in a model's file. Those of a norm are its gains.
+const LEARNT = {
+  normalisation: ["input_layernorm"],
+  projections: ["q_proj", "k_proj", "v_proj", "q_norm", "k_norm"],
+  attention: ["o_proj"],
+  "feed-forward": ["post_attention_layernorm", "gate_proj", "up_proj", "down_proj"],
+  next: ["norm", "lm_head"],
+};
+
 /** @param {number} id */
 const wordOf = (id) => (id === 0 ? say("البداية", "start") : toy.words[id]);
 
@@ -19,12 +28,35 @@ export function setUpWalkthrough() {
     });
     byId("toy-words").append(html("span", { class: "choices" }, ...labels));
   });
+  for (const part of Object.keys(LEARNT)) {
+    const details = html("details", {}, html("summary"), html("div", { class: "matrices" }));
+    byId(`toy-${part}`).after(details);
+  }
+}
+
+/** Shows each stage's learnt numbers. A row of a matrix makes one number of its result. */
+function drawLearnt() {
+  for (const [part, names] of Object.entries(LEARNT)) {
+    const [summary, holder] = byId(`toy-${part}`).nextElementSibling?.children ?? [];
+    summary.textContent = say(
+      "الأعداد المتعلَّمة: كل صف من مصفوفة يُضرب في المتّجه فيعطي عددًا واحدًا",
+      "The learnt numbers: each row of a matrix, times the vector, gives one number",
+    );
+    const figures = names.map((name) => {
+      const key = Object.keys(toyModel.weights).find((one) => `.${one}`.endsWith(`.${name}`));
+      const matrix = toyModel.weights[key ?? name].map((row) => [...row]);
+      const rows = matrix.map((_, at) => (name === "lm_head" ? wordOf(at) : String(at + 1)));
+      return figure(`learnt ${name}`, name, matrix, { rows, digits: 2 });
+    });
+    holder.replaceChildren(...figures);
+  }
 }
 
 export function drawWalkthrough() {
   const chosen = byId("toy-words").querySelectorAll(":checked");
   const ids = [0, ...Array.from(chosen, (input) => Number(input.getAttribute("value")))];
-  const tokens = runModel(toyModel, ids, () => inputById("toy-off").checked);
+  const off = inputById("toy-off").checked;
+  const tokens = runModel(toyModel, ids, { isOff: () => off });
   const blocks = tokens.map((one) => one.blocks[0]);
   const heads = blocks.map((block) => block.heads[0]);
   const rows = ids.map(wordOf);
@@ -48,9 +80,11 @@ export function drawWalkthrough() {
     embeddings: [stage("x", "x", tokens, (one) => one.embedding)],
     normalisation: [stage("normed", "norm(x)", blocks, (one) => one.normed)],
     projections: [
-      stage("unturned-q", "Q", heads, (one) => one.unturned.q),
-      stage("unturned-k", "K", heads, (one) => one.unturned.k),
+      stage("projected-q", "Q", heads, (one) => one.projected.q),
+      stage("projected-k", "K", heads, (one) => one.projected.k),
       stage("v", "V", heads, (one) => one.v),
+      stage("unturned-q", "norm(Q)", heads, (one) => one.unturned.q),
+      stage("unturned-k", "norm(K)", heads, (one) => one.unturned.k),
     ],
     positions: [
       stage("q", say("Q بعد التدوير", "Q, turned"), heads, (one) => one.q),
@@ -68,7 +102,10 @@ export function drawWalkthrough() {
     ],
     residual: [stage("middle", "x + a", blocks, (one) => one.middle)],
     "feed-forward": [
-      stage("gated", say("بعد التوسيع والبوابة", "Widened and gated"), blocks, (one) => one.gated),
+      stage("input", "norm(x + a)", blocks, (one) => one.input),
+      stage("gate", "gate", blocks, (one) => one.gate),
+      stage("up", "up", blocks, (one) => one.up),
+      stage("gated", "silu(gate) × up", blocks, (one) => one.gated),
       stage("fed", "f", blocks, (one) => one.fed),
       stage("output", "x + a + f", blocks, (one) => one.output),
     ],
@@ -89,6 +126,8 @@ export function drawWalkthrough() {
   };
   for (const [name, figures] of Object.entries(parts))
     byId(`toy-${name}`).replaceChildren(...figures);
+  drawLearnt();
+  byId("toy-off-note").hidden = !off;
   const best = Math.max(...probabilities);
   byId("toy-answer").textContent = pieces[probabilities.indexOf(best)];
   byId("toy-chance").textContent = percent(best);

@@ -149,7 +149,7 @@ Tensor dropout_factors(const Tensor& q, Dropout dropout, int64_t layer) {
 bool can_attend(const Tensor& qkv, const AttentionLayer& how, const ForwardOptions& options) {
   const bool flash = has_kernels(qkv, options.backend) && !how.linear;  // It alone reads a cache.
   return options.backend.kernels != Kernels::reference && options.trace == nullptr &&
-         (flash || options.cache == nullptr);
+         !options.hidden_keys.defined() && (flash || options.cache == nullptr);
 }
 
 Tensor attention(const Tensor& qkv, const AttentionLayer& how, const ForwardOptions& options) {

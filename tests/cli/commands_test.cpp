@@ -34,10 +34,11 @@ TEST(Sample, StreamsTheTextThatJsonGivesAndRepeatsBySeed) {
 
 TEST(Sample, AfterASpaceStartsAWordAndAfterALineBreakAddsNoSpace) {
   const auto next = [](const std::string& prompt, int seed) {
-    return json_of({"sample", trained_run(), "--prompt", prompt, "--max-tokens", "2", "--ignore-end",
-                    "--seed", std::to_string(seed), "--temperature", "2"});
+    return json_of({"sample", trained_run(), "--prompt", prompt, "--max-tokens", "2",
+                    "--ignore-end", "--seed", std::to_string(seed), "--temperature", "2"});
   };
-  const json pieces = json::parse(read_file(trained_run() / "model/tokenizer.json"))["model"]["vocab"];
+  const json pieces =
+      json::parse(read_file(trained_run() / "model/tokenizer.json"))["model"]["vocab"];
   for (int seed = 1; seed <= 5; ++seed) {
     const json spaced = next("قال ال ", seed);
     for (const auto& [name, id] : pieces.items()) {
@@ -46,7 +47,9 @@ TEST(Sample, AfterASpaceStartsAWordAndAfterALineBreakAddsNoSpace) {
     EXPECT_THAT(spaced["text"].get<std::string>(), testing::Not(testing::StartsWith(" ")));
   }
   const auto greedy = [](const std::string& prompt) {
-    return succeed({"sample", trained_run(), "--prompt", prompt, "--temperature", "0", "--max-tokens", "9"}).out;
+    return succeed({"sample", trained_run(), "--prompt", prompt, "--temperature", "0",
+                    "--max-tokens", "9"})
+        .out;
   };
   EXPECT_EQ(greedy("ذهب إلى "), greedy("ذهب إلى")) << "where a word is likeliest anyway";
   EXPECT_THAT(greedy("ذهب.\n"), testing::Not(HasSubstr("\n ")));

@@ -42,14 +42,35 @@ TEST(Eval, ARunScoresOnItsOwnValidationTextWhatItsSummaryAndCardSay) {
 
 TEST(Grammar, AUnigramIsAtChanceAndHeadsFindsWhatAblationDoes) {
   const json ablated = json_of({"grammar", trained_run(), "--ablate", "1.0"});
-  EXPECT_EQ(ablated["pairs"], 1008);
-  ASSERT_EQ(ablated["kinds"].size(), 12);
+  EXPECT_EQ(ablated["pairs"], 1176);
+  ASSERT_EQ(ablated["kinds"].size(), 14);
   const json head = json_of({"heads", trained_run(), "--pairs", "built-in"})["heads"][2];
   EXPECT_EQ(head["accuracy_without"], ablated["accuracy"]);
   for (size_t n = 0; const json& kind : ablated["kinds"]) {
     EXPECT_NEAR(kind["unigram_accuracy"], 0.5, 0.02) << kind;
     EXPECT_EQ(head["kinds"][n++]["accuracy_without"], kind["accuracy"]);
   }
+}
+
+TEST(Why, AHeadsEffectIsWhatAblatingItDoesAndBadWordsAreRefused) {
+  const Words why{"why", trained_run(), "--text", "نامت القطة ", "--word"};
+  const Words asked = why + Words{"الصغيرة", "--instead", "الصغير"};
+  const json found = json_of(asked);
+  const double margin = found["margin"],
+               without = json_of(asked + Words{"--ablate", "1.0"})["margin"];
+  EXPECT_NEAR(
+      margin,
+      std::log(found["probability"].get<double>() / found["instead_probability"].get<double>()),
+      1e-6);
+  EXPECT_NEAR(found["heads"][2]["effect"], margin - without, 1e-4);
+  EXPECT_EQ(found["words"].size(), 2);
+  EXPECT_EQ(found["words"][1]["word"], "القطة");
+  EXPECT_THAT(succeed(asked).out, testing::StartsWith(found["verdict"].get<std::string>()));
+  EXPECT_EQ(json_of(why + Words{"الصغيرة"})["probability"], found["probability"]);
+  EXPECT_EQ(json_of({"why", trained_run(), "--text", "", "--word", "في"})["words"], json::array());
+  EXPECT_THAT(run(why + Words{" "}), fails(2, "begins with a letter"));
+  EXPECT_THAT(run(why + Words{"جميل", "--instead", "جمـيل"}), fails(2, "alike"));
+  EXPECT_THAT(run(why + Words{std::string(40, 'x')}), fails(1, "the limit is 32"));
 }
 
 TEST(Sample, EachPromptOfAFileRepeatsByItsSeed) {

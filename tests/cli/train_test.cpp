@@ -190,7 +190,7 @@ TEST(Train, InitGoesOnFromAModelWithItsTokenizer) {
   EXPECT_THAT(run(tuning + Words{"--width", "64"}), fails(2, "cannot change"));
   succeed(tuning + Words{"--context", "48"});
   EXPECT_LT(metrics_of(folder / "run")[0]["loss"], std::log(400) - 1);
-  EXPECT_THAT(read_file(folder / "run/config.toml"), HasSubstr("learning-rate = 0.02\n"));
+  EXPECT_THAT(read_file(folder / "run/config.toml"), HasSubstr("learning-rate = 0.005\n"));
   EXPECT_EQ(read_file(folder / "run/model/tokenizer.json"),
             read_file(trained_run() / "model/tokenizer.json"));
 
@@ -219,7 +219,9 @@ TEST(Train, ResumesRepeatsAndFineTunes) {
 
 TEST(Train, InitScoresTheNewTextFirstAndLittleTextIsAdvisedToUseIt) {
   const Scratch folder;
-  const Words tuning{"train", stories("egyptian"), "-o", folder / "run", "--init", trained_run(), "--steps", "20", "--val", stories("vocalised"), "--resume"};
+  const Words tuning{"train",  stories("egyptian"),  "-o",      folder / "run",
+                     "--init", trained_run(),        "--steps", "20",
+                     "--val",  stories("vocalised"), "--resume"};
   const Outcome tuned = succeed(tuning);
   const double before = json_of({"eval", trained_run(), stories("vocalised")})["bits_per_byte"];
   EXPECT_THAT(tuned.out, HasSubstr(std::format("against {:.3f} before", before)));

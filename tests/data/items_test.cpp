@@ -21,6 +21,8 @@ TEST(Pairs, ComeFromEitherSetOfFieldsInAnyOrder) {
     EXPECT_EQ(pairs[0].good + '|' + pairs[0].bad + '|' + pairs[0].kind, "هي نامت|هي نام|فعل");
   }
   EXPECT_EQ(read_pairs(scratch.write("c.csv", "sen,wrong_sen\nأ,ب"))[0].kind, "unnamed");
+  const auto marked = read_pairs(scratch.write("d.csv", "sen,wrong_sen,agrees_with\nأ,ب,\nج,د,ج "));
+  EXPECT_EQ(marked.at(0).agrees_with + '|' + marked.at(1).agrees_with, "|ج");
 }
 
 TEST(Pairs, ABadRowIsNamedByItsLineAndAMissingColumnByItsName) {
@@ -43,10 +45,12 @@ TEST(Pairs, ABadRowIsNamedByItsLineAndAMissingColumnByItsName) {
 // So no model that only counts words can beat chance.
 TEST(Pairs, InEachBuiltInKindTheGoodAndTheBadSentencesHoldTheSameWords) {
   const std::vector<MinimalPair> pairs = read_pairs(kBuiltInPairs);
-  EXPECT_EQ(pairs.size(), 1008);
+  EXPECT_EQ(pairs.size(), 1176);
   std::map<std::string, int> surplus;
-  for (const auto& [good, bad, kind] : pairs) {
+  for (const auto& [good, bad, kind, agrees_with] : pairs) {
     EXPECT_NE(good, bad);
+    const size_t change = std::ranges::mismatch(good, bad).in1 - good.begin();
+    EXPECT_LE(good.find(agrees_with), change) << good;
     for (const std::string_view word : absl::StrSplit(good, absl::ByAnyChar(" .")))
       ++surplus[kind + std::string(word)];
     for (const std::string_view word : absl::StrSplit(bad, absl::ByAnyChar(" .")))

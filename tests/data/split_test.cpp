@@ -160,7 +160,7 @@ TEST_F(Preparing, PreviewsExactlyWhatIsLearnt) {
 
 TEST(Vocabulary, GrowsWithTheText) {
   for (const auto& [bytes, pieces] : std::map<int64_t, int>{
-           {100, 2048}, {400'000, 2048}, {2'000'000, 8192}, {8'000'000, 32768}, {1 << 30, 32768}}) {
+           {100, 2048}, {400'000, 2048}, {2'000'000, 8192}, {8'000'000, 32768}, {1 << 30, 65536}}) {
     EXPECT_EQ(planned_vocab_size(bytes), pieces);
   }
 }

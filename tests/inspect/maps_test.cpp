@@ -79,7 +79,8 @@ TEST(MapsPage, IsRefusedPastItsLimitWithALengthThatFits) {
 
 TEST(MapsSvg, EscapesLabelsAndNamesControlCharacters) {
   const std::string svg = maps_svg(even_maps(tokenizer().encode("<&\x01")), {});
-  for (const char* label : {">&#60;s&#62;<", ">&#60;<", ">&#38;<", ">U+0001<"}) {
+  for (const char* label :
+       {">&#60;s&#62;<", ">\u202B&#60;\u202C<", ">\u202B&#38;\u202C<", ">U+0001<"}) {
     EXPECT_THAT(svg, HasSubstr(label));
   }
 }

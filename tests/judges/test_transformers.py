@@ -1,6 +1,9 @@
 """transformers is an independent implementation of the same model."""
 
+import itertools
 import json
+import re
+import unicodedata
 import unittest
 
 import torch
@@ -42,9 +45,36 @@ class Transformers(unittest.TestCase):
             json_of("eval", trained(), SCRATCH / "one.txt")["loss"], model(ids, labels=ids).loss
         )
 
+    def test_hiding_a_word_is_its_attention_mask(self):
+        model, tokenizer = load(trained()), AutoTokenizer.from_pretrained(trained())
+        text, words = "دخلت القطة ڤيلا", ("وسيكتبونها", "في")
+        pieces = tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
+        goes_on = [re.match(r"<0x..>", p) or unicodedata.category(p[0])[0] in "LNM" for p in pieces]
+        boundary = torch.tensor([not one for one in goes_on])
+        ends = [len(tokenizer(" ".join(text.split()[:n])).input_ids) for n in range(4)]
+
+        def log_probability(word, begin=0, end=0):
+            ids = torch.tensor([tokenizer(f"{text} {word}").input_ids])
+            mask = torch.ones_like(ids)
+            mask[0, begin:end] = 0
+            logs = model(ids, attention_mask=mask).logits[0, ends[-1] - 1 :].log_softmax(1)
+            edges = logs[:, boundary].logsumexp(1)
+            return logs.gather(1, ids[0, ends[-1] :, None]).sum() + edges[-1] - edges[0]
+
+        ours = json_of("why", trained(), "--text", text, "--word", words[0], "--instead", words[1])
+        self.assert_close(ours["probability"], log_probability(words[0]).exp())
+        self.assert_close(ours["instead_probability"], log_probability(words[1]).exp())
+        hidden = [
+            log_probability(words[0], *span) - log_probability(words[1], *span)
+            for span in itertools.pairwise(ends)
+        ]
+        for word, margin in zip(ours["words"], hidden, strict=True):
+            self.assertAlmostEqual(word["effect"], ours["margin"] - margin.item(), delta=1e-3)
+
     def test_same_gradients(self):
         # AdamW's first moment, after one step, is a fifth of the gradient. With the text one token
-        # longer than the context, that step's sequence is the text, turned to start somewhere.
+        # longer than the context, that step's sequence is the text, turned to start somewhere,
+        # and perhaps with <s> in place of its first token.
         (SCRATCH / "train.txt").write_text(" ".join(TEXTS[:1] * 3))
         (SCRATCH / "val.txt").write_text(TEXTS[1])
         ids = [
@@ -52,7 +82,8 @@ class Transformers(unittest.TestCase):
             *json_of("tokenize", trained(), "--text", (SCRATCH / "train.txt").read_text())["ids"],
         ]
         model = load(trained())
-        turns = torch.tensor([ids[start:] + ids[:start] for start in range(len(ids))])
+        turns = [ids[start:] + ids[:start] for start in range(len(ids))]
+        turns = torch.tensor(turns + [[1, *turn[1:]] for turn in turns])
         losses = torch.stack([model(turn[None], labels=turn[None]).loss for turn in turns])
         for kernels in ("fused", "reference"):
             flags = f"--steps 1 --batch-size 1 --context {len(ids) - 1} --optimizer adamw --clip 0"

@@ -86,10 +86,10 @@ TEST(Batches, AFullStopWithinAWordEndsNoSentence) {
 TEST(Plan, MoreWorkBuysALargerModel) {
   for (const auto& [work, layers, width, heads] :
        std::vector<std::tuple<double, int, int, int>>{{1e12, 2, 64, 2},
-                                                      {20e12, 2, 128, 2},
-                                                      {60e12, 3, 128, 2},
-                                                      {200e12, 4, 192, 3},
-                                                      {1e15, 4, 256, 4},
+                                                      {20e12, 2, 128, 4},
+                                                      {60e12, 3, 128, 4},
+                                                      {200e12, 4, 192, 6},
+                                                      {1e15, 4, 256, 8},
                                                       {3e15, 6, 384, 6},
                                                       {1e18, 6, 512, 8}}) {
     const Size size = planned_size(work, {.count = 140'000'000, .vocab_size = 32768});

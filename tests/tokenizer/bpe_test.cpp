@@ -17,7 +17,8 @@ TEST(Bpe, JoinsTheCommonestPairFirstAndNeverCrossesScripts) {
 TEST(Bpe, KeepsDigitsApartFromPunctuationAndLetters) {
   const auto tokenizer = Tokenizer::train({"(1948). ٢٠م،"}, 400);
   Strings pieces;
-  for (const TokenId id : tokenizer.encode("(1948). ٢٠م،")) pieces.push_back(tokenizer.piece(id).text);
+  for (const TokenId id : tokenizer.encode("(1948). ٢٠م،"))
+    pieces.push_back(tokenizer.piece(id).text);
   EXPECT_THAT(pieces, testing::ElementsAre(" (", "1948", ").", " ٢٠", "م", "،"));
 }
 
@@ -25,12 +26,11 @@ TEST(Bpe, EncodesRealTextAsTightlyAsSentencepiecesOwnPieces) {
   const std::string text = normalize(read_file(SOURCE_DIR "/data/stories/animals.txt"));
   const std::vector<std::string> lines = absl::StrSplit(text, '\n');
   std::string model;
-  ASSERT_TRUE(
-      sentencepiece::SentencePieceTrainer::Train(
-          "--model_type=bpe --vocab_size=1500 --byte_fallback=true "
-          "--character_coverage=0.9999 --normalization_rule_name=identity --minloglevel=2",
-          lines, &model)
-          .ok());
+  ASSERT_TRUE(sentencepiece::SentencePieceTrainer::Train(
+                  "--model_type=bpe --vocab_size=1500 --byte_fallback=true "
+                  "--character_coverage=0.9999 --normalization_rule_name=identity --minloglevel=2",
+                  lines, &model)
+                  .ok());
   sentencepiece::SentencePieceProcessor theirs;
   ASSERT_TRUE(theirs.LoadFromSerializedProto(model).ok());
   const double ours = Tokenizer::train({text}, 1500).encode(text).size();

@@ -59,14 +59,11 @@ std::string settings_rows(Settings& settings) {
 }  // namespace
 
 std::string RunSummary::json() const {
-  nlohmann::ordered_json fields = {{"steps", steps},
-                    {"tokens", tokens},
-                    {"seconds", seconds},
-                    {"tokens_per_second", tokens_per_second},
-                    {"parameters", parameters},
-                    {"best_step", best_step},
-                    {"val_loss", score.loss},
-                    {"val_bits_per_byte", score.bits_per_byte}};
+  nlohmann::ordered_json fields = {
+      {"steps", steps},           {"tokens", tokens},
+      {"seconds", seconds},       {"tokens_per_second", tokens_per_second},
+      {"parameters", parameters}, {"best_step", best_step},
+      {"val_loss", score.loss},   {"val_bits_per_byte", score.bits_per_byte}};
   if (initial_bits_per_byte) fields["initial_bits_per_byte"] = *initial_bits_per_byte;
   return json_line(fields);
 }
@@ -82,7 +79,8 @@ std::string RunSummary::text(const RunFolder& run) const {
 }
 
 std::string report_page(std::span<const Metrics> metrics, std::string_view config,
-                        const Strings& samples, std::string_view state, std::string_view error) {
+                        const Strings& samples, std::string_view state, std::string_view error,
+                        double final_bits) {
   std::vector<Point> loss, val_loss, val_bits;
   for (const Metrics& one : metrics) {
     loss.emplace_back(one.step, one.loss);
@@ -101,6 +99,7 @@ std::string report_page(std::span<const Metrics> metrics, std::string_view confi
                                               {"epoch", last.epoch},
                                               {"seconds", last.seconds},
                                               {"tokens_per_second", last.tokens_per_second}}},
+                                            {"final_bits", final_bits},  // JSON has null for NaN.
                                             {"config", config},
                                             {"samples", samples},
                                             {"state", state},

@@ -12,8 +12,9 @@ namespace {
 constexpr int64_t kFullValidation = 1 << 20;  // The most tokens in the scores that a run reports.
 
 void write_report(const RunFolder& run, std::span<const Metrics> metrics, const Strings& samples,
-                  std::string_view state, std::string_view error = "") {
-  write_file(run.report(), report_page(metrics, read_file(run.config()), samples, state, error));
+                  std::string_view state, std::string_view error = "", double final_bits = NAN) {
+  write_file(run.report(),
+             report_page(metrics, read_file(run.config()), samples, state, error, final_bits));
 }
 
 Strings report_samples(const Model& model) { return model.samples(3, 80); }
@@ -46,7 +47,8 @@ void announce(const Trainer& trainer, int64_t first_step) {
 // The training loop's callbacks, which keep the run's folder and the progress bar current.
 class Recorder {
  public:
-  Recorder(RunFolder& run, Settings& settings, const Model& model, std::optional<double> initial_bits)
+  Recorder(RunFolder& run, Settings& settings, const Model& model,
+           std::optional<double> initial_bits)
       : run_(run),
         settings_(settings),
         model_(model),
@@ -181,7 +183,8 @@ int train_from(RunFolder& run, Settings& settings, int64_t step, Ranks ranks) {
   }
   std::optional<double> initial_bits;
   if (step == 0 && !settings.init.empty())
-    initial_bits = validate(*model.gpt, validation, kFullValidation, model.options.backend, ranks).bits_per_byte;
+    initial_bits = validate(*model.gpt, validation, kFullValidation, model.options.backend, ranks)
+                       .bits_per_byte;
   if (!ranks.is_root())
     return train(trainer, tokenizer, training, validation, settings.schedule, progress, {});
 
@@ -231,7 +234,7 @@ RunSummary summarize(RunFolder& run, const Settings& settings) {
       .tokens_per_second = last.tokens_per_second,
       .score = score,
       .initial_bits_per_byte = metrics.empty() ? std::nullopt : metrics[0].initial_bits_per_byte};
-  write_report(run, metrics, report_samples(best), "finished");
+  write_report(run, metrics, report_samples(best), "finished", "", score.bits_per_byte);
   run.write_results(summary.json(), model_card(best, settings, run.data(), summary));
   return summary;
 }

@@ -15,7 +15,7 @@ struct RunRequest {
 struct RunSummary {
   int64_t steps, tokens, parameters, best_step;
   double seconds, tokens_per_second;
-  Validation score;  // Of the best model.
+  Validation score;                             // Of the best model.
   std::optional<double> initial_bits_per_byte;  // Of the model that was fine-tuned.
 
   std::string json() const;
@@ -44,10 +44,11 @@ std::optional<DataFolder> prepared_input(const Settings& settings);
 // Throws UserError if this computer, or this many ranks, cannot take the run's steps.
 void check_resources(const Settings& settings, const Machine& machine, int64_t ranks);
 
-// RUN/report.html. `state` is "training", "stopped", "failed" or "finished".
+// RUN/report.html. `state` is "training", "stopped", "failed" or "finished". A finished run also
+// has the bits per byte that its summary gives.
 std::string report_page(std::span<const Metrics> metrics, std::string_view config,
-                        const Strings& samples, std::string_view state,
-                        std::string_view error = "");
+                        const Strings& samples, std::string_view state, std::string_view error = "",
+                        double final_bits = NAN);
 // README.md for a finished run's model, in the form of a Hugging Face model card. It holds none of
 // the user's paths or text.
 std::string model_card(const Model& model, Settings settings, const DataFolder& data,

@@ -22,7 +22,7 @@ void bind_number(Setting& setting, Number& value, Number least, Number most) {
 const std::map<std::string, Strings>& sources_of_derived() {
   static const std::map<std::string, Strings> sources{{"heads", {"width"}},
                                                       {"feed-forward", {"width"}},
-                                                      {"learning-rate", {"optimizer"}},
+                                                      {"learning-rate", {"optimizer", "init"}},
                                                       {"steps", {"minutes", "max-epochs"}},
                                                       {"weight-decay", {"steps", "minutes"}}};
   return sources;
@@ -128,8 +128,8 @@ std::vector<Setting> all_settings(Settings& s) {
        {"max-epochs", "End a timed run after so many [16; with --init, 4]", s.schedule.max_epochs,
         0, 1e6},
        {"optimizer", "For the blocks' matrices", optimizer.kind},
-       {"learning-rate", "Their peak rate [0.02; with adamw, 0.003]", optimizer.learning_rate, 0,
-        1e30},
+       {"learning-rate", "Their peak rate [0.02; with adamw, 0.003; with --init, a quarter]",
+        optimizer.learning_rate, 0, 1e30},
        {"weight-decay", "How fast matrices shrink [planned]", optimizer.weight_decay, 0, 100},
        {"dropout", "The share of attention weights dropped", s.step.dropout, 0, 0.99},
        {"clip", "The gradient's largest norm; 0 for no limit", s.step.clip, 0, 1e30},

@@ -81,7 +81,8 @@ Settings with_plan(Settings settings, const Choices& choices, double work,
   } else {
     plan("max-epochs", settings.schedule.max_epochs, 4);
   }
-  plan("learning-rate", optimizer.learning_rate, default_learning_rate(optimizer.kind));
+  plan("learning-rate", optimizer.learning_rate,
+       default_learning_rate(optimizer.kind) * (settings.init.empty() ? 1 : kFineTuningRate));
   model.check();
   return settings;
 }

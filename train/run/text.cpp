@@ -1,9 +1,11 @@
 #include "train/run/text.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 
 #include "base/terminal.h"
 #include "data/repeats.h"
+#include "inspect/labels.h"
 
 namespace intibah {
 namespace {
@@ -116,6 +118,23 @@ void warn_if_learnt(const fs::path& base, const DataFolder& data) {
       "{} has learnt {:.0f}% of the validation text already, so the scores will flatter the new "
       "model. Give --val some text that it has not seen.",
       base.string(), 100 * leaks.share_found());
+}
+
+Strings toy_language(const fs::path& model) {
+  constexpr size_t kMostWords = 500;
+  const auto run = RunFolder::with_data_of(model);
+  if (!run || !recorded_settings(run->root()).value_or(Settings()).init.empty()) return {};
+  const Tokenizer tokenizer = Tokenizer::load(run->data().tokenizer());
+  const TokenFile tokens(run->data().train());
+  std::set<std::string> words;
+  std::string word;
+  for (int64_t i = 0; i <= tokens.size(); ++i) {
+    const Piece& piece = tokenizer.piece(i < tokens.size() ? tokens[i] : kStartToken);
+    if (is_word_boundary(piece)) words.emplace(absl::StripAsciiWhitespace(std::exchange(word, {})));
+    if (words.size() > kMostWords) return {};
+    word += piece.text;
+  }
+  return {words.begin(), words.end()};
 }
 
 void EncodedText::add(std::string_view normalized, std::span<const TokenId> its_ids) {

@@ -15,6 +15,10 @@ void check_vocab_size(const Choices& chosen, int64_t actual);
 // Warns if the model to be fine-tuned has learnt the new validation text, as far as its run shows.
 void warn_if_learnt(const fs::path& base, const DataFolder& data);
 
+// Every word of the text that a model's run learnt from scratch, if it has at most a few hundred,
+// as a made-up language does. Otherwise none.
+Strings toy_language(const fs::path& model);
+
 // Normalised documents, each after <s>.
 struct EncodedText {
   TokenIds ids;

@@ -1,0 +1,109 @@
+// Why the model goes on with one word and not another, as inspect/why.cpp has it.
+import { sum } from "./attend.js";
+import { logitOf, predict, runModel } from "./model.js";
+
+/**
+ * @typedef {import("./model.js").TokenStages} Token
+ * @typedef {import("./model.js").Switches} Switches
+ */
+
+/** A word that may come after a text, and perhaps a rival for its place. */
+export class WordChoice {
+  /**
+   * @param {import("./live.js").Machine} machine
+   * @param {Token[]} text As the model read it, with the machine's switches.
+   * @param {number[][]} words The ids of the word, and of any rival.
+   */
+  constructor({ model, tokenizer, switches }, text, words) {
+    this.model = model;
+    this.isBoundary = tokenizer.isBoundary;
+    this.switches = switches;
+    this.text = text;
+    this.ids = text.map(({ id }) => id);
+    this.words = words;
+  }
+
+  /** The chance that a word ends here. @param {number[]} chances */
+  boundaryChance(chances) {
+    return chances.reduce((total, chance, id) => (this.isBoundary[id] ? total + chance : total), 0);
+  }
+
+  /** Of the pieces after the first, and of an ending there. @param {Token[]} text @param {number[]} word @param {Switches} switches */
+  logChanceOfRest(text, word, switches) {
+    const tokens = runModel(this.model, [...this.ids, ...word], switches, text).slice(text.length);
+    const steps = tokens.map((token, at) => {
+      const chances = predict(this.model, token).probabilities;
+      return at + 1 < word.length ? chances[word[at + 1]] : this.boundaryChance(chances);
+    });
+    return sum(steps.map(Math.log));
+  }
+
+  /** @param {number[]} word */
+  logProbability(word, text = this.text, switches = this.switches) {
+    const chances = predict(this.model, text[text.length - 1]).probabilities;
+    const given = this.isBoundary[word[0]] ? this.boundaryChance(chances) : 1;
+    return Math.log(chances[word[0]] / given) + this.logChanceOfRest(text, word, switches);
+  }
+
+  /** log P(word) − log P(rival), or log P(word). `known` is what the switches leave unchanged. */
+  margin(switches = this.switches, known = this.text) {
+    const text = runModel(this.model, this.ids, switches, known);
+    if (this.words.length === 1) return this.logProbability(this.words[0], text, switches);
+    // The first softmax is slow, and its denominator cancels.
+    const [word, rival] = this.words.map(
+      (ids) =>
+        logitOf(this.model, text[text.length - 1], ids[0]) +
+        this.logChanceOfRest(text, ids, switches),
+    );
+    return word - rival;
+  }
+
+  /** When no query may attend to tokens [begin, end). @param {number} begin @param {number} end */
+  marginHiding(begin, end) {
+    const isHidden = (/** @type {number} */ at) => begin <= at && at < end;
+    return this.margin({ ...this.switches, isHidden }, this.text.slice(0, begin));
+  }
+
+  /** @param {number} layer @param {number} head */
+  marginWithout(layer, head) {
+    /** @type {import("./model.js").IsOff} */
+    const isOff = (l, h) => (l === layer && h === head) || this.switches.isOff(l, h);
+    // The head changes no earlier layer. In the last one, it changes no key or value either.
+    const unchanged = this.text.map((token, at, { length }) => {
+      const layers = layer === this.model.layers - 1 && at < length - 1 ? layer + 1 : layer;
+      return { ...token, blocks: token.blocks.slice(0, layers) };
+    });
+    return this.margin({ isOff }, unchanged);
+  }
+}
+
+/** The indices of the one or two effects that stand out in a direction, 1 or −1, if any do. @param {number[]} effects @param {number} direction */
+export function standingOut(effects, direction) {
+  const largest = Math.max(0, ...effects.map((effect) => direction * effect));
+  const leaders = [...effects.keys()].filter((at) => direction * effects[at] > (largest * 2) / 3);
+  return largest >= 0.4 && leaders.length <= 2 ? leaders : [];
+}
+
+const OTHER_GENDER = [
+  ["هو", "هي"],
+  ["الذي", "التي"],
+  ["هذا", "هذه"],
+  ["ذلك", "تلك"],
+].flatMap((pair) => ["", "و", "ف"].map((prefix) => pair.map((word) => prefix + word)));
+
+/** The other gender's form of a word, where a simple rule gives one. @param {string} word @param {import("./tokenizer.js").Tokenizer} tokenizer */
+export function otherGender(word, { ids }) {
+  const listed = OTHER_GENDER.find((pair) => pair.includes(word));
+  if (listed) return listed[1 - listed.indexOf(word)];
+  if (/...ة$/.test(word)) return word.slice(0, -1);
+  // These rules often make no word, so the commonest form that is a whole piece wins.
+  const forms = [
+    word.replace(/^([وفسل]?)([يت])/, (_, prefix, letter) => prefix + (letter === "ي" ? "ت" : "ي")),
+    word.replace(/ت$/, ""),
+    word.replace(/ها?$/, (ending) => (ending === "ه" ? "ها" : "ه")),
+    `${word}ة`,
+    `${word}ت`,
+  ].filter((form) => form !== word && Math.min(form.length, word.length) > 2);
+  const idOf = (/** @type {string} */ form) => ids.get(`▁${form}`) ?? Infinity;
+  return forms.filter((form) => idOf(form) < Infinity).sort((a, b) => idOf(a) - idOf(b))[0] ?? "";
+}
