@@ -19,11 +19,21 @@ const timeOf = (text) =>
   }, text);
 
 await page.goto(pathToFileURL(file).href);
-const times = { open: [await timeOf("")], sentence: [], keystroke: [] };
+const times = { open: [await timeOf("")], sentence: [], keystroke: [], effects: [] };
 for (let first = 0; first < 300; first += 20) {
   const sentence = words.slice(first, first + 20).join(" ");
   times.sentence.push(await timeOf(sentence));
   times.keystroke.push(await timeOf(`${sentence} و`));
+}
+for (let first = 0; first < 300; first += 20) {
+  const start = performance.now();
+  await timeOf(words.slice(first, first + 12).join(" "));
+  await page.evaluate(() => {
+    for (const [name, value] of Object.entries({ ".asked-word": "وهي", ".rival": "وهو" }))
+      Object.assign(document.querySelector(name), { value }).dispatchEvent(new Event("input"));
+  });
+  await page.waitForFunction(() => document.querySelector(".why").ariaBusy === "false");
+  times.effects.push(performance.now() - start);
 }
 await browser.close();
 console.log(JSON.stringify(times));

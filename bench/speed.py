@@ -147,13 +147,16 @@ def live(bench: Bench) -> None:
     call(PROGRAM, "attention", bench.model, "--live", "-o", page)
     script = Path(__file__).with_name("live.js")
     times = call("node", script, shutil.which("chromium"), page, bench.sentences).json
-    table("The live page", "Size", "Opening", "20 new words", "The slowest", "A keystroke")
+    table(
+        "The live page", "Size", "Opening", "20 new words", "The slowest", "A keystroke", "Effects"
+    )
     sentence, keystroke = times["sentence"], times["keystroke"]
     figures = (
         *times["open"],
         statistics.median(sentence),
         max(sentence),
         statistics.median(keystroke),
+        statistics.median(times["effects"]),
     )
     row(f"{page.stat().st_size / 1e6:.1f} MB", *(f"{one:,.0f} ms" for one in figures))
 

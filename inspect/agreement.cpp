@@ -71,20 +71,22 @@ std::vector<AgreementCase> clear_cases(const Model& model, const AgreementReport
   constexpr int kMostTries = 20;      // Of each kind, so that a poor model takes little time.
   const int64_t head =
       report.best ? report.best->layer * model.gpt->config().heads + report.best->head : -1;
-  std::vector<AgreementCase> clear;
+  std::multimap<double, AgreementCase, std::greater<>> by_effect;
   std::map<std::string, int> tries;
   for (const AgreementCase& one : report.cases) {
     if ((head >= 0 && !one.head_looks[head]) || tries[one.kind]++ >= kMostTries) continue;
     const WordChoice choice(model, one.text, one.word, one.rival);
     const double margin = choice.margin(model.options);
-    if (margin < kClearMargin) continue;
+    if (margin < kClearMargin || choice.last_word_margin() > margin / 2) continue;
     std::vector<double> effects;
     for (const Word& word : choice.earlier_words())
       effects.push_back(margin - choice.margin_hiding(word.begin, word.end));
     if (standing_out(effects, 1) != std::vector<size_t>{one.noun - 1UL}) continue;
-    clear.push_back(one);
+    by_effect.emplace(effects[one.noun - 1], one);
     tries[one.kind] = kMostTries;
   }
+  std::vector<AgreementCase> clear;
+  for (const auto& [effect, one] : by_effect) clear.push_back(one);
   return clear;
 }
 

@@ -25,7 +25,8 @@ struct AgreementReport {
 // Throws UserError if a pair marks a word that its good sentence lacks.
 AgreementReport find_agreement_head(const Model& model, std::span<const MinimalPair> pairs);
 
-// A case of each kind that the model gets right, and in which hiding the noun matters most.
+// At most one case of each kind that the model gets right because it attends to the noun. The
+// clearest comes first.
 std::vector<AgreementCase> clear_cases(const Model& model, const AgreementReport& report);
 
 }  // namespace intibah

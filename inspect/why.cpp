@@ -91,7 +91,7 @@ Explanation explain_choice(const WordChoice& choice, const std::function<void(do
   const std::vector<Word>& words = choice.earlier_words();
   const int64_t heads = model.gpt->config().heads, all_heads = model.gpt->config().layers * heads;
   Explanation result{choice.log_probabilities(model.options), choice.margin(model.options),
-                     choice.margin_hiding(1, words.empty() ? 1 : words.back().begin)};
+                     choice.last_word_margin()};
   const auto record = [&](std::vector<double>& effects, double margin_without) {
     effects.push_back(result.margin - margin_without);
     progress(1.0 * (result.word_effects.size() + result.head_effects.size()) /

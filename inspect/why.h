@@ -20,6 +20,11 @@ class WordChoice {
   double margin(const ForwardOptions& options) const;
   // The margin when no query may attend to tokens [begin, end) of the text.
   double margin_hiding(size_t begin, size_t end) const;
+  // The margin with every word but the last hidden. The last needs no attention to reach the
+  // prediction, so hiding it understates its part.
+  double last_word_margin() const {
+    return margin_hiding(1, earlier_words_.empty() ? 1 : earlier_words_.back().begin);
+  }
 
   const Model& model() const { return model_; }
   const Strings& names() const { return names_; }  // Of the word and any rival, normalised.
@@ -39,10 +44,7 @@ class WordChoice {
 // An effect is how far the margin falls, in nats, when a word is hidden or a head is switched off.
 struct Explanation {
   std::vector<double> log_probabilities;
-  double margin;
-  // With every word but the last hidden. The last needs no attention to reach the prediction, so
-  // hiding it understates its part.
-  double last_word_margin;
+  double margin, last_word_margin;
   std::vector<double> word_effects;
   std::vector<double> head_effects;  // Layer by layer.
 };

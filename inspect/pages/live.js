@@ -234,7 +234,7 @@ function openFirstText({ text, examples }, first) {
   first.restore();
 
   byId("examples").hidden = examples.length === 0;
-  for (const example of examples.slice(0, 5)) {
+  for (const example of examples.slice(0, 4)) {
     const button = html("button", { type: "button" }, token(`${example.text} ${example.word}`));
     button.onclick = () => {
       open(example);

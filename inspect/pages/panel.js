@@ -71,7 +71,9 @@ export class Panel {
     const units = all.slice(state.hideFirst && all.length > 1 ? 1 : 0);
     const chosen = unitAt(units, clamp(this.query, 0, reading.tokens.length - 1));
     const weights = weightsBetween(reading, units);
-    const strongest = units[weights[chosen].indexOf(Math.max(...weights[chosen]))] ?? units[0];
+    // Heads park much weight on the first token, which tells nothing.
+    const telling = weights[chosen].map((weight, at) => (units[at].begin > 0 ? weight : 0));
+    const strongest = units[telling.indexOf(Math.max(...telling))] ?? units[0];
     // A word's predictions and steps are those of its last piece, the one that has read all of it.
     const query = units[chosen].end - 1;
     const key = this.key < 0 ? strongest.end - 1 : Math.min(this.key, reading.tokens.length - 1);

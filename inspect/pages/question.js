@@ -277,7 +277,10 @@ function reasons(words, lastDecides, heads) {
     ...listed(
       words,
       lastDecides
-        ? say("تكفي لذلك الكلمة الأخيرة وحدها: ", "The last word is enough by itself: ")
+        ? say(
+            "تكفي لذلك الكلمة الأخيرة وحدها، وهي تصل دون انتباه: ",
+            "The last word, which needs no attention, is enough by itself: ",
+          )
         : say("أكثر الكلمات أثرًا: ", "Of the words, most depends on "),
       say("لا تبرز كلمة على غيرها. ", "No word stands out. "),
     ),

@@ -81,6 +81,10 @@ export async function open(file, options = {}) {
   return page;
 }
 
+/** Opens a link to the same page in the same tab. */
+export const follow = (page, url) =>
+  Promise.all([page.waitForEvent("load"), page.evaluate((url) => location.assign(url), url)]);
+
 export const parseNumber = (text) => Number(text.replace("−", "-").replace("∞", "Infinity"));
 
 export const numbersIn = async (locator) => (await locator.allTextContents()).map(parseNumber);

@@ -80,7 +80,7 @@ test("hiding the start token rescales the rest, and says so", async () => {
   await page.check("#hide-first");
   assertClose(await cellsOf(page), triangle(expected), 2);
   assert(await page.isVisible(".hidden-note"));
-  assert.equal(await page.textContent(".hidden-share"), `${Math.round(100 * weights[1][0])}%`);
+  assertClose([parseFloat(await page.textContent(".hidden-share"))], [100 * weights[1][0]], 0);
 });
 
 for (const attention of ["full", "window", "linear"]) {
@@ -121,7 +121,28 @@ test("the slider moves between checkpoints", async () => {
   assertClose(await numbersIn(page.locator("td.weights")), late.at(-1), 4);
   await page.fill("#snapshot", "0");
   assertClose(await numbersIn(page.locator("td.weights")), early.at(-1), 4);
+  await page.press(".sentence", "ArrowRight");
+  await page.reload();
   assert.equal(await page.textContent("#step"), "2");
+  assertClose(await numbersIn(page.locator("td.weights")), early.at(-2), 4);
+});
+
+test("heads are ranked by the weight from the chosen query to the chosen key", async () => {
+  const { weights } = readMaps([run], TEXT);
+  const links = weights.flatMap((heads, layer) =>
+    heads.map((rows, head) => [`${layer}.${head}`, rows.at(-1)[2]]),
+  );
+  const expected = links
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, 6)
+    .map(([name]) => name);
+  const page = await inspect(TEXT);
+  const ranked = () => page.locator(".ranking .chip > :first-child").allTextContents();
+  await page.selectOption(".key-picker", "2");
+  assert.deepEqual(await ranked(), expected);
+  await page.locator(".ranking button").nth(1).click();
+  assert.deepEqual(await ranked(), expected);
+  assertClose(await numbersIn(page.locator(".cell .number")), [links[1][1]], 6);
 });
 
 test("generated tokens are in the sentence, underlined", async () => {
@@ -147,7 +168,8 @@ test("the keyboard reaches the sentence, the predictions and the heat map", asyn
     predictions[2].map(({ probability }) => 100 * probability),
     0,
   );
-  await keys("Tab", "Tab", "ArrowDown");
+  await page.focus(".ranking li:last-child button");
+  await keys("Tab", "ArrowDown");
   await keys(...weights[0][0].map(() => "ArrowRight"), "ArrowLeft");
   assertClose(await numbersIn(page.locator(".cell .number")), [weights[1][0][3][1]], 6);
 });
@@ -158,9 +180,9 @@ for (const text of ["كَتَبَ الطَّالِبُ الدَّرْسَ", "ا�
     const runs = await page.$eval(".sentence", ({ childNodes }) =>
       [...childNodes].map((node) => node.data).filter(Boolean),
     );
-    assert.deepEqual(runs, [text.normalize("NFC")]);
+    assert.deepEqual(runs, [` ${text.normalize("NFC")}`]);
     await page.check("#unit-words");
-    for (const word of runs[0].split(" ")) {
+    for (const word of runs[0].trim().split(" ")) {
       await page.mouse.click(...(await centreOf(page, word)));
       assert.equal(await queryOf(page), word);
     }
@@ -171,7 +193,7 @@ for (const text of [HOSTILE, "\u0670", "\n\n  أ\t\n", " "]) {
   test(`${JSON.stringify(text)} stays text, and every token can be chosen`, async () => {
     const { ids } = readMaps([run], text);
     const page = await inspect(text);
-    assert.equal(await page.textContent(".sentence"), text);
+    assert.equal(await page.textContent(".sentence"), text.replace(/[^\n]+/g, " $&"));
     await page.press(".sentence", "Home");
     for (let at = 0; at < ids.length; at++) {
       assert.match(await queryOf(page), /\S/);
@@ -202,7 +224,10 @@ test("the SVG figure holds the weights, with its labels as text inside the frame
   const cells = triangle(weights[1][0]);
   assertClose((await numbersIn(page.locator("g > rect + text"))).slice(0, cells.length), cells, 2);
   const labels = await page.locator(".query").allTextContents();
-  assert.equal(labels.join("").replace(/[\u200d␣]/g, ""), "<s>" + text.replaceAll(" ", ""));
+  assert.equal(
+    labels.join("").replace(/[\u200d\u202b\u202c␣]/g, ""),
+    "<s>" + text.replaceAll(" ", ""),
+  );
   const frame = await page.locator("svg > rect").boundingBox();
   const firstCell = await page.locator("g > rect").first().boundingBox();
   for (const label of await page.locator("text").all()) {

@@ -97,6 +97,23 @@ test("with a long text the readouts stay in sight, and one Tab passes the steps"
   assert.equal(await page.evaluate(() => document.activeElement.localName), "summary");
 });
 
+test("four short lines are all in sight", async () => {
+  const page = await inspect("نام\nقام\nعاد\nسار");
+  assert(await page.$eval(".sentence-scroller", (box) => box.scrollHeight <= box.clientHeight + 1));
+});
+
+test("the steps keep the query's row and the weights in sight, and paper gets every row", async () => {
+  const page = await inspect(LONG, PHONE);
+  await page.check("#view-steps");
+  const [frame] = await boxesOf(page, ".step-scroller");
+  for (const box of await boxesOf(page, ":is(.own, .strongest-key) .weights"))
+    assert(box.bottom <= frame.bottom + 1 && box.left >= frame.left - 1);
+  await page.locator(".step-scroller").scrollIntoViewIfNeeded();
+  await assertOnScreen(page, "#heads");
+  await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
+  assert(await page.$eval(".step-scroller", (box) => box.scrollHeight <= box.clientHeight + 1));
+});
+
 test("on paper the highlights lie on their words, whatever the window's width was", async () => {
   const page = await inspect(LONG);
   await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
@@ -131,6 +148,7 @@ test("choices survive a reload, and Reset undoes all but the language", async ()
   await page.click("#language");
   await page.reload();
   assert.deepEqual(await chosen(), choices);
+  assert.equal(await style("body", "colorScheme"), dark ? "light" : "dark");
   assert(await page.isVisible(".pieces-note"), "it says why steps and words differ");
 
   await Promise.all([page.waitForEvent("load"), page.click("#reset")]);

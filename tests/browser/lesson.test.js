@@ -9,6 +9,7 @@ import {
   numbersIn,
   open,
   scratch,
+  sum,
 } from "./harness.js";
 
 const lesson = scratch("lesson.html");
@@ -97,9 +98,22 @@ test("the whole model finds each animal's sound, and only by attention", async (
     );
   }
   await page.check("#toy-off");
+  assert(await page.isVisible("#toy-off-note"));
+  await page.reload();
   const blind = await stage("probabilities");
   await page.locator("[name=word-0]").first().check();
   assert.deepEqual(await stage("probabilities"), blind);
+});
+
+test("a stage can be checked by hand from its learnt matrix, and none is cut off", async () => {
+  const page = await open(lesson);
+  const stage = (name) => numbersIn(page.locator(`#toy-stages .${name} td`));
+  const [matrix, input] = [await stage("up_proj"), (await stage("input")).slice(-4)];
+  const rows = Array.from({ length: 6 }, (_, row) => matrix.slice(4 * row, 4 * row + 4));
+  const byHand = rows.map((row) => sum(row.map((weight, at) => weight * input[at])));
+  assertClose((await stage("up")).slice(-6), byHand, 1);
+  const isCut = (boxes) => boxes.some((box) => box.scrollWidth > box.clientWidth);
+  assert(!(await page.$$eval("#toy-stages .scroller", isCut)));
 });
 
 test("the lesson fits a phone in both languages", async () => {

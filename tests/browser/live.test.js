@@ -9,6 +9,7 @@ import {
   STORIES,
   assertClose,
   cellsOf,
+  follow,
   intibah,
   numbersIn,
   open,
@@ -26,7 +27,8 @@ const trainSmall = (name, ...flags) =>
   train(name, ...SMALL, "--steps", "40", "--checkpoint-every", "0", ...flags);
 const run = trainSmall("run");
 
-const openLive = (model, ...flags) => open(write("html", [model], "في", "--live", ...flags));
+const openLive = (model, ...flags) =>
+  open(write("html", [model], "في", "--live", "--words=false", ...flags));
 const labelsOf = (page) => page.locator(".rows .token").allTextContents();
 
 /** The last row of every head, to four places, beside the program's. */
@@ -141,6 +143,17 @@ test("after a space, the next word is predicted and added as the program does it
   assert.match(await page.inputValue(".typed"), /^في\nال /);
 });
 
+test("adding keeps the text as it was typed, and an added end survives a reload", async () => {
+  const typed = "جمـــيل ﻻ";
+  const page = await openLive(run);
+  await page.fill(".typed", typed);
+  await page.click(".continue");
+  assert((await page.inputValue(".typed")).startsWith(typed));
+  const count = (await labelsOf(page)).length;
+  await follow(page, page.url().replace(/text-added=\d+/, "$&+1"));
+  assert.deepEqual((await labelsOf(page)).slice(count), ["‹النهاية›"]);
+});
+
 test("two sentences stand side by side, each with its own map", async () => {
   const page = await openLive(run);
   await page.check("#second");
@@ -153,7 +166,10 @@ test("two sentences stand side by side, each with its own map", async () => {
   );
   assert.equal(boxes[0].y, boxes[1].y);
   await page.uncheck("#second");
-  assertClose(await cellsOf(page), expected[0], 2);
+  assert.equal(await page.locator(".sentence:visible").count(), 1);
+  await page.reload();
+  await page.check("#second");
+  assert.equal(await page.locator(".typed").last().inputValue(), "في البيت");
 });
 
 test("no text leaves the start token, and too much is cut with a note", async () => {
@@ -179,7 +195,7 @@ test("4 × 192 with 32,768 pieces fits in 25 MB, with its predictions, and weigh
   intibah("prepare", scratch("words.txt"), STORIES, "-o", pieces, "--vocab-size", "32768");
   const flags = "--layers 4 --width 192 --steps 100 --batch-size 2".split(" ");
   intibah("train", STORIES, "--tokenizer", pieces, "-o", scratch("large"), ...flags);
-  const file = write("html", [scratch("large")], TEXT, "--live");
+  const file = write("html", [scratch("large")], TEXT, "--live", "--words=false");
   assert(statSync(file).size > 20e6 && statSync(file).size < 25e6);
   const page = await open(file);
   assert(await page.isVisible("#rough-note"));

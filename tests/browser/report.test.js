@@ -27,8 +27,16 @@ test("the curves have a point for each measurement, higher where the value is", 
     assert.equal(depths.length, values.length);
     assert.equal(depths.indexOf(Math.min(...depths)), values.indexOf(Math.max(...values)));
   }
-  const [best, steps] = await numbersIn(page.locator("#figures dd"));
-  assertClose([best, steps], [Math.min(...valuesOf("val_bits_per_byte")), 4], 3);
+  assertClose(
+    (await numbersIn(page.locator("#figures dd"))).slice(0, 4),
+    [
+      JSON.parse(read("summary.json")).val_bits_per_byte,
+      metrics.at(-1).loss,
+      metrics.at(-1).val_loss,
+      4,
+    ],
+    3,
+  );
 });
 
 test("the report shows the settings and samples, and fits a phone", async () => {

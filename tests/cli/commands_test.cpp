@@ -42,7 +42,7 @@ TEST(Sample, AfterASpaceStartsAWordAndAfterALineBreakAddsNoSpace) {
   for (int seed = 1; seed <= 5; ++seed) {
     const json spaced = next("قال ال ", seed);
     for (const auto& [name, id] : pieces.items()) {
-      if (id == spaced["ids"][0]) EXPECT_THAT(name, testing::StartsWith("▁"));
+      EXPECT_TRUE(id != spaced["ids"][0] || name.starts_with("▁")) << name;
     }
     EXPECT_THAT(spaced["text"].get<std::string>(), testing::Not(testing::StartsWith(" ")));
   }

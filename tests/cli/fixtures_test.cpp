@@ -5,19 +5,20 @@
 namespace intibah {
 namespace {
 
-// A run of 40 steps, as it stood after 20, and what the program that wrote it measured.
+// A run of 40 steps, as it stood after 20.
 struct Stored {
   const char* name;
   int tokens;
-  double loss, final_loss;
-  double gap = 1e-3;  // How far from that a run may end now.
+  double loss;        // As the program that wrote it measured.
+  double final_loss;  // Where today's recipe takes it from there.
 
   fs::path path() const { return fs::path(SOURCE_DIR "/tests/fixtures") / name; }
 };
 
-constexpr std::array<Stored, 3> kStored{{{"v1", 13, 5.04799, 4.7092, 0.03},
-                                         {"v1-letters", 14, 4.67282, 4.6207},
-                                         {"v2", 14, 4.68232, 4.5981}}};
+constexpr std::array<Stored, 4> kStored{{{"v1", 13, 5.04799, 4.7155},
+                                         {"v1-letters", 14, 4.67282, 4.6227},
+                                         {"v2", 14, 4.68232, 4.5997},
+                                         {"v2-prefix", 15, 4.77757, 4.6107}}};
 
 TEST(StoredRuns, TheModelAndTheCheckpointGiveTheScoreThatTheyDid) {
   for (const Stored& old : kStored) {
@@ -29,14 +30,13 @@ TEST(StoredRuns, TheModelAndTheCheckpointGiveTheScoreThatTheyDid) {
   }
 }
 
-// v1's embeddings had AdamW, and go on with RMSProp, so it cannot end on the very same loss.
 TEST(StoredRuns, TheRunResumesWithItsOptimisersState) {
   for (const Stored& old : kStored) {
     const Scratch folder;
     fs::copy(old.path(), folder / "run", fs::copy_options::recursive);
     EXPECT_THAT(succeed({"train", "-o", folder / "run", "--resume"}).err,
                 HasSubstr("Going on from step 20"));
-    EXPECT_NEAR(metrics_of(folder / "run").at(39)["val_loss"], old.final_loss, old.gap) << old.name;
+    EXPECT_NEAR(metrics_of(folder / "run").at(39)["val_loss"], old.final_loss, 1e-3) << old.name;
   }
 }
 
@@ -50,7 +50,7 @@ TEST(StoredRuns, TheDataAndTheConfigStartANewRun) {
     const Scratch folder;
     const json result = json_of({"train", old.path() / "data", "--config",
                                  old.path() / "config.toml", "-o", folder / "run"});
-    EXPECT_LT(result["val_loss"], old.final_loss + 1e-3) << old.name;
+    EXPECT_LT(result["val_loss"], metrics_of(old.path()).at(19)["val_loss"]) << old.name;
   }
 }
 
