@@ -208,7 +208,7 @@ for (const text of [HOSTILE, "\u0670", "\n\n  أ\t\n", " "]) {
 
 test("a full context at the small preset's shape is under 15 MB and can be read", async () => {
   const model = train("small", ..."--layers 6 --heads 4 --width 256 --context 256".split(" "));
-  const file = write("html", [model], " القطة".repeat(255));
+  const file = write("html", [model], " القطة".repeat(255).trim());
   assert(statSync(file).size < 15e6);
   const page = await open(file);
   await page.check(".enlarge");

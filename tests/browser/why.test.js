@@ -96,7 +96,7 @@ test("with nothing picked it asks about its own next word, unless the text is to
 test("a toy model's page names the words that are outside its language", async () => {
   const lines = Array.from({ length: 400 }, (_, n) => (n % 3 ? "نامت القطة." : "نام الكلب."));
   writeFileSync(scratch("toy.txt"), lines.join("\n\n"));
-  intibah("train", scratch("toy.txt"), "-o", scratch("toy"), "--steps", "2", "--context", "16");
+  intibah("train", scratch("toy.txt"), "-o", scratch("toy"), "--steps", "2", "--keep-duplicates");
   const page = await openLive(scratch("toy"), "نام الكلب.");
   assert(await page.isHidden(".unknown-note"));
   await page.fill(".typed", "نامت الزرافة.");

@@ -133,7 +133,8 @@ TEST_F(Preparing, LearnsNoPieceFromValidationText) {
   for (int i = 0; i < 500; ++i) val += " ظبي";
   settings.val_paths = {scratch.write("val.txt", val)};
   run(lines(20));
-  EXPECT_EQ(Tokenizer::load(folder / "tokenizer").encode("ظ").size(), 2U);  // Its two bytes.
+  EXPECT_EQ(Tokenizer::load(folder / "tokenizer").encode("ظ").size(),
+            3U);  // A space, and two bytes.
 }
 
 TEST_F(Preparing, UsesAGivenTokenizerWithItsNormaliser) {

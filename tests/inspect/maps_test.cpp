@@ -37,12 +37,12 @@ TEST(MapsJson, HoldsTheLastSnapshotAsSquareMatrices) {
       torch::tensor(std::vector<float>{1, 0, 0, 0.1, 0.9, 0, 0.2, 0.3, 0.5}).view({3, 3});
   const json data = json::parse(maps_json(maps, tokenizer()));
   EXPECT_EQ(data["ids"], json(maps.ids));
-  EXPECT_EQ(data["pieces"], json({"<s>", "نامت", "▁القطة"}));
+  EXPECT_EQ(data["pieces"], json({"<s>", "▁نامت", "▁القطة"}));
   EXPECT_EQ(data["text"], "نامت القطة");
   EXPECT_EQ(data["words"], json::parse("[[0, 1], [1, 2], [2, 3]]"));
   EXPECT_EQ(data["weights"][1][2], json::parse("[[1, 0, 0], [0.1, 0.9, 0], [0.2, 0.3, 0.5]]"));
   EXPECT_EQ(data["v"][0][0], json::parse("[[1, 1], [1, 1], [1, 1]]"));
-  EXPECT_EQ(data["predictions"][2][0]["piece"], "نامت");
+  EXPECT_EQ(data["predictions"][2][0]["piece"], "▁نامت");
 }
 
 TEST(MapsJson, HasNoJoinersAndSurvivesHalfALetter) {
@@ -62,7 +62,9 @@ TEST(MapsPage, OpensOnTheViewThatWasAskedFor) {
 TEST(Predictions, AreMarkedWhereTheyGoOnWithTheWord) {
   const TokenId slept = tokenizer().encode("نامت").at(0);
   EXPECT_EQ(label_after(TokenIds{kStartToken}, slept, tokenizer()), "نامت");
-  EXPECT_EQ(label_after(TokenIds{kStartToken, slept}, slept, tokenizer()), "…\u200Dنامت");
+  const TokenId ending = tokenizer().encode("ة").back();
+  EXPECT_EQ(label_after(TokenIds{kStartToken, slept}, ending, tokenizer()), "…\u200Dة");
+  EXPECT_EQ(label_after(TokenIds{kStartToken, slept}, kStartToken, tokenizer()), "<end>");
 }
 
 TEST(MapsPage, HoldsAFullContextOfTheSmallPresetInUnder15Megabytes) {
@@ -104,12 +106,12 @@ TEST(MapsTerminal, IsInLogicalOrderAndLeavesMaskedCellsBlank) {
 
 TEST(MapsTerminal, SumsOverAWordAsAKeyAndAveragesOverItAsAQuery) {
   const TokenId slept = tokenizer().encode("نامت").at(0);
-  Maps maps = even_maps({slept, slept});
+  Maps maps = even_maps({slept, tokenizer().encode("م").back()});
   maps.snapshots[0].weights[0][0] =
       torch::tensor(std::vector<float>{1, 0, 0, 0.1, 0.9, 0, 0.3, 0.2, 0.5}).view({3, 3});
   EXPECT_THAT(maps_terminal(maps, {.words = true}, false),
               testing::EndsWith("q0   100       <s>\n"
-                                "q1    20  80   نامتنامت\n"));
+                                "q1    20  80   نامتم\n"));
 }
 
 TEST(MapsTerminal, SendsEscapesOnlyForColour) {

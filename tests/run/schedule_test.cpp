@@ -28,14 +28,13 @@ struct NumberedText {
     text.pop_back();
   }
 
-  // Sequences [first, end), at a context of 16.
-  Tensor sequences(uint64_t seed, int64_t first, int64_t end) {
+  Tensor sequences(uint64_t seed, int64_t first, int64_t end, int64_t context = 16) {
     tokenizer = Tokenizer::train({text}, 2000);
     const Scratch folder;
     TokenWriter writer(folder / "tokens", 2000, 0);
     writer.append(tokenizer->encode(text), 1);
     writer.commit();
-    return training_sequences(TokenFile(folder / "tokens"), *tokenizer, 16, seed, first, end);
+    return training_sequences(TokenFile(folder / "tokens"), *tokenizer, context, seed, first, end);
   }
 
   // The number that each token is, or 0.
@@ -68,13 +67,14 @@ TEST(Batches, WithNoSentencesAnEpochPredictsEveryTokenOnceAndTheNextHasAnotherOr
 TEST(Batches, SequencesStartAtASentenceOrALineAndStillCoverTheTextEvenly) {
   for (const char* end : {". ", "؟ ", "!\n", "\n", "\n\n"}) {
     NumberedText text([&](int number) { return number % 6 == 3 ? end : " "; });
-    const Tensor ids = text.sequences(1, 0, 8000), numbers = text.numbers(ids.slice(1, 1));
+    const Tensor ids = text.sequences(1, 0, 8000, 64), numbers = text.numbers(ids.slice(1, 1));
     const Tensor moved = ids.select(1, 0) == kStartToken;
     EXPECT_GT(moved.sum().item<int>(), 6500) << end;
     EXPECT_TRUE((numbers.select(1, 0).masked_select(moved) % 6 == 4).all().item<bool>()) << end;
     EXPECT_FALSE((ids.slice(1, 1) == kStartToken).any().item<bool>()) << "no target changes";
     const Tensor counts = numbers.flatten().bincount().slice(0, 1000).to(torch::kDouble);
-    EXPECT_LT((counts / counts.mean() - 1).abs().max().item<double>(), 0.35) << end;
+    // A token's share varies by up to its sentence's length over the context, and by chance.
+    EXPECT_LT((counts / counts.mean() - 1).abs().max().item<double>(), 0.25) << end;
   }
 }
 
