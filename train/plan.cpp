@@ -6,16 +6,17 @@
 namespace intibah {
 namespace {
 
-// Each size, after the least work that earns it. The first three won trials on Arabic books and
-// Wikipedia, in which narrow models that take many steps did best. In the others, the blocks'
-// weights grow about as the square root of the work, as in Hoffmann et al., 2022.
-constexpr std::array<std::pair<double, Size>, 7> kSizes{{{0, {2, 64, 128, 16}},
+// Each size, after the least work that earns it. The first four were measured on Arabic books and
+// Wikipedia, where about 20 tokens for each weight of the blocks did best, as in Hoffmann et al.,
+// 2022. The others are extrapolated by that rule.
+constexpr std::array<std::pair<double, Size>, 8> kSizes{{{0, {2, 64, 128, 16}},
                                                          {18e12, {2, 128, 128, 16}},
                                                          {45e12, {3, 128, 128, 16}},
                                                          {150e12, {4, 192, 256, 16}},
-                                                         {500e12, {4, 256, 256, 16}},
-                                                         {2e15, {6, 384, 512, 32}},
-                                                         {8e15, {6, 512, 512, 64}}}};
+                                                         {700e12, {4, 256, 256, 16}},
+                                                         {4e15, {6, 384, 512, 32}},
+                                                         {30e15, {8, 512, 512, 64}},
+                                                         {250e15, {12, 768, 1024, 128}}}};
 
 // A length in steps counts as this much work a step, which is about what 3 × 128 takes.
 constexpr double kUsualStepWork = 10e9;
@@ -32,13 +33,15 @@ double affordable_epochs(double work, int64_t tokens, ModelConfig model, int64_t
   return work / (model.work_per_token() * tokens);
 }
 
-// Floating-point operations a second in one large matmul.
-double matmul_speed(torch::Device device, Backend backend) {
+// Floating-point operations a second in one large matmul, at its best over some `seconds`. A busy
+// moment must not choose a smaller model.
+double matmul_speed(torch::Device device, Backend backend, double seconds) {
   const torch::NoGradGuard no_autograd;
   const int64_t rows = device.is_cpu() ? 512 * at::get_num_threads() : 32768, width = 512;
   const Tensor x = torch::ones({rows, width}, device), matrix = torch::ones({width, width}, device);
   double shortest = INFINITY;
-  for (int trial = 0; trial < 20; ++trial) {
+  const Stopwatch all;
+  for (int trial = 0; trial < 20 || all.seconds() < seconds; ++trial) {
     const Stopwatch watch;
     linear(x, {matrix}, backend)[0][0].item<float>();  // Reading it waits for a GPU.
     shortest = std::min(shortest, watch.seconds());
@@ -54,8 +57,10 @@ double affordable_work(const Schedule& schedule, const Machine& machine, int64_t
   // bfloat16. The GPU's 20% is a guess.
   const auto [device, backend] = machine;
   const double gain = backend.precision == Precision::bfloat16 ? 1.4 : 1;
-  const double speed = device.is_cpu() ? 0.7 * gain * matmul_speed(device, backend.in_float32())
-                                       : 0.2 * matmul_speed(device, backend);
+  const double seconds = std::min(1.0, schedule.minutes / 4);
+  const double speed = device.is_cpu()
+                           ? 0.7 * gain * matmul_speed(device, backend.in_float32(), seconds)
+                           : 0.2 * matmul_speed(device, backend, seconds);
   return ranks * speed * 60 * schedule.minutes;
 }
 

@@ -90,8 +90,9 @@ TEST(Plan, MoreWorkBuysALargerModel) {
                                                       {60e12, 3, 128, 4},
                                                       {200e12, 4, 192, 6},
                                                       {1e15, 4, 256, 8},
-                                                      {3e15, 6, 384, 6},
-                                                      {1e18, 6, 512, 8}}) {
+                                                      {1e16, 6, 384, 6},
+                                                      {1e17, 8, 512, 8},
+                                                      {1e18, 12, 768, 12}}) {
     const Size size = planned_size(work, {.count = 140'000'000, .vocab_size = 32768});
     EXPECT_EQ(std::tuple(size.layers, size.width, planned_heads(size.width)),
               std::tuple(layers, width, heads));
