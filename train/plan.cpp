@@ -6,17 +6,17 @@
 namespace intibah {
 namespace {
 
-// Each size, after the least work that earns it. The first four were measured on Arabic books and
-// Wikipedia, where about 20 tokens for each weight of the blocks did best, as in Hoffmann et al.,
-// 2022. The others are extrapolated by that rule.
+// Each size, after the least work that earns it. The first four were tried on Arabic books and
+// Wikipedia, where narrow models that take many steps did best. The others are extrapolated: the
+// blocks' weights grow about as the square root of the work, as in Hoffmann et al., 2022.
 constexpr std::array<std::pair<double, Size>, 8> kSizes{{{0, {2, 64, 128, 16}},
                                                          {18e12, {2, 128, 128, 16}},
                                                          {45e12, {3, 128, 128, 16}},
-                                                         {150e12, {4, 192, 256, 16}},
-                                                         {700e12, {4, 256, 256, 16}},
-                                                         {4e15, {6, 384, 512, 32}},
-                                                         {30e15, {8, 512, 512, 64}},
-                                                         {250e15, {12, 768, 1024, 128}}}};
+                                                         {250e12, {4, 192, 256, 16}},
+                                                         {1.2e15, {4, 256, 256, 16}},
+                                                         {7e15, {6, 384, 512, 32}},
+                                                         {50e15, {8, 512, 512, 64}},
+                                                         {400e15, {12, 768, 1024, 128}}}};
 
 // A length in steps counts as this much work a step, which is about what 3 × 128 takes.
 constexpr double kUsualStepWork = 10e9;

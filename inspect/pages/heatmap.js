@@ -127,8 +127,9 @@ function layOutCells({ find }, { units, weights, chosen }, enlarged) {
   const labelled = enlarged || fitting >= 11;
   const cell = labelled ? Math.max(fitting, enlarged ? 36 : 0) : (room - 8) / units.length;
   find("enlarge-label").hidden = fitting >= 30 && !enlarged;
+  const slant = cell < 36 ? 90 : 45; // Slanted labels need more room.
   find("heatmap").style.cssText =
-    `--cell: ${cell}px; --count: ${units.length}; --chosen: ${chosen}`;
+    `--cell: ${cell}px; --count: ${units.length}; --chosen: ${chosen}; --slant: ${slant}deg`;
   find("heatmap").classList.toggle("labelled", labelled);
   for (const side of ["rows", "columns"]) {
     find(side).replaceChildren(

@@ -34,19 +34,22 @@ export function setUpWalkthrough() {
   }
 }
 
-/** Shows each stage's learnt numbers. A row of a matrix makes one number of its result. */
 function drawLearnt() {
   for (const [part, names] of Object.entries(LEARNT)) {
     const [summary, holder] = byId(`toy-${part}`).nextElementSibling?.children ?? [];
-    summary.textContent = say(
-      "الأعداد المتعلَّمة: كل صف من مصفوفة يُضرب في المتّجه فيعطي عددًا واحدًا",
-      "The learnt numbers: each row of a matrix, times the vector, gives one number",
-    );
+    summary.textContent = say("الأعداد المتعلَّمة في هذه المرحلة", "This stage's learnt numbers");
     const figures = names.map((name) => {
       const key = Object.keys(toyModel.weights).find((one) => `.${one}`.endsWith(`.${name}`));
       const matrix = toyModel.weights[key ?? name].map((row) => [...row]);
       const rows = matrix.map((_, at) => (name === "lm_head" ? wordOf(at) : String(at + 1)));
-      return figure(`learnt ${name}`, name, matrix, { rows, digits: 2 });
+      const note =
+        matrix.length > 1
+          ? say(
+              "كل صف يُضرب في المتّجه فيعطي عددًا واحدًا.",
+              "Each row, times the vector, gives one number.",
+            )
+          : say("معامل لكل عمود، بعد التسوية.", "A gain for each column, after normalising.");
+      return figure(`learnt ${name}`, name, matrix, { rows, note, digits: 2 });
     });
     holder.replaceChildren(...figures);
   }
