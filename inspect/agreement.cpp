@@ -82,7 +82,8 @@ std::vector<AgreementCase> clear_cases(const Model& model, const AgreementReport
     for (const Word& word : choice.earlier_words())
       effects.push_back(margin - choice.margin_hiding(word.begin, word.end));
     if (standing_out(effects, 1) != std::vector<size_t>{one.noun - 1UL}) continue;
-    by_effect.emplace(effects[one.noun - 1], one);
+    // What هو or هي refers to is the question that a class comes with, so it goes first.
+    by_effect.emplace(one.kind == "free_pronoun" ? INFINITY : effects[one.noun - 1], one);
     tries[one.kind] = kMostTries;
   }
   std::vector<AgreementCase> clear;

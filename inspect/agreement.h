@@ -25,8 +25,8 @@ struct AgreementReport {
 // Throws UserError if a pair marks a word that its good sentence lacks.
 AgreementReport find_agreement_head(const Model& model, std::span<const MinimalPair> pairs);
 
-// At most one case of each kind that the model gets right because it attends to the noun. The
-// clearest comes first.
+// At most one case of each kind that the model gets right because it attends to the noun. A free
+// pronoun comes first, and then the clearest.
 std::vector<AgreementCase> clear_cases(const Model& model, const AgreementReport& report);
 
 }  // namespace intibah

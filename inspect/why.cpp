@@ -55,7 +55,7 @@ double WordChoice::log_probability(const TokenIds& word, ForwardOptions options)
   TokenIds ids = text_;
   ids.insert(ids.end(), word.begin(), word.end());
   if (options.hidden_keys.defined())
-    options.hidden_keys = options.hidden_keys.slice(0, 0, std::ssize(ids));
+    options.hidden_keys = options.hidden_keys.slice(0, 0, ids.size()).slice(1, 0, ids.size());
   const Tensor states = gpt.hidden_states(as_batch(ids, gpt), gpt.embeddings().input, options)[0];
   const Tensor next =  // [pieces + 1, V]
       linear(states.slice(0, std::ssize(text_) - 1), {gpt.embeddings().output}, options.backend)
@@ -81,8 +81,8 @@ double WordChoice::margin(const ForwardOptions& options) const {
 
 double WordChoice::margin_hiding(size_t begin, size_t end) const {
   ForwardOptions options = model_.options;
-  options.hidden_keys = torch::zeros(kLongestQuestion, boundaries_.options());
-  options.hidden_keys.slice(0, begin, end).fill_(true);
+  options.hidden_keys = torch::zeros({kLongestQuestion, kLongestQuestion}, boundaries_.options());
+  options.hidden_keys.slice(0, last_word_begin()).slice(1, begin, end).fill_(true);
   return margin(options);
 }
 

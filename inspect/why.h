@@ -18,19 +18,21 @@ class WordChoice {
   std::vector<double> log_probabilities(const ForwardOptions& options) const;
   // log P(word) − log P(rival), or log P(word) with no rival.
   double margin(const ForwardOptions& options) const;
-  // The margin when no query may attend to tokens [begin, end) of the text.
+  // The margin when the text's last word, and what follows it, may not attend to tokens [begin,
+  // end). Hiding them from every word named a form's noun less often.
   double margin_hiding(size_t begin, size_t end) const;
   // The margin with every word but the last hidden. The last needs no attention to reach the
   // prediction, so hiding it understates its part.
-  double last_word_margin() const {
-    return margin_hiding(1, earlier_words_.empty() ? 1 : earlier_words_.back().begin);
-  }
+  double last_word_margin() const { return margin_hiding(1, last_word_begin()); }
 
   const Model& model() const { return model_; }
   const Strings& names() const { return names_; }  // Of the word and any rival, normalised.
   const std::vector<Word>& earlier_words() const { return earlier_words_; }  // Without <s>.
 
  private:
+  size_t last_word_begin() const {
+    return earlier_words_.empty() ? 1 : earlier_words_.back().begin;
+  }
   double log_probability(const TokenIds& word, ForwardOptions options) const;
 
   const Model& model_;

@@ -9,7 +9,7 @@ struct AttentionRule {
   bool scale = true;
   int64_t window = INT32_MAX;  // How many keys a query sees, itself included.
   Tensor dropout_factors;      // [T, S], each 0 or 1 / (1 - rate). Undefined for no dropout.
-  Tensor hidden_keys;          // [S], true for the keys that no query sees. Undefined for none.
+  Tensor hidden_keys;          // [T, S], true where a query may not see a key. Undefined for none.
 };
 
 // softmax(Q Kᵀ / √D) V

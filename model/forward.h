@@ -17,7 +17,7 @@ struct Backend {
   Kernels kernels = Kernels::reference;
   Precision precision = Precision::float32;
 
-  // Only training rounds to bfloat16. Scores and samples are always taken in float32.
+  // Only training rounds to 16 bits. Scores and samples are always taken in float32.
   Backend in_float32() const { return {kernels}; }
   // What tensor code casts a matmul's inputs to, if they are like x.
   torch::ScalarType matmul_type(const Tensor& x) const {
@@ -77,7 +77,7 @@ struct ForwardOptions {
   KvCache* cache = nullptr;  // Read and extended. For one sequence, without gradients.
   std::vector<AttentionStages>* trace = nullptr;  // Receives each layer's stages, as [B, H, ...].
   std::vector<HeadId> ablated;                    // These heads' outputs become zero.
-  Tensor hidden_keys;  // [S], true for the tokens that no query may attend to. Usually undefined.
+  Tensor hidden_keys;  // [T, S], true where a query may not see a key. Usually undefined.
 
   int64_t past() const { return cache != nullptr ? cache->length : 0; }
 };

@@ -1,7 +1,11 @@
 // Attention for one query, stage by stage. The page's model, the steps and the lesson all use this.
 
 /** @param {number[]} values */
-export const sum = (values) => values.reduce((total, value) => total + value, 0);
+export function sum(values) {
+  let total = 0;
+  for (let at = 0; at < values.length; at++) total += values[at];
+  return total;
+}
 
 /** @param {number[]} a @param {number[]} b */
 function dot(a, b) {
@@ -18,8 +22,11 @@ function sharesOf(values) {
 
 /** Taking off the highest score changes no share, and keeps exp() finite. @param {number[]} scores */
 export function softmax(scores) {
-  const highest = scores.reduce((a, b) => Math.max(a, b));
-  return sharesOf(scores.map((score) => Math.exp(score - highest)));
+  const powers = [...scores];
+  let highest = -Infinity;
+  for (let at = 0; at < scores.length; at++) if (scores[at] > highest) highest = scores[at];
+  for (let at = 0; at < scores.length; at++) powers[at] = Math.exp(scores[at] - highest);
+  return sharesOf(powers);
 }
 
 /** Linear attention's φ(x) = elu(x) + 1. @param {number[]} vector */

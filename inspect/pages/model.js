@@ -1,21 +1,22 @@
 // The whole model, as model/gpt.cpp has it, for one token at a time. A token needs only the keys
 // and values of those before it, so a text is read once, however it goes on.
 import { attend, softmax, sum } from "./attend.js";
-import { unpack, upTo } from "./shell.js";
+import { upTo } from "./shell.js";
+import { unpackMatrices } from "./weights.js";
 
 /**
  * @typedef {number[]} Vector
- * @typedef {Float32Array[]} Rows
- * @typedef {{bits: number, scales: string, numbers: string}} PackedMatrix
+ * @typedef {import("./weights.js").Matrix} Matrix
+ * @typedef {import("./weights.js").PackedMatrix} PackedMatrix
  * @typedef {{
  *   layers: number, heads: number, head_size: number, context: number, window: number,
  *   positions: string, attention: string
  * }} Shape
  * @typedef {Shape & {weights: Record<string, PackedMatrix>}} PackedModel
- * @typedef {Shape & {weights: Record<string, Rows>}} Model
+ * @typedef {Shape & {weights: Record<string, Matrix>}} Model
  * @typedef {(layer: number, head: number) => boolean} IsOff
  * @typedef {{isOff: IsOff, isHidden?: (position: number) => boolean}} Switches A head that is off
- *   gives zeros, and no query attends to a token that is hidden.
+ *   gives zeros, and the tokens still to be read do not attend to one that is hidden.
  *
  * What the model worked out for a token is kept, stage by stage, for the pages to show.
  * @typedef {{
@@ -29,55 +30,16 @@ import { unpack, upTo } from "./shell.js";
  * @typedef {{id: number, embedding: Vector, blocks: BlockStages[], final: Vector}} TokenStages
  */
 
-/** A row is stored as whole numbers and one scale. @param {PackedMatrix} matrix */
-function unpackMatrix({ bits, scales, numbers }) {
-  const whole = bits === 8 ? new Int8Array(unpack(numbers)) : new Int16Array(unpack(numbers));
-  const all = new Float32Array(whole);
-  return Array.from(new Float32Array(unpack(scales))).map((scale, at, { length }) => {
-    const row = all.subarray((at * all.length) / length, ((at + 1) * all.length) / length);
-    for (let column = 0; column < row.length; column++) row[column] *= scale;
-    return row;
-  });
-}
-
 /** @param {PackedModel} packed @returns {Model} */
-export function unpackModel(packed) {
-  const named = Object.entries(packed.weights).map(([name, one]) => [name, unpackMatrix(one)]);
-  return { ...packed, weights: Object.fromEntries(named) };
-}
-
-/**
- * A matrix times a vector. Nearly all the time goes here, and four rows at once are much faster
- * than one.
- * @param {Rows} matrix @param {Vector} vector
- */
-function linear(matrix, vector) {
-  const x = Float64Array.from(vector);
-  const result = [];
-  for (let row = 0; row < matrix.length; row += 4) {
-    const a = matrix[row];
-    const [b, c, d] = [matrix[row + 1] ?? a, matrix[row + 2] ?? a, matrix[row + 3] ?? a];
-    let [first, second, third, fourth] = [0, 0, 0, 0];
-    for (let i = 0; i < x.length; i++) {
-      const value = x[i];
-      first += a[i] * value;
-      second += b[i] * value;
-      third += c[i] * value;
-      fourth += d[i] * value;
-    }
-    result.push(first, second, third, fourth);
-  }
-  result.length = matrix.length;
-  return result;
-}
+export const unpackModel = (packed) => ({ ...packed, weights: unpackMatrices(packed.weights) });
 
 /** @param {Vector} a @param {ArrayLike<number>} b */
 const add = (a, b) => a.map((value, at) => value + b[at]);
 
-/** Scales x to a root mean square of 1, and then by a learnt gain. @param {Vector} x @param {Rows} gains */
-function rmsNorm(x, [gain]) {
+/** Scales x to a root mean square of 1, and then by a learnt gain. @param {Vector} x @param {Matrix} gains */
+function rmsNorm(x, gains) {
   const size = Math.sqrt(sum(x.map((value) => value * value)) / x.length + 1e-6);
-  return x.map((value, at) => (value / size) * gain[at]);
+  return x.map((value, at) => (value / size) * gains.at(0, at));
 }
 
 /** @param {number} x */
@@ -89,16 +51,20 @@ const angleOf = (position, pair, size) => position * 10000 ** ((-2 * pair) / siz
 /** Rotary positions turn each pair (x[i], x[i + D/2]). @param {Vector} x @param {number} position */
 function rotate(x, position) {
   const half = x.length / 2;
-  return x.map((value, at) => {
-    const angle = angleOf(position, at % half, x.length);
-    return value * Math.cos(angle) + (at < half ? -x[at + half] : x[at - half]) * Math.sin(angle);
-  });
+  const turned = [...x];
+  for (let at = 0; at < half; at++) {
+    const angle = angleOf(position, at, x.length);
+    const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+    turned[at] = x[at] * cos - x[at + half] * sin;
+    turned[at + half] = x[at] * sin + x[at + half] * cos;
+  }
+  return turned;
 }
 
 /** A token's row, plus its position unless that is rotary. @param {Model} model @param {number} id @param {number} position */
 function embed({ weights, positions }, id, position) {
-  const x = Array.from(weights.embed_tokens[id]);
-  if (positions === "learned") return add(x, weights.embed_positions[position]);
+  const x = weights.embed_tokens.row(id);
+  if (positions === "learned") return add(x, weights.embed_positions.row(position));
   if (positions !== "sinusoidal") return x;
   return x.map((value, at) => {
     const wave = at % 2 === 0 ? Math.sin : Math.cos;
@@ -115,7 +81,7 @@ function attendInHeads(model, layer, x, earlier, { isHidden }) {
   /** @param {string} name */
   const own = (name) => model.weights[`layers.${layer}.self_attn.${name}`];
   const position = earlier.length;
-  const projected = ["q_proj", "k_proj", "v_proj"].map((name) => linear(own(name), x));
+  const projected = ["q_proj", "k_proj", "v_proj"].map((name) => own(name).times(x));
   return upTo(model.heads).map((head) => {
     const size = model.head_size;
     const [query, key, v] = projected.map((all) => all.slice(head * size, (head + 1) * size));
@@ -151,13 +117,13 @@ function runBlock(model, layer, x, earlier, switches) {
   const merged = heads.flatMap(({ output }, head) =>
     switches.isOff(layer, head) ? output.fill(0) : output,
   );
-  const attended = linear(own("self_attn.o_proj"), merged);
+  const attended = own("self_attn.o_proj").times(merged);
   const middle = add(x, attended);
 
   const input = rmsNorm(middle, own("post_attention_layernorm"));
-  const [gate, up] = [linear(own("mlp.gate_proj"), input), linear(own("mlp.up_proj"), input)];
+  const [gate, up] = [own("mlp.gate_proj").times(input), own("mlp.up_proj").times(input)];
   const gated = gate.map((value, at) => silu(value) * up[at]);
-  const fed = linear(own("mlp.down_proj"), gated);
+  const fed = own("mlp.down_proj").times(gated);
   return { normed, heads, attended, middle, input, gate, up, gated, fed, output: add(middle, fed) };
 }
 
@@ -188,10 +154,11 @@ export function runModel(model, ids, switches, known = []) {
 }
 
 /** One piece's score. @param {Model} model @param {TokenStages} token @param {number} id */
-export const logitOf = (model, token, id) => linear([model.weights.lm_head[id]], token.final)[0];
+export const logitOf = (model, token, id) =>
+  model.weights.lm_head.times(token.final, id, id + 1)[0];
 
 /** A score for each piece, and its chance of coming after `token`. @param {Model} model @param {TokenStages} token */
 export function predict(model, token) {
-  const logits = linear(model.weights.lm_head, token.final);
+  const logits = model.weights.lm_head.times(token.final);
   return { logits, probabilities: softmax(logits) };
 }

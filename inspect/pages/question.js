@@ -1,6 +1,6 @@
 // The live page's first question: why this word? It shows what why.js finds.
 import { chip, headButton, headName, labelNode, maps } from "./maps.js";
-import { predict, runModel } from "./model.js";
+import { runModel } from "./model.js";
 import { address, fixed, html, number, percent, remember, say, upTo } from "./shell.js";
 import { WordChoice, otherGender, standingOut } from "./why.js";
 
@@ -96,13 +96,11 @@ export class Question {
     const ids = tokens.map(({ id }) => id);
     const opens = (/** @type {number} */ id) => /^▁\p{L}/u.test(tokenizer.pieces[id]);
     for (let count = 0; count < 8; count++) {
-      const { logits } = predict(
-        model,
-        (tokens = runModel(model, ids, switches, tokens))[ids.length - 1],
-      );
-      const allowed =
-        count > 0 ? logits : logits.map((logit, id) => (opens(id) ? logit : -Infinity));
-      const next = allowed.reduce((best, logit, id) => (logit > allowed[best] ? id : best), 0);
+      tokens = runModel(model, ids, switches, tokens);
+      const logits = model.weights.lm_head.times(tokens[ids.length - 1].final);
+      let [next, best] = [0, -Infinity];
+      for (let id = 0; id < logits.length; id++)
+        if (logits[id] > best && (count > 0 || opens(id))) [next, best] = [id, logits[id]];
       if (count > 0 && tokenizer.isBoundary[next]) break;
       ids.push(next);
     }
@@ -138,11 +136,12 @@ export class Question {
     const choice = new WordChoice(machine, text, ids);
     const logs = ids.map((one) => choice.logProbability(one));
     const margin = logs[0] - (logs[1] ?? 0);
-    const alone = choice.marginHiding(1, words.at(-1)?.begin ?? 1);
+    const lastWord = words.at(-1)?.begin ?? 1;
+    const alone = choice.marginHiding(1, lastWord, lastWord);
     /** @type {Answer} */
     const answer = (this.answer = { names, chances: logs.map(Math.exp), margin, alone });
     const trials = {
-      words: words.map((one) => () => choice.marginHiding(one.begin, one.end)),
+      words: words.map((one) => () => choice.marginHiding(one.begin, one.end, lastWord)),
       heads: upTo(maps.layers * maps.heads).map(
         (at) => () => choice.marginWithout(Math.floor(at / maps.heads), at % maps.heads),
       ),

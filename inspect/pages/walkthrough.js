@@ -40,7 +40,8 @@ function drawLearnt() {
     summary.textContent = say("الأعداد المتعلَّمة في هذه المرحلة", "This stage's learnt numbers");
     const figures = names.map((name) => {
       const key = Object.keys(toyModel.weights).find((one) => `.${one}`.endsWith(`.${name}`));
-      const matrix = toyModel.weights[key ?? name].map((row) => [...row]);
+      const stored = toyModel.weights[key ?? name];
+      const matrix = Array.from(stored.scales, (_, row) => stored.row(row));
       const rows = matrix.map((_, at) => (name === "lm_head" ? wordOf(at) : String(at + 1)));
       const note =
         matrix.length > 1

@@ -1,6 +1,6 @@
 // Why the model goes on with one word and not another, as inspect/why.cpp has it.
 import { sum } from "./attend.js";
-import { logitOf, predict, runModel } from "./model.js";
+import { logitOf, runModel } from "./model.js";
 
 /**
  * @typedef {import("./model.js").TokenStages} Token
@@ -23,26 +23,31 @@ export class WordChoice {
     this.words = words;
   }
 
-  /** The chance that a word ends here. @param {number[]} chances */
-  boundaryChance(chances) {
-    return chances.reduce((total, chance, id) => (this.isBoundary[id] ? total + chance : total), 0);
+  /** The log-chances that piece `id` comes after a token, and that a word ends there. @param {Token} token */
+  logChances(token, id = 0) {
+    const logits = this.model.weights.lm_head.times(token.final);
+    let [highest, total, ending] = [-Infinity, 0, 0];
+    for (let at = 0; at < logits.length; at++) if (logits[at] > highest) highest = logits[at];
+    for (let at = 0; at < logits.length; at++) {
+      const power = Math.exp(logits[at] - highest);
+      total += power;
+      if (this.isBoundary[at]) ending += power;
+    }
+    return { piece: logits[id] - highest - Math.log(total), ending: Math.log(ending / total) };
   }
 
   /** Of the pieces after the first, and of an ending there. @param {Token[]} text @param {number[]} word @param {Switches} switches */
   logChanceOfRest(text, word, switches) {
     const tokens = runModel(this.model, [...this.ids, ...word], switches, text).slice(text.length);
-    const steps = tokens.map((token, at) => {
-      const chances = predict(this.model, token).probabilities;
-      return at + 1 < word.length ? chances[word[at + 1]] : this.boundaryChance(chances);
-    });
-    return sum(steps.map(Math.log));
+    const steps = tokens.map((token, at) => this.logChances(token, word[at + 1]));
+    return sum(steps.map(({ piece, ending }, at) => (at + 1 < word.length ? piece : ending)));
   }
 
   /** @param {number[]} word */
   logProbability(word, text = this.text, switches = this.switches) {
-    const chances = predict(this.model, text[text.length - 1]).probabilities;
-    const given = this.isBoundary[word[0]] ? this.boundaryChance(chances) : 1;
-    return Math.log(chances[word[0]] / given) + this.logChanceOfRest(text, word, switches);
+    const { piece, ending } = this.logChances(text[text.length - 1], word[0]);
+    const given = this.isBoundary[word[0]] ? ending : 0;
+    return piece - given + this.logChanceOfRest(text, word, switches);
   }
 
   /** log P(word) − log P(rival), or log P(word). `known` is what the switches leave unchanged. */
@@ -58,10 +63,10 @@ export class WordChoice {
     return word - rival;
   }
 
-  /** When no query may attend to tokens [begin, end). @param {number} begin @param {number} end */
-  marginHiding(begin, end) {
+  /** When the tokens from `first` on may not attend to tokens [begin, end). @param {number} begin @param {number} end @param {number} first */
+  marginHiding(begin, end, first) {
     const isHidden = (/** @type {number} */ at) => begin <= at && at < end;
-    return this.margin({ ...this.switches, isHidden }, this.text.slice(0, begin));
+    return this.margin({ ...this.switches, isHidden }, this.text.slice(0, first));
   }
 
   /** @param {number} layer @param {number} head */

@@ -21,15 +21,16 @@ Model model_of_words(Positions positions = Positions::rotary,
   return {random_model(config), tokenizer, 0, {kFused}};
 }
 
-TEST(Why, WithoutPositionsHidingAWordIsLeavingItOut) {
+TEST(Why, WithoutPositionsHidingAWordIsLeavingItOutUnlessAnotherHasSeenIt) {
   for (const AttentionKind kind : {AttentionKind::full, AttentionKind::linear}) {
     const Model model = model_of_words(Positions::none, kind);
     const auto found = [&](const char* text) {
       return explain_choice({model, text, "الجديدة", "الجديد"}, [](double) {});
     };
-    const Explanation whole = found("نامت ڤقطة في البيت");
-    EXPECT_GT(std::abs(whole.word_effects[1]), 1e-3);
-    EXPECT_NEAR(whole.word_effects[1], whole.margin - found("نامت في البيت").margin, 1e-4);
+    const Explanation whole = found("نامت في ڤقطة البيت");
+    EXPECT_GT(std::abs(whole.word_effects[2]), 1e-3);
+    EXPECT_NEAR(whole.word_effects[2], whole.margin - found("نامت في البيت").margin, 1e-4);
+    EXPECT_GT(std::abs(whole.word_effects[0] - whole.margin + found("في ڤقطة البيت").margin), 1e-3);
     EXPECT_NEAR(whole.last_word_margin, found("البيت").margin, 1e-4);
   }
 }

@@ -22,7 +22,7 @@ class Transformers(unittest.TestCase):
         self.assertLess(gap.item(), 1e-4, name)
 
     def test_same_ids_on_normalised_text(self):
-        tokenizer = AutoTokenizer.from_pretrained(trained())
+        tokenizer = AutoTokenizer.from_pretrained(trained(), split_special_tokens=True)
         for text in [*TEXTS, (STORIES / "egyptian.txt").read_text()[:9000]]:
             ours = json_of("tokenize", trained(), "--text", text)
             self.assertEqual(tokenizer(ours["normalized"]).input_ids, [1, *ours["ids"]])
@@ -55,8 +55,8 @@ class Transformers(unittest.TestCase):
 
         def log_probability(word, begin=0, end=0):
             ids = torch.tensor([tokenizer(f"{text} {word}").input_ids])
-            mask = torch.ones_like(ids)
-            mask[0, begin:end] = 0
+            mask = torch.full((1, 1, ids.numel(), ids.numel()), -1e9).triu(1)
+            mask[0, 0, ends[-2] :, begin:end] = -1e9
             logs = model(ids, attention_mask=mask).logits[0, ends[-1] - 1 :].log_softmax(1)
             edges = logs[:, boundary].logsumexp(1)
             return logs.gather(1, ids[0, ends[-1] :, None]).sum() + edges[-1] - edges[0]

@@ -23,36 +23,39 @@ TEST(Schedule, FollowsItsStepsOrElseTheClockOrTheEpochs) {
 
 // A text of the numbers from 1000 to 1959, of which each is one piece.
 struct NumberedText {
-  explicit NumberedText(const std::function<const char*(int)>& after) {
+  explicit NumberedText(const std::function<const char*(int)>& after)
+      : text(numbered(after)), tokenizer(Tokenizer::train({text}, 2000)) {}
+
+  static std::string numbered(const std::function<const char*(int)>& after) {
+    std::string text;
     for (int number = 1000; number < 1960; ++number) text += std::to_string(number) + after(number);
-    text.pop_back();
+    return text.substr(0, text.size() - 1);
   }
 
-  Tensor sequences(uint64_t seed, int64_t first, int64_t end, int64_t context = 16) {
-    tokenizer = Tokenizer::train({text}, 2000);
+  Tensor sequences(uint64_t seed, int64_t first, int64_t end, int64_t context = 16) const {
     const Scratch folder;
     TokenWriter writer(folder / "tokens", 2000, 0);
-    writer.append(tokenizer->encode(text), 1);
+    writer.append(tokenizer.encode(text), 1);
     writer.commit();
-    return training_sequences(TokenFile(folder / "tokens"), *tokenizer, context, seed, first, end);
+    return training_sequences(TokenFile(folder / "tokens"), tokenizer, context, seed, first, end);
   }
 
   // The number that each token is, or 0.
   Tensor numbers(const Tensor& ids) const {
     const Tensor all = ids.clone(torch::MemoryFormat::Contiguous);
     for (int64_t& id : std::span(all.data_ptr<int64_t>(), all.numel())) {
-      const std::string& piece = tokenizer->piece(id).text;
+      const std::string& piece = tokenizer.piece(id).text;
       id = piece.size() == 5 ? std::stoi(piece) : 0;
     }
     return all;
   }
 
   std::string text;
-  std::optional<Tokenizer> tokenizer;
+  Tokenizer tokenizer;
 };
 
 TEST(Batches, WithNoSentencesAnEpochPredictsEveryTokenOnceAndTheNextHasAnotherOrder) {
-  NumberedText text([](int) { return " "; });
+  const NumberedText text([](int) { return " "; });
   const Tensor first = text.sequences(1, 0, 60), second = text.sequences(1, 60, 120);
   for (const Tensor& epoch : {text.numbers(first), text.numbers(second)}) {
     EXPECT_TRUE(std::get<0>(epoch.slice(1, 1).flatten().sort()).equal(torch::arange(1000, 1960)));
@@ -66,8 +69,9 @@ TEST(Batches, WithNoSentencesAnEpochPredictsEveryTokenOnceAndTheNextHasAnotherOr
 
 TEST(Batches, SequencesStartAtASentenceOrALineAndStillCoverTheTextEvenly) {
   for (const char* end : {". ", "؟ ", "!\n", "\n", "\n\n"}) {
-    NumberedText text([&](int number) { return number % 6 == 3 ? end : " "; });
-    const Tensor ids = text.sequences(1, 0, 8000, 64), numbers = text.numbers(ids.slice(1, 1));
+    const NumberedText text([&](int number) { return number % 6 == 3 ? end : " "; });
+    // Each of the texts is a whole number of these contexts, so no epoch laps itself.
+    const Tensor ids = text.sequences(1, 0, 8000, 160), numbers = text.numbers(ids.slice(1, 1));
     const Tensor moved = ids.select(1, 0) == kStartToken;
     EXPECT_GT(moved.sum().item<int>(), 6500) << end;
     EXPECT_TRUE((numbers.select(1, 0).masked_select(moved) % 6 == 4).all().item<bool>()) << end;
