@@ -7,15 +7,19 @@
 
 namespace intibah {
 
-// The result is_discarded() unless `text` is JSON that nests at most 32 deep. nlohmann copies and
-// compares by recursion, so a deeper value could overflow the stack.
-inline nlohmann::json parse_json(std::string_view text) try {
-  const auto check_depth = [](int depth, auto /*event*/, nlohmann::json& /*value*/) {
-    if (depth > 32) throw std::length_error("nested too deeply");
+// Throws std::length_error if `text` nests over 32 deep. nlohmann copies and compares by recursion,
+// so a deeper value could overflow the stack.
+inline nlohmann::json parse_shallow_json(std::string_view text) {
+  return nlohmann::json::parse(text, [](int depth, auto /*event*/, nlohmann::json& /*value*/) {
+    if (depth > 32) throw std::length_error("it is nested too deeply");
     return true;
-  };
-  return nlohmann::json::parse(text, check_depth, /*allow_exceptions=*/false);
-} catch (const std::length_error&) {
+  });
+}
+
+// The same, but the result is_discarded() in place of any error.
+inline nlohmann::json parse_json(std::string_view text) try {
+  return parse_shallow_json(text);
+} catch (const std::exception&) {
   return nlohmann::json::value_t::discarded;
 }
 
@@ -24,14 +28,28 @@ inline std::string json_line(const nlohmann::ordered_json& value) {
   return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }
 
+// A file's name need not be UTF-8, and a page or a figure must be.
+inline std::string as_utf8(const std::string& text) { return parse_json(json_line(text)); }
+
 // A file that holds one JSON object. Every failure is a UserError that names the file and the
 // field. A nested field is written "outer.inner".
 class JsonFile {
  public:
   // `advice` ends each message.
   explicit JsonFile(const fs::path& path, std::string advice = "Restore it from a copy.")
-      : path_(path), advice_(std::move(advice)), root_(parse_json(read_file(path))) {
-    if (!root_.is_object()) throw fault("it is not a JSON object, or is nested too deeply");
+      : path_(path), advice_(std::move(advice)) {
+    const std::string text = read_file(path);
+    try {
+      root_ = parse_shallow_json(text);
+    } catch (const nlohmann::json::parse_error& error) {
+      const auto before = std::string_view(text).substr(0, error.byte - 1);
+      throw fault(std::format("it is not valid JSON at line {}, byte {} of the line",
+                              std::ranges::count(before, '\n') + 1,
+                              before.size() - before.rfind('\n')));
+    } catch (const std::exception& error) {
+      throw fault(std::format("{:.100}", error.what()));
+    }
+    if (!root_.is_object()) throw fault("it is not a JSON object");
   }
 
   const nlohmann::json& root() const { return root_; }

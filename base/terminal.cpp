@@ -12,6 +12,11 @@ namespace {
 
 bool shows_bars() { return isatty(STDERR_FILENO) != 0; }
 
+bool is_numeral(const std::string& text) {
+  char* end = nullptr;
+  return std::isfinite(std::strtod(text.c_str(), &end)) && end == text.c_str() + text.size();
+}
+
 }  // namespace
 
 std::string printable(std::string_view text) {
@@ -38,6 +43,13 @@ void print(std::string_view text) {
 
 void note_line(std::string_view text) {
   std::cerr << (shows_bars() ? "\x1b[K" : "") + printable(text) + '\n';  // It erases any bar.
+}
+
+std::string some_of(const std::vector<std::string>& names, size_t count) {
+  const size_t shown = std::min<size_t>(names.size(), 8);
+  std::string list;
+  for (size_t n = 0; n < shown; ++n) list += (n > 0 ? ", " : "") + names[n];
+  return shown == count ? list : std::format("{} and {} more", list, count - shown);
 }
 
 std::string duration_text(double seconds) {
@@ -84,13 +96,15 @@ std::string csv_text(const Table& table) {
   std::string text;
   for (const auto& row : table) {
     for (const std::string& cell : row) {
-      std::string safe = cell.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+      const bool is_formula = cell.find_first_of("=+-@\t\r") == 0 && !is_numeral(cell);
+      std::string safe = is_formula ? "'" : "";
       for (const char byte : cell) safe.append(byte == '"' ? 2 : 1, byte);
-      text += cell.find_first_of(",\"\r\n") == std::string::npos ? safe : '"' + safe + '"';
+      text += cell.find_first_of(",;\t\"\r\n") == std::string::npos ? safe : '"' + safe + '"';
       text += &cell == &row.back() ? '\n' : ',';
     }
   }
-  return text;
+  const bool is_ascii = std::ranges::all_of(text, [](char byte) { return (byte & 0x80) == 0; });
+  return is_ascii ? text : "\uFEFF" + text;
 }
 
 }  // namespace intibah

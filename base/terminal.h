@@ -48,6 +48,12 @@ void warn(std::format_string<Args...> format, Args&&... args) {
   note_line("warning: " + std::format(format, std::forward<Args>(args)...));
 }
 
+// The first few of `count` names, and how many more there are.
+std::string some_of(const std::vector<std::string>& names, size_t count);
+inline std::string some_of(const std::vector<std::string>& names) {
+  return some_of(names, names.size());
+}
+
 // "42s", "3m 07s" or "2h 05m".
 std::string duration_text(double seconds);
 
@@ -74,7 +80,8 @@ using Table = std::vector<std::vector<std::string>>;
 // In columns for a terminal: the first set left, and the others right.
 std::string aligned_text(const Table& table);
 
-// A cell that a spreadsheet would run as a formula gets an apostrophe before it.
+// A cell that a spreadsheet would run as a formula gets an apostrophe before it. Text that is not
+// all ASCII starts with a byte-order mark, without which Excel does not read UTF-8.
 std::string csv_text(const Table& table);
 
 }  // namespace intibah

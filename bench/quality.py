@@ -64,12 +64,14 @@ def halves(bench: Bench) -> None:
         return [json.loads(line) for line in output.splitlines()]
 
     sentences = bench.sentences.read_text().splitlines()
-    firsts = scored([sentence[: len(sentence) // 2] for sentence in sentences])
+    starts = [sentence[: len(sentence) // 2] for sentence in sentences]
+    firsts = scored(starts)
     wholes = scored(sentences)
     require(len(wholes) == len(firsts) == len(sentences), "some sentences were not scored")
+    # `eval` trims a space at the end, which the paper's method counts as a token.
     nats = statistics.mean(
-        -sum(whole["log_probabilities"][first["tokens"] :])
-        for first, whole in zip(firsts, wholes, strict=True)
+        -sum(whole["log_probabilities"][first["tokens"] + start.endswith(" ") :])
+        for start, first, whole in zip(starts, firsts, wholes, strict=True)
     )
     table("A sentence's second half, given its first", "Sentences", "Bits")
     row(len(sentences), f"{nats / math.log(2):.1f}")

@@ -30,7 +30,8 @@ class CommandLine {
         Use::required_positional);
   }
   void add_text_to_score(Strings& paths) {
-    add({"text", "Files, folders or - [the run's validation text]", paths, "PATH"},
+    add({"text", "Files, folders, - or a run, for its validation text [the model's own]", paths,
+         "PATH"},
         Use::positional);
   }
   void add_json(bool& json) { add({"json", "Print the result as JSON", json}); }

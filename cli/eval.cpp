@@ -1,12 +1,11 @@
-// The commands that score text: eval and compare.
 #include <numbers>
 #include <numeric>
-#include <set>
 
 #include "base/json.h"
 #include "cli/commands.h"
+#include "cli/results.h"
+#include "inspect/surprisal.h"
 #include "model/score.h"
-#include "train/run/compare.h"
 #include "train/run/text.h"
 
 namespace intibah {
@@ -27,62 +26,118 @@ void print_total(const Score& result, const EncodedText& text, bool json) {
   }
 }
 
-void print_document(const Tokenizer& tokenizer, const TokenIds& ids,
-                    const std::vector<float>& scores, bool per_token, bool json) {
+// What `eval` tells of each document.
+struct Details {
+  bool per_token = false, per_word = false, json = false;
+};
+
+double sum_of(const ScoredDocument& scored) {
+  return std::accumulate(scored.log_probabilities.begin(), scored.log_probabilities.end(), 0.0);
+}
+
+void print_document(const Tokenizer& tokenizer, const TokenIds& ids, const ScoredDocument& scored,
+                    const Origin& origin, Details details) {
   std::string text = tokenizer.decode(ids);
-  const double sum = std::accumulate(scores.begin(), scores.end(), 0.0);
-  const double bits_per_byte = -sum / std::numbers::ln2 / text.size();
-  if (json) {
+  const std::vector<float>& scores = scored.log_probabilities;
+  const double sum = sum_of(scored), bits_per_byte = -sum / std::numbers::ln2 / text.size();
+  if (details.json) {
     nlohmann::ordered_json row = {{"text", text},
                                   {"tokens", scores.size()},
                                   {"bytes", text.size()},
                                   {"log_probability", sum},
-                                  {"bits_per_byte", bits_per_byte}};
-    for (size_t i = 0; per_token && i < scores.size(); ++i)
+                                  {"bits_per_byte", bits_per_byte},
+                                  {"row", origin.row},
+                                  {"columns", nlohmann::ordered_json::object()}};
+    for (const auto& [name, cell] : origin.columns) row["columns"][name] = cell;
+    for (size_t i = 0; details.per_token && i < scores.size(); ++i)
       row["pieces"].push_back(tokenizer.piece(ids[i + 1]).name);
-    if (per_token) row["log_probabilities"] = scores;
+    if (details.per_token) row["log_probabilities"] = scores;
+    for (const auto& [word, bits] : scored.words)
+      row["words"].push_back({{"word", word}, {"surprisal", bits}});
     return print(json_line(row));
   }
   std::ranges::replace(text, '\n', ' ');
   print(std::format("{:15.3f}{:15.3f}{:8}  {}\n", sum, bits_per_byte, scores.size(), text));
-  if (!per_token) return;
+  for (const auto& [word, bits] : scored.words)
+    print(std::format("{:33.3f} bits  {}\n", bits, word));
+  if (!details.per_token) return;
   const ShownText shown = show_tokens(ids, tokenizer);
   for (size_t i = 0; i < scores.size(); ++i)
     print(std::format("{:15.3f}{:25}{}\n", scores[i], "", shown.tokens[i + 1].label));
 }
 
+Strings result_names(bool per_word) {
+  return per_word ? Strings{"position", "word", "surprisal"}
+                  : Strings{"text", "tokens", "log_probability", "bits_per_byte"};
+}
+
+void add_results(ResultsFile& file, const std::string& text, const ScoredDocument& scored,
+                 const Origin& origin) {
+  for (int64_t position = 0; const auto& [word, bits] : scored.words)
+    file.add(origin, {std::to_string(++position), word, std::format("{:.4f}", bits)});
+  if (!scored.words.empty()) return;
+  const double sum = sum_of(scored);
+  file.add(origin,
+           {text, std::to_string(scored.log_probabilities.size()), std::format("{:.4f}", sum),
+            std::format("{:.4f}", -sum / std::numbers::ln2 / text.size())});
+}
+
+std::vector<ScoredDocument> score_documents(const Model& model,
+                                            const std::vector<TokenIds>& documents, int64_t stride,
+                                            bool per_word) {
+  if (per_word) return score_words(model, documents, stride);
+  std::vector<ScoredDocument> scored;
+  for (auto& scores :
+       score_each(*model.gpt, documents, stride, model.options, progress_bar("Scoring")))
+    scored.push_back({std::move(scores)});
+  return scored;
+}
+
 }  // namespace
 
 int eval_command(CommandLine& line) {
-  std::string path;
+  std::string path, output;
   Strings paths, ablated;
   ReadSettings reading;
   MachineSettings machine;
   int64_t stride = 0;
-  bool each = false, per_token = false, json = false;
+  bool each = false;
+  Details details;
   line.add_model(path);
   line.add_text_to_score(paths);
   line.add({"each", "Score each document alone", each});
-  line.add({"per-token", "The same, and each of its tokens", per_token});
-  line.add({"stride", "Tokens between windows [the context]", stride, 1, kLargestSize});
+  line.add({"per-token", "The same, and each of its tokens", details.per_token});
+  line.add({"per-word", "The same, and each word's surprisal in bits", details.per_word});
+  line.add({"output", "Write a row for each document, or each word", output, "FILE.csv"},
+           Use::once);
+  line.add({"stride", "Tokens between windows [the context; half of it with --per-word]", stride, 1,
+            kLargestSize});
   line.add_ablate(ablated);
-  line.add_json(json);
+  line.add_json(details.json);
   line.add_all(reading_settings(reading));
   line.add_all(machine_settings(machine));
   line.parse();
+  std::optional<ResultsFile> file;
+  if (line.has("output")) file.emplace(output, path, paths, result_names(details.per_word));
+  if (file && details.per_token && !details.json)
+    throw UsageError("-o writes documents or words. For tokens, use --per-token with --json.");
+  each |= details.per_token || details.per_word || file;
+  reading.keeps_columns = each;
   const Model model = Model::load(path, machine, ablated);
   const int64_t context = model.gpt->config().context;
   if (stride > context) {
     throw UsageError("--stride {} would skip text: the model's context is {}.", stride, context);
   }
-  if (stride == 0) stride = context;
+  // With windows that overlap, no word of a long text is scored without the words before it.
+  if (stride == 0) stride = details.per_word ? (context + 1) / 2 : context;
 
-  const EncodedText text = text_to_score(paths, reading, path, model.tokenizer);
-  if (!each && !per_token) {
+  const EncodedText text =
+      text_to_score(paths, reading, path, model.tokenizer, each ? Edges::trim : Edges::keep);
+  if (!each) {
     const auto windows = scoring_windows(std::ssize(text.ids), context, stride);
     const auto token_at = [&](int64_t index) { return text.ids[index]; };
     print_total(score(*model.gpt, windows, token_at, model.options, progress_bar("Scoring")), text,
-                json);
+                details.json);
     return 0;
   }
   const std::vector<TokenIds> documents = text.documents();
@@ -90,53 +145,15 @@ int eval_command(CommandLine& line) {
       model.tokenizer.decode(documents[0]).find('\n') != std::string::npos) {
     note("All the text is one document. To score each of its lines, add --split-on line.");
   }
-  const auto scores =
-      score_each(*model.gpt, documents, stride, model.options, progress_bar("Scoring"));
-  if (!json) print("log-probability  bits per byte  tokens  text\n");
-  for (size_t i = 0; i < documents.size(); ++i)
-    print_document(model.tokenizer, documents[i], scores[i], per_token, json);
-  return 0;
-}
-
-int compare_command(CommandLine& line) {
-  Strings names, paths;
-  std::string output;
-  ReadSettings reading;
-  MachineSettings machine;
-  bool json = false;
-  line.add({"runs", "The runs' folders", names, "RUN"}, Use::required_positional);
-  line.add({"on", "Score this text. Repeatable [each run's validation text]", paths, "PATH"});
-  line.add({"output", "An .html page, an .svg figure or a .csv table", output, "FILE"}, Use::once);
-  line.add_json(json);
-  line.add_all(reading_settings(reading));
-  line.add_all(machine_settings(machine));
-  line.parse();
-  const std::string ending = fs::path(output).extension();
-  if (!output.empty() && ending != ".html" && ending != ".svg" && ending != ".csv") {
-    throw UsageError("cannot tell what to write to {}. End its name in .html, .svg or .csv.",
-                     output);
+  const std::vector<ScoredDocument> scored =
+      score_documents(model, documents, stride, details.per_word);
+  if (!details.json && !file) print("log-probability  bits per byte  tokens  text\n");
+  for (size_t i = 0; i < documents.size(); ++i) {
+    if (file) add_results(*file, model.tokenizer.decode(documents[i]), scored[i], text.origins[i]);
+    if (!file || details.json)
+      print_document(model.tokenizer, documents[i], scored[i], text.origins[i], details);
   }
-  if (std::ranges::count(paths, "-") > 0)
-    throw UsageError(
-        "--on reads its text once for each run, so it needs a file, not standard input.");
-  Strings inputs = names;
-  inputs.insert(inputs.end(), paths.begin(), paths.end());
-  const auto file = output.empty() ? std::nullopt : std::optional(OutputFile(output, inputs));
-
-  std::vector<ComparedRun> runs;
-  for (std::set<fs::path> seen; const std::string& name : names) {
-    if (!seen.insert(real_path(name)).second) throw UsageError("{} is given twice.", name);
-    runs.push_back(score_run(name, paths, reading, machine));
-  }
-  const Comparison all(std::move(runs));
-  for (const std::string& warning : all.warnings()) warn("{}", warning);
-  print(json ? all.json()
-             : aligned_text(all.runs_table()) + '\n' + aligned_text(all.groups_table()));
-  if (!file) return 0;
-  file->write(ending == ".csv"   ? csv_text(all.runs_table())
-              : ending == ".svg" ? curves_svg(all.curves())
-                                 : comparison_page(all.curves(), all.runs_table(),
-                                                   all.groups_table(), all.warnings()));
+  if (file) file->write();
   return 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "cli/commands.h"
+#include "cli/results.h"
 #include "inspect/agreement.h"
 #include "inspect/heads.h"
 #include "train/run/text.h"
@@ -20,6 +21,7 @@ struct PairsReport {
 PairsReport test_heads(const Model& model, std::span<const MinimalPair> all,
                        const HeadsReport& report) {
   const PairsTest test(all, model);
+  test.warn_of_equal_pairs();
   const Backend backend = model.options.backend;
   PairsReport pairs{test.run({backend}), find_agreement_head(model, all)};
   ProgressBar bar;
@@ -108,16 +110,29 @@ std::string pairs_tables(const HeadsReport& report, const PairsReport& pairs) {
   return text + agreement_text(pairs.agreement);
 }
 
+void write_pairs(ResultsFile& file, std::span<const MinimalPair> pairs,
+                 const GrammarResult& result) {
+  for (size_t n = 0; n < pairs.size(); ++n) {
+    file.add(pairs[n].origin,
+             {std::format("{:.4f}", result.log_probabilities[2 * n]),
+              std::format("{:.4f}", result.log_probabilities[2 * n + 1]),
+              std::isnan(result.right[n]) ? "" : std::format("{}", result.right[n])});
+  }
+  file.write();
+}
+
 }  // namespace
 
 int grammar_command(CommandLine& line) {
-  std::string path, pairs = kBuiltInPairs;
+  std::string path, output;
   ReadSettings reading;
-  Strings ablated;
+  Strings paths, ablated;
   MachineSettings machine;
   bool json = false;
   line.add_model(path);
-  line.add({"pairs", "A table of minimal pairs", pairs, "PAIRS"}, Use::positional);
+  line.add({"pairs", "Tables of minimal pairs, or folders of them [built-in]", paths, "PAIRS"},
+           Use::positional);
+  line.add({"output", "Write a row for each pair", output, "FILE.csv"}, Use::once);
   line.add_all(reading_settings(reading), {"encoding", "format", "delimiter", "remove"});
   line.add({"field", "The good sentence's column, then the bad one's, then the kind's",
             reading.fields, "NAME"});
@@ -125,9 +140,18 @@ int grammar_command(CommandLine& line) {
   line.add_json(json);
   line.add_all(machine_settings(machine));
   line.parse();
+  if (paths.empty()) paths = {kBuiltInPairs};
+  reading.keeps_columns = line.has("output");
+  std::optional<ResultsFile> file;
+  if (line.has("output"))
+    file.emplace(output, path, paths,
+                 Strings{"good_log_probability", "bad_log_probability", "right"});
   const Model model = Model::load(path, machine, ablated);
-  const PairsTest test(read_pairs(pairs, reading), model);
+  const std::vector<MinimalPair> pairs = read_pairs(paths, reading);
+  const PairsTest test(pairs, model);
+  test.warn_of_equal_pairs();
   const GrammarResult result = test.run(model.options, progress_bar("Scoring"));
+  if (file) write_pairs(*file, pairs, result);
   std::optional<GrammarResult> unigram;
   if (const auto run = RunFolder::with_data_of(path))
     unigram = test.run_unigram(TokenFile(run->data().train()));
@@ -136,21 +160,23 @@ int grammar_command(CommandLine& line) {
   const auto describe = [&](const std::string& name, const Accuracy& own,
                             const Accuracy* baseline) {
     const auto [low, high] = own.interval();
-    table.push_back({name, std::to_string(own.pairs), std::format("{:.1f}%", 100 * own.share()),
-                     std::format("{:.1f} to {:.1f}", 100 * low, 100 * high),
-                     baseline ? std::format("{:.1f}%", 100 * baseline->share()) : "-"});
+    if (own.pairs > 0)
+      table.push_back({name, std::to_string(own.pairs), std::format("{:.1f}%", 100 * own.share()),
+                       std::format("{:.1f} to {:.1f}", 100 * low, 100 * high),
+                       baseline ? std::format("{:.1f}%", 100 * baseline->share()) : "-"});
     nlohmann::ordered_json fields = {
         {"pairs", own.pairs}, {"accuracy", own.share()}, {"interval", {low, high}}};
     if (baseline) fields["unigram_accuracy"] = baseline->share();
     return fields;
   };
-  nlohmann::ordered_json kinds;
+  nlohmann::ordered_json kinds = nlohmann::ordered_json::array();
   for (const auto& [kind, accuracy] : result.kinds) {
     kinds.emplace_back(
         describe(kind, accuracy, unigram ? &unigram->kinds[kind] : nullptr))["kind"] = kind;
   }
   nlohmann::ordered_json report =
       describe("all", result.overall, unigram ? &unigram->overall : nullptr);
+  report["equal_pairs"] = test.equal_pairs().size();
   report["kinds"] = kinds;
   print(json ? json_line(report) : aligned_text(table));
   return 0;
@@ -178,7 +204,7 @@ int heads_command(CommandLine& line) {
   const ReadSettings of_pairs =
       paths.empty() ? reading : ReadSettings{.encoding = reading.encoding};
   const auto all_pairs =
-      line.has("pairs") ? read_pairs(pairs_path, of_pairs) : std::vector<MinimalPair>();
+      line.has("pairs") ? read_pairs({pairs_path}, of_pairs) : std::vector<MinimalPair>();
   const TokenIds ids = text_to_score(paths, reading, path, model.tokenizer).ids;
   const auto windows = spread_windows(std::ssize(ids), model.gpt->config().context, most);
   const HeadsReport report = examine_heads(*model.gpt, ids, windows, model.options.backend,

@@ -30,7 +30,7 @@ constexpr std::array<Command, 14> kCommands{{
     {sample_command, "sample", "Generate text", "runs/books --prompt \"كان يا ما كان\""},
     {eval_command, "eval", "Score text", "runs/books unseen.txt"},
     {grammar_command, "grammar", "Test a model on minimal pairs", "runs/books pairs.tsv"},
-    {compare_command, "compare", "Set runs side by side, in a table and as curves",
+    {compare_command, "compare", "Set runs side by side, in a table and a figure",
      "runs/* -o curves.svg"},
     {tokenize_command, "tokenize", "Show what the model sees", "runs/books --text \"وسيكتبونها\""},
     {attention_command, "attention", "Show what each head looks at",

@@ -17,6 +17,7 @@ constexpr int64_t kLeastTextBytes = 100;
 struct Examined {
   Part part;
   int64_t* reversal_of_file = nullptr;
+  bool is_validation = false;
   NormalizerCounts normalized;
   TextKeys keys;
   int64_t letters = 0, arabic_letters = 0;
@@ -58,23 +59,16 @@ std::string cut_at(size_t begin, std::string_view text) {
   return std::string(begin > 0 ? absl::StripPrefix(text, " ") : text);
 }
 
-void warn_of_doubts(const PrepareSettings& settings, const PrepareReport& report) {
-  if (!settings.val_paths.empty() && report.overlap.documents + report.overlap.lines > 0) {
-    warn("the training text overlaps --val (documents: {}, long lines: {}). {}",
+void warn_of_repeats(const PrepareReport& report, bool validation_is_given) {
+  if (validation_is_given && report.overlap.documents + report.overlap.lines > 0) {
+    warn("the training text overlaps the validation text (documents: {}, long lines: {}). {}",
          report.overlap.documents, report.overlap.lines,
-         settings.keep_duplicates ? "They are kept, so validation will flatter the model."
-                                  : "They are left out of training.");
+         report.repeats_kept ? "They are kept, so validation will flatter the model."
+                             : "They are left out of training.");
   }
-  if (settings.keep_duplicates && settings.val_paths.empty() &&
-      report.repeats.documents + report.repeats.lines > 0) {
+  if (report.repeats_kept && !validation_is_given &&
+      report.repeats.documents + report.repeats.lines > 0)
     warn("repeated text is kept, so some of the validation text may be in training too.");
-  }
-  if (report.arabic_share() < 0.5) {
-    warn(
-        "only {:.0f}% of the letters are Arabic. If that is a surprise, check --encoding and "
-        "--field.",
-        100 * report.arabic_share());
-  }
 }
 
 }  // namespace
@@ -104,6 +98,7 @@ Corpus::Corpus(const PrepareSettings& settings, const fs::path& folder, PrepareR
   read(settings.paths, /*is_validation=*/false);
   if (!store_.flush()) fail("write", "the cleaned text");
   training_bytes_ = bytes_;
+  validation_is_given_ = !validation_.empty();
   if (validation_.empty() && bytes_ >= kLeastTextBytes) {
     held_out_ = choose_validation(
         bytes_, std::bind_front(&Corpus::for_each_stored_part, this, "Splitting"));
@@ -112,7 +107,7 @@ Corpus::Corpus(const PrepareSettings& settings, const fs::path& folder, PrepareR
   }
   report.repeats_kept = settings.keep_duplicates;
   if (!settings.keep_duplicates && !validation_.empty()) find_leaks();
-  warn_of_doubts(settings, report);
+  warn_of_repeats(report, validation_is_given_);
 }
 
 void Corpus::check_size() const {
@@ -121,9 +116,8 @@ void Corpus::check_size() const {
       "only {} bytes of training text are left after cleaning, and at least {} are needed. {}",
       training_bytes_, kLeastTextBytes,
       report_.overlap.documents + report_.overlap.lines == 0 ? "Add more text."
-      : settings_.val_paths.empty()
-          ? "It repeats itself: add other text, or pass --keep-duplicates."
-          : "Give --val other text than the training text.");
+      : !validation_is_given_ ? "It repeats itself: add other text, or pass --keep-duplicates."
+                              : "Give --val other text than the training text.");
 }
 
 void Corpus::read(const Strings& paths, bool is_validation) {
@@ -136,22 +130,27 @@ void Corpus::read(const Strings& paths, bool is_validation) {
   ParallelQueue<Examined> queue(settings_.threads, examine, [&](Examined& item) {
     tally(item, report_);
     *item.reversal_of_file += item.reversal;
-    if (is_validation) repeats_.add_validation(item.keys);
-    std::string text = is_validation ? "" : repeats_.new_text(item.part, item.keys, report_);
-    if (is_validation || settings_.keep_duplicates) text = std::move(item.part.text);
+    if (item.is_validation) repeats_.add_validation(item.keys);
+    std::string text = item.is_validation ? "" : repeats_.new_text(item.part, item.keys, report_);
+    if (item.is_validation || settings_.keep_duplicates) text = std::move(item.part.text);
     opening |= item.part.opens_document;
     if (is_blank(text)) return;
     report_.documents += opening ? 1 : 0;
     Part part{std::move(text), std::exchange(opening, false)};
-    is_validation ? validation_.push_back(std::move(part)) : store(part);
+    item.is_validation ? validation_.push_back(std::move(part)) : store(part);
   });
   std::map<std::string, int64_t> reversal;  // By file.
-  const auto add = [&](Part part, const fs::path& file, double share) {
+  const auto add = [&](Part part, const Origin& origin, double share) {
     const size_t bytes = part.text.size();
-    queue.add({std::move(part), &reversal[file]}, bytes);
+    queue.add({std::move(part), &reversal[origin.file],
+               is_validation || origin.split == Split::validation},
+              bytes);
     progress_("Reading", is_validation ? 0 : share);
   };
-  read_parts(paths, settings_.reading, report_.read, add);
+  ReadSettings reading = settings_.reading;
+  if (!is_validation) reading.splits.insert(Split::train);
+  if (settings_.val_paths.empty()) reading.splits.insert(Split::validation);
+  read_parts(paths, reading, report_.read, add);
   queue.flush();
   for (const auto& [file, words] : reversal) {
     if (words < 2) continue;
@@ -186,7 +185,7 @@ void Corpus::find_leaks() {
   for (const Part& part : validation_) {
     if (surplus > 0 && is_refrain(part)) leaks_.treat_as_leak(part.text);
   }
-  if (settings_.val_paths.empty()) std::erase_if(validation_, is_refrain);
+  if (!validation_is_given_) std::erase_if(validation_, is_refrain);
 
   int64_t kept = 0;
   size_t number = 0;

@@ -96,6 +96,7 @@ class Corpus {
   int64_t bytes_ = 0, training_bytes_ = 0;
   Repeats repeats_;
   std::vector<Part> validation_;
+  bool validation_is_given_ = false;  // By --val or by a data set, and not split off.
   std::vector<HeldOut> held_out_;
   LeakFinder leaks_{{}};
   std::vector<bool> suspects_;  // For each training part, whether it may hold a leak.

@@ -28,7 +28,10 @@ int32_t comparable(int32_t character) {
     case U'ٱ':
       return U'ا';
     case U'ى':
+    case U'\u06CC':  // Persian keyboards have their own yeh and kaf.
       return U'ي';
+    case U'\u06A9':
+      return U'ك';
     case U'ة':
       return U'ه';
     case U'ـ':

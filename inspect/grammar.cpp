@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/terminal.h"
 #include "model/score.h"
 
 namespace intibah {
@@ -19,7 +20,17 @@ PairsTest::PairsTest(std::span<const MinimalPair> pairs, const Model& model) : g
     sentences_.push_back(model.encode(pair.good));
     sentences_.push_back(model.encode(pair.bad));
     kinds_.push_back(pair.kind);
+    if (sentences_.back() == sentences_.end()[-2])
+      equal_pairs_.push_back(std::format("row {} of {}", pair.origin.row, pair.origin.file));
   }
+}
+
+void PairsTest::warn_of_equal_pairs() const {
+  if (equal_pairs_.empty()) return;
+  warn(
+      "pairs left out, because the model reads their two sentences alike (see `intibah tokenize`): "
+      "{}.",
+      some_of(equal_pairs_));
 }
 
 GrammarResult PairsTest::run(const ForwardOptions& options,
@@ -47,13 +58,15 @@ GrammarResult PairsTest::run_unigram(const TokenFile& training) const {
 
 GrammarResult PairsTest::tally(const std::vector<double>& log_probabilities) const {
   constexpr double kRounding = 1e-4;  // Nats. A smaller lead is a tie.
-  GrammarResult result;
+  GrammarResult result{.log_probabilities = log_probabilities};
   for (size_t pair = 0; pair < kinds_.size(); ++pair) {
     const double lead = log_probabilities[2 * pair] - log_probabilities[2 * pair + 1];
-    for (Accuracy* accuracy : {&result.overall, &result.kinds[kinds_[pair]]}) {
-      ++accuracy->pairs;
-      accuracy->right += std::abs(lead) < kRounding ? 0.5 : lead > 0 ? 1 : 0;
-    }
+    const double right = std::abs(lead) < kRounding ? 0.5 : lead > 0 ? 1 : 0;
+    const bool counts = sentences_[2 * pair] != sentences_[2 * pair + 1];
+    result.right.push_back(counts ? right : NAN);
+    if (!counts) continue;
+    for (Accuracy* accuracy : {&result.overall, &result.kinds[kinds_[pair]]})
+      *accuracy = {accuracy->pairs + 1, accuracy->right + right};
   }
   return result;
 }

@@ -18,12 +18,18 @@ struct Accuracy {
 struct GrammarResult {
   Accuracy overall;
   std::map<std::string, Accuracy> kinds;
+  std::vector<double> log_probabilities;  // Good, bad, good, bad...
+  std::vector<double> right;              // For each pair 1, 0 or a half, or NaN if it is left out.
 };
 
 class PairsTest {
  public:
   // The model must outlive this.
   PairsTest(std::span<const MinimalPair> pairs, const Model& model);
+
+  // The places of the pairs whose two sentences the model reads alike. They are left out.
+  const Strings& equal_pairs() const { return equal_pairs_; }
+  void warn_of_equal_pairs() const;
 
   // By each sentence's summed log-probability, from the start token.
   GrammarResult run(const ForwardOptions& options,
@@ -35,7 +41,7 @@ class PairsTest {
   GrammarResult tally(const std::vector<double>& log_probabilities) const;
 
   const Gpt& gpt_;
-  Strings kinds_;
+  Strings kinds_, equal_pairs_;
   std::vector<TokenIds> sentences_;  // Good, bad, good, bad...
 };
 

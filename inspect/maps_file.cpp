@@ -40,14 +40,25 @@ Tensor read_head(const JsonFile& file, const nlohmann::json& rows, const std::st
   return torch::tensor(weights).view({-1, static_cast<int64_t>(length)});
 }
 
+// How many lists deep the first number lies.
+size_t axes_of(const nlohmann::json& value) {
+  return value.is_array() && !value.empty() ? 1 + axes_of(value[0]) : 0;
+}
+
+// transformers leaves a batch axis of one text in its attention weights.
+const nlohmann::json& without_batch_axis(const nlohmann::json& value, size_t axes) {
+  return value.size() == 1 && axes_of(value) > axes ? value[0] : value;
+}
+
 Snapshot read_weights(const JsonFile& file, size_t length) {
   if (!file.has("weights")) throw file.fault("it has no field 'weights'");
   Tensors layers;
-  for (const auto& layer : list_in(file, file.root()["weights"], "weights", 0, "layers")) {
+  for (const auto& layer :
+       list_in(file, without_batch_axis(file.root()["weights"], 4), "weights", 0, "layers")) {
     const std::string field = std::format("weights[{}]", layers.size());
     Tensors heads;
-    for (const auto& rows :
-         list_in(file, layer, field, layers.empty() ? 0 : layers[0].size(0), "heads"))
+    for (const auto& rows : list_in(file, without_batch_axis(layer, 3), field,
+                                    layers.empty() ? 0 : layers[0].size(0), "heads"))
       heads.push_back(read_head(file, rows, std::format("{}[{}]", field, heads.size()), length));
     layers.push_back(torch::stack(heads));
   }
@@ -74,8 +85,14 @@ ShownText show_by_offsets(const JsonFile& file, const std::vector<std::string>& 
     }
     TokenSpan& span = spans.emplace_back(name, pair[0], pair[1]);
     if (span.begin == span.end) continue;
-    if (span.begin < last.begin || span.end < last.end)
-      throw file.fault(std::format("'{}' goes back in 'text'", field));
+    // Neighbours share a character if each has some of its bytes.
+    if (span.begin + 1 < last.end || span.begin < last.begin) {
+      throw file.fault(
+          std::format("'{}' goes back in 'text'. Offsets count from the start of the text, and "
+                      "must not restart "
+                      "at each word, as is_split_into_words makes them",
+                      field));
+    }
     last = span;
   }
   // Some tokenizers give a lone space no text, or the letter after it. It gets the gap instead.

@@ -121,7 +121,7 @@ std::string live_page(const Model& model, const LiveOpening& opening) {
   }
   // A toy model knows none of the pairs' words.
   const AgreementReport agreement = opening.language.empty()
-                                        ? find_agreement_head(model, read_pairs(kBuiltInPairs))
+                                        ? find_agreement_head(model, read_pairs({kBuiltInPairs}))
                                         : AgreementReport();
   const HeadId head = opening.head.value_or(agreement.best.value_or(HeadId()));
   nlohmann::json json = packed_model(*model.gpt);

@@ -45,23 +45,4 @@ struct LiveOpening {
 // The inspector, with a box to type in. Throws UserError if the model is too large for a page.
 std::string live_page(const Model& model, const LiveOpening& opening);
 
-// The validation curves of several runs, overlaid.
-
-struct Curve {
-  size_t group;                                   // The curves of a group look alike.
-  std::vector<std::pair<double, double>> points;  // Millions of tokens, and bits per byte.
-};
-
-struct Curves {
-  std::vector<std::string> groups;  // Their labels, as UTF-8.
-  std::vector<Curve> curves;
-};
-
-// A figure for a paper: black on white, and legible in grey.
-std::string curves_svg(const Curves& curves);
-
-// The same figure under two tables and any warnings.
-std::string comparison_page(const Curves& curves, const Table& runs, const Table& groups,
-                            const std::vector<std::string>& warnings);
-
 }  // namespace intibah

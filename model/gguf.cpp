@@ -56,6 +56,7 @@ Section describe(const Model& model, GgufType type) {
   out.setting<uint32_t>("qwen3.block_count", config.layers);
   out.setting<uint32_t>("qwen3.feed_forward_length", config.feed_forward);
   out.setting<uint32_t>("qwen3.attention.head_count", config.heads);
+  out.setting<uint32_t>("qwen3.attention.head_count_kv", config.heads);
   out.setting<float>("qwen3.attention.layer_norm_rms_epsilon", kNormEpsilon);
   out.setting<float>("qwen3.rope.freq_base", kRotaryBase);
 
@@ -64,7 +65,9 @@ Section describe(const Model& model, GgufType type) {
   std::vector<int32_t> types;
   for (TokenId id = 0; id < config.vocab_size; ++id) {
     const Piece& piece = model.tokenizer.piece(id);
-    names.push_back(piece.name);
+    // llama.cpp knows a token that ends a text by its name. GPT-2's has this one, and opens texts
+    // too.
+    names.push_back(id == kStartToken ? "<|endoftext|>" : piece.name);
     scores.push_back(piece.score);
     types.push_back(static_cast<int32_t>(piece.type));
   }

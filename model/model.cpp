@@ -46,12 +46,18 @@ Model Model::load(const fs::path& path, const MachineSettings& settings, const S
   const fs::path folder = model_folder(path);
   const SavedModel saved = load_model(folder);
   Model model{saved.gpt, Tokenizer::load(folder), saved.step, {machine.backend.in_float32()}};
-  if (model.tokenizer.fingerprint() != saved.tokenizer_fingerprint ||
-      model.tokenizer.vocab_size() != saved.gpt->config().vocab_size) {
+  if (model.tokenizer.fingerprint() != saved.tokenizer_fingerprint) {
     throw UserError(
         "the tokenizer in {} is not the one that its weights were trained with. Copy "
         "the whole model folder again.",
         folder.string());
+  }
+  if (model.tokenizer.vocab_size() != saved.gpt->config().vocab_size) {
+    throw UserError(
+        "the model in {0} has {1} embeddings for {2} pieces, as when tokens are added in "
+        "transformers. Intibah cannot use added tokens. Call resize_token_embeddings({2}) there, "
+        "and save it again.",
+        folder.string(), saved.gpt->config().vocab_size, model.tokenizer.vocab_size());
   }
   model.gpt->to(machine.device);
   for (const std::string& name : ablated)

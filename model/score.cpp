@@ -6,15 +6,18 @@ namespace {
 // Calls `visit(index, nats)` for each token that the windows predict. The longest must come first.
 void for_each_loss(const Gpt& model, std::span<const Window> windows, const TokenAt& token_at,
                    const ForwardOptions& options, const std::function<void(double)>& progress,
-                   const auto& visit) {
+                   const Tensor& logit_bias, const auto& visit) {
   const torch::NoGradGuard no_autograd;
   const int64_t most_tokens =
       micro_batch_size(model.config(), model.device()) * model.config().context;
+  EmbeddingMatrices matrices = model.embeddings();
+  matrices.logit_bias = logit_bias;
   for (auto rest = windows; !rest.empty();) {
-    const auto batch = rest.first(std::min(most_tokens / rest[0].length, std::ssize(rest)));
+    const auto batch =
+        rest.first(std::min<int64_t>(most_tokens / rest[0].length, std::ssize(rest)));
     const Tensor ids = read_windows(batch, token_at).to(model.device());
     const Tensor per_token =
-        model.loss(ids.slice(1, 0, -1), ids.slice(1, 1), options).per_token.cpu();
+        model.loss(ids.slice(1, 0, -1), ids.slice(1, 1), matrices, options).per_token.cpu();
     const auto losses = per_token.accessor<float, 2>();
     for (int64_t row = 0; row < std::ssize(batch); ++row) {
       const auto [start, length, skipped] = batch[row];
@@ -67,16 +70,18 @@ int64_t micro_batch_size(const ModelConfig& config, torch::Device device, int64_
 Score score(const Gpt& model, std::span<const Window> windows, const TokenAt& token_at,
             const ForwardOptions& options, const std::function<void(double)>& progress) {
   Score total;
-  for_each_loss(model, windows, token_at, options, progress, [&](int64_t /*index*/, float nats) {
-    total.nats += nats;
-    ++total.tokens;
-  });
+  for_each_loss(model, windows, token_at, options, progress, {},
+                [&](int64_t /*index*/, float nats) {
+                  total.nats += nats;
+                  ++total.tokens;
+                });
   return total;
 }
 
 std::vector<std::vector<float>> score_each(const Gpt& model, std::span<const TokenIds> sequences,
                                            int64_t stride, const ForwardOptions& options,
-                                           const std::function<void(double)>& progress) {
+                                           const std::function<void(double)>& progress,
+                                           const Tensor& logit_bias) {
   TokenIds joined;
   std::vector<Window> windows;
   for (const TokenIds& ids : sequences) {
@@ -90,7 +95,7 @@ std::vector<std::vector<float>> score_each(const Gpt& model, std::span<const Tok
   std::ranges::stable_sort(windows, std::greater(), &Window::length);
   std::vector<float> all(joined.size());
   for_each_loss(
-      model, windows, [&](int64_t index) { return joined[index]; }, options, progress,
+      model, windows, [&](int64_t index) { return joined[index]; }, options, progress, logit_bias,
       [&](int64_t index, float nats) { all[index] = -nats; });
 
   std::vector<std::vector<float>> each;

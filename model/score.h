@@ -44,9 +44,10 @@ Score score(const Gpt& model, std::span<const Window> windows, const TokenAt& to
             const ForwardOptions& options, const std::function<void(double)>& progress = nullptr);
 
 // For each sequence, read alone, the log-probability of every token but the first. One that is
-// longer than the context is read in windows, `stride` apart.
+// longer than the context is read in windows, `stride` apart. Any `logit_bias` is [V].
 std::vector<std::vector<float>> score_each(const Gpt& model, std::span<const TokenIds> sequences,
                                            int64_t stride, const ForwardOptions& options,
-                                           const std::function<void(double)>& progress = nullptr);
+                                           const std::function<void(double)>& progress = nullptr,
+                                           const Tensor& logit_bias = {});
 
 }  // namespace intibah

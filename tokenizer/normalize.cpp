@@ -14,7 +14,7 @@
 namespace intibah {
 namespace {
 
-constexpr std::string_view kTatweel = "\u0640";
+constexpr std::string_view kTatweel = "\u0640", kDaggerAlef = "\u0670", kWordJoiner = "\u2060";
 
 bool within(UChar32 character, UChar32 first, UChar32 last) {
   return first <= character && character <= last;
@@ -71,6 +71,13 @@ std::string clean_characters(std::string_view text, NormalizerSettings settings,
     } else if (settings.strip_diacritics && is_diacritic(character)) {
       replace_with("");
       ++counts.diacritics;
+    } else if (settings.strip_diacritics && settings.minds_dagger_alef &&
+               text.substr(at).starts_with(kDaggerAlef) &&
+               u_charType(character) == U_SPACE_SEPARATOR) {
+      at += kDaggerAlef.size();
+      if (text.substr(at).starts_with(kWordJoiner)) at += kWordJoiner.size();
+      replace_with("");
+      ++counts.diacritics;
     } else if (character == '\r') {
       replace_with(text.substr(at).starts_with('\n') ? "" : "\n");
     } else if (character == 0x2581) {  // sentencepiece's sign for a space.
@@ -101,17 +108,22 @@ bool follows_letter(std::string_view text, size_t at) {
   return false;
 }
 
-// Tatweel only stretches جمـــيل, but it is part of هـ and الـ, and can be the seat of a hamza.
-std::string delete_tatweels(std::string_view text, NormalizerCounts& counts) {
+// Tatweel only stretches جمـــيل, but it is part of هـ and الـ, and can be the seat of a hamza. A
+// dagger alef after that hamza keeps its own seat, or NFC would put it before the hamza.
+std::string delete_tatweels(std::string_view text, NormalizerSettings settings,
+                            NormalizerCounts& counts) {
   std::string result;
   size_t copied = 0;
   for (size_t at = 0; (at = text.find(kTatweel, at)) != std::string_view::npos;) {
     const size_t start = at;
     std::string kept;  // What stays of this run of tatweels and their marks.
-    while (text.substr(at).starts_with(kTatweel)) {
-      const size_t marks = at += kTatweel.size();
-      if (skip_marks(text, at)) kept += kTatweel;
-      kept.append(text, marks, at - marks);
+    for (bool after_hamza = false; text.substr(at).starts_with(kTatweel);) {
+      const size_t begin = at += kTatweel.size();
+      const bool seats_hamza = skip_marks(text, at);
+      const std::string_view marks = text.substr(begin, at - begin);
+      if (seats_hamza || (after_hamza && marks.find(kDaggerAlef) != marks.npos)) kept += kTatweel;
+      kept += marks;
+      after_hamza |= seats_hamza && settings.minds_dagger_alef;
     }
     size_t next = at;
     if (at < text.size() && is_arabic_letter(next_character(text, next)) &&
@@ -172,6 +184,8 @@ std::string character_class(bool (*belongs)(int32_t)) {
 
 std::vector<Replacement> normalizer_rules(NormalizerSettings settings) {
   std::vector<Replacement> rules{{"\\r\\n?", "\n"}, {character_class(is_control), ""}};
+  if (settings.strip_diacritics && settings.minds_dagger_alef)
+    rules.insert(rules.begin(), {"\\p{Zs}\u0670\u2060?", ""});
   if (settings.strip_diacritics) rules.push_back({character_class(is_diacritic), ""});
 
   // transformers has NFKC only for the whole text, so each unfolded spelling needs its own rule.
@@ -186,11 +200,13 @@ std::vector<Replacement> normalizer_rules(NormalizerSettings settings) {
   }
   for (const auto& [unfolded, forms] : forms_of) rules.push_back({'[' + forms + ']', unfolded});
 
-  // A tatweel that seats no hamza, with a letter after it and one before, past marks and tatweels.
-  rules.push_back(
-      {std::format("{0}(?!\\p{{Mn}}*[\u0654\u0655])(?=[\\p{{Mn}}{0}]*{1})(?<={1}[\\p{{Mn}}{0}]*)",
-                   kTatweel, character_class(is_arabic_letter)),
-       ""});
+  // A tatweel that is no seat, with a letter after it and one before, past marks and tatweels.
+  std::string seated = "\\p{Mn}*[\u0654\u0655]";
+  if (settings.minds_dagger_alef)
+    seated += std::format("|(?=\\p{{Mn}}*\u0670)(?<={0}{1}[\\p{{Mn}}{0}]*)", kTatweel, seated);
+  rules.push_back({std::format("{0}(?!{2})(?=[\\p{{Mn}}{0}]*{1})(?<={1}[\\p{{Mn}}{0}]*)", kTatweel,
+                               character_class(is_arabic_letter), seated),
+                   ""});
   return rules;
 }
 
@@ -215,9 +231,9 @@ std::string normalize(std::string_view text, NormalizerSettings settings,
   NormalizerCounts ignored;
   NormalizerCounts& tally = counts != nullptr ? *counts : ignored;
   // NFC is last, because a deletion can bring an alef and its hamza together.
-  return to_form(
-      icu::Normalizer2::getNFCInstance,
-      sort_stacked_marks(delete_tatweels(clean_characters(text, settings, tally), tally)));
+  return to_form(icu::Normalizer2::getNFCInstance,
+                 sort_stacked_marks(
+                     delete_tatweels(clean_characters(text, settings, tally), settings, tally)));
 }
 
 }  // namespace intibah

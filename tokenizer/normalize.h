@@ -9,6 +9,9 @@ namespace intibah {
 
 struct NormalizerSettings {
   bool strip_diacritics = false;
+  // In Quranic text, a space or a tatweel may be the seat of a dagger alef. Models of format
+  // version 1 learnt text that was normalised without regard to that.
+  bool minds_dagger_alef = true;
 };
 
 // Characters that normalisation unfolded or deleted.

@@ -15,7 +15,8 @@ using nlohmann::json;
 // Everything in tokenizer.json that doesn't depend on the vocabulary.
 constexpr std::string_view kPipeline = R"({
   "version": "1.0",
-  "pre_tokenizer": null,
+  "pre_tokenizer": {"type": "Split", "pattern": {"Regex": "[\\n\\t]|▁[^▁\\n\\t]*"},
+                    "behavior": "Isolated", "invert": false},
   "model": {"type": "BPE", "byte_fallback": true, "fuse_unk": true, "unk_token": "<unk>"},
   "post_processor": {
     "type": "TemplateProcessing",
@@ -36,8 +37,7 @@ constexpr std::string_view kConfig = R"({
   "unk_token": "<unk>", "bos_token": "<s>", "eos_token": "<s>", "pad_token": "</s>",
   "padding_side": "left",
   "model_input_names": ["input_ids", "attention_mask"],
-  "clean_up_tokenization_spaces": false,
-  "split_special_tokens": true
+  "clean_up_tokenization_spaces": false
 })";
 
 // sentencepiece joins any two neighbours that spell a piece, so every split of a piece is a merge.

@@ -93,6 +93,7 @@ Tokenizer::Tokenizer(std::string_view serialized, NormalizerSettings settings)
   // sentencepiece would put its prefix before each word that encode() hands it.
   model->space_prefix = model->processor.mutable_normalizer_spec()->add_dummy_prefix();
   model->processor.mutable_normalizer_spec()->set_add_dummy_prefix(false);
+  settings_.minds_dagger_alef = model->space_prefix;  // Both came with format version 2.
   model_ = model;
 }
 

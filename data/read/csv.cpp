@@ -24,10 +24,11 @@ class RowReader {
     if (delimiter != '\t' && delimiter != kNoDelimiter) quoting_ = true;
   }
 
-  // The cells of the next row that is not a blank line, and none at the end.
+  // The cells of the next row, and none at the end. A blank line is a row only in a table of one
+  // column, where that is how an empty cell is saved.
   Strings next(size_t columns) {
     auto line = lines_.next();
-    while (line && is_blank(*line)) line = lines_.next();
+    while (line && is_blank(*line) && columns != 1) line = lines_.next();
     if (!line) return {};
     first_line_ = lines_.number();
     const std::string first(*line);
@@ -164,9 +165,11 @@ void read_csv(LineReader& lines, char delimiter, char usual, const TableQuery& q
           lines.name(), rows.first_line(), cells.size(), header.size());
     }
     cells.resize(header.size());
-    Strings values;
-    for (const int64_t index : indices) values.push_back(index < 0 ? "" : cells[index]);
-    query.visit(std::move(values), rows.first_line());
+    Row row{.position = rows.first_line()};
+    for (const int64_t index : indices) row.values.push_back(index < 0 ? "" : cells[index]);
+    for (int64_t i = 0; query.keeps_columns && i < named; ++i)
+      row.columns.emplace_back(absl::StripAsciiWhitespace(header[i]), cells[i]);
+    query.visit(std::move(row));
   }
 }
 

@@ -1,4 +1,6 @@
 #include <absl/strings/str_split.h>
+#include <unicode/uchar.h>
+#include <unicode/uscript.h>
 
 #include "base/utf8.h"
 #include "data/read/formats.h"
@@ -10,30 +12,31 @@ struct Sign {
   LazyRE2 pattern;
   const char *looks_like, *advice;
   bool only_in_plain_text = false;
+  int64_t least_lines = 3, one_in = 5;  // It counts if it is in this many lines, and this share.
 };
 
+// The first has no pattern, since it is judged by arabic_lead().
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization): LazyRE2 compiles on first use.
 const Sign kSigns[]{
+    {{""},
+     "it has little or no Arabic",
+     "If its letters are garbled, check --encoding: older files need windows-1256. If they are "
+     "gone, get the file again. Delete time stamps and the like with --remove."},
     {{R"(^\S{1,20}\t\S|\S\t\S{1,20}$|^"?[\w.-]+"?[,;|]\S|\S[,;|]"?[A-Za-z]\w*"?$|",)"
-      R"("|\pL[,;|]"?-?\d"?$)"},
+      R"("|\pL[,;|]"?-?\d"?$|^\s*\{\s*"\w+"\s*:)"},
      "a table",
-     "Choose its column of text, as with --format tsv --field 1, or --format csv.",
+     "Choose its column of text, as with --format tsv --field 1, --format csv or --format jsonl.",
      true},
-    {{R"(^\s*\{\s*"\w+"\s*:)"}, "JSON", "Pass --format jsonl.", true},
-    {{R"(\d:\d\d:\d\d|^\[?\d+:\d\d\b.{0,12}$)"},
-     "it has time stamps",
-     R"(Delete them, as with --remove '^\d+$' --remove '.*-->.*' for subtitles.)"},
     {{R"(</?[a-zA-Z][^<>]*>|&(\w+|#\d+);|\[\[.*\]\]|\{\{.*\}\}|^#META#|^~~\S)"},
      "it has markup",
-     "Delete that, as with --remove '<[^>]*>'."},
-    {{"[طظ][§„†‡ˆ¨©±¯¹³£][طظ]|[ØÙ]\\S[ØÙ]"},
-     "Arabic in UTF-8 that was read as Windows-1256 or Latin-1 (mojibake)",
-     "If you passed --encoding, leave it out, and convert the files that need it with iconv -f "
-     "windows-1256 -t utf-8. If not, it was saved so, and iconv -f utf-8 -t windows-1256 (or "
-     "windows-1252) may undo that."},
-    {{"Çá[À-ÿ]{2}"},
-     "Arabic in Windows-1256 that was read as Latin-1 (mojibake)",
-     "Read the original with --encoding windows-1256."},
+     "Convert HTML with: pandoc FILE -f html -t plain --wrap=none. Delete other marks with "
+     "--remove."},
+    {{"[\u06CC\u06A9]"},
+     "it was typed with the Persian letters \u06CC and \u06A9",
+     R"(To a model they are not ي and ك. If it is Arabic, replace them: sed 's/ی/ي/g; s/ک/ك/g'.)",
+     false,
+     1,
+     20},
     {{"(^|[^\\p{Arabic}\\pM])[وفبك]?ا[اأإآ]ل\\p{Arabic}"},
      "its lam and alef are swapped (األم for الأم), as some PDF extractors leave them",
      "It is used as it is; extract it again with another tool, or leave it out."},
@@ -44,6 +47,17 @@ std::string ends_of(std::string_view line) {
   if (line.size() <= 500) return std::string(line);
   return std::format("{} … {}", utf8_prefix(line, 400),
                      line.substr(utf8_prefix(line, line.size() - 100).size()));
+}
+
+// It is below zero if under two thirds of the characters, spaces aside, are Arabic. Half of them
+// are in UTF-8 that was read as Windows-1256.
+int64_t arabic_lead(std::string_view line) {
+  int64_t lead = 0;
+  for (size_t at = 0; at < line.size();) {
+    const UChar32 character = next_character(line, at);
+    if (!u_isUWhiteSpace(character)) lead += uscript_hasScript(character, USCRIPT_ARABIC) ? 1 : -2;
+  }
+  return lead;
 }
 
 }  // namespace
@@ -58,9 +72,11 @@ void Doubts::see(std::string_view text) {
     const std::string line = ends_of(whole);
     bytes_ += std::ssize(line);
     ++lines_;
+    const int64_t lead = arabic_lead(line);
+    arabic_lead_ += lead;
     for (size_t at = 0; at < kinds_.size(); ++at) {
-      if (RE2::PartialMatch(line, *kSigns[at].pattern) && kinds_[at].lines++ == 0)
-        kinds_[at].line = utf8_prefix(line, 160);
+      const bool shows = at == 0 ? lead < 0 : RE2::PartialMatch(line, *kSigns[at].pattern);
+      if (shows && kinds_[at].lines++ == 0) kinds_[at].line = utf8_prefix(line, 160);
     }
   }
 }
@@ -69,12 +85,14 @@ void Doubts::end_file(const std::string& name, bool is_table) {
   for (size_t at = 0; at < kinds_.size(); ++at) {
     Kind& kind = kinds_[at];
     const int64_t lines = std::exchange(kind.lines, 0);
-    const bool common = lines >= std::clamp<int64_t>(lines_, 1, 3) && 5 * lines >= lines_;
+    const int64_t least = std::clamp<int64_t>(lines_, 1, kSigns[at].least_lines);
+    const bool common =
+        at == 0 ? arabic_lead_ < 0 : lines >= least && kSigns[at].one_in * lines >= lines_;
     if (!common || (is_table && kSigns[at].only_in_plain_text)) continue;
     if (kind.files.empty()) kind.example = kind.line;
     kind.files.push_back(name);
   }
-  texts_ = bytes_ = lines_ = 0;
+  texts_ = bytes_ = lines_ = arabic_lead_ = 0;
 }
 
 void Doubts::warn_of_all() const {

@@ -85,14 +85,19 @@ class NoTextField : public UserError {
   using UserError::UserError;
 };
 
+struct Row {
+  Strings values;    // One for each wanted field. It is empty if that is missing or null.
+  int64_t position;  // Its line, or its number in a file that has no lines.
+  Columns columns;   // All of them, if the query keeps columns.
+};
+
 // What to take from a table.
 struct TableQuery {
   Strings wanted;
+  bool keeps_columns;
   // Is called with the names that the table has, and may throw. `advice` ends its message.
   std::function<void(const Strings& names, const std::string& file, std::string_view advice)> check;
-  // Is called with every row: a value for each wanted field, which is empty if it is missing or
-  // null, and the row's line or number.
-  std::function<void(Strings values, int64_t row)> visit;
+  std::function<void(Row)> visit;
 };
 
 // The rows are the items of an array, or objects that follow one another, as in JSON Lines. A
@@ -102,8 +107,12 @@ int64_t read_json(LineReader& lines, const TableQuery& query);
 // With a `delimiter` of 0, it is `usual` unless the first row shows another. If the wanted fields
 // are numbers, the first row is no header.
 void read_csv(LineReader& lines, char delimiter, char usual, const TableQuery& query);
-// Keeps `bytes_read` up to date, by an estimate.
-void read_parquet(const fs::path& path, const TableQuery& query, int64_t& bytes_read);
+// Parquet, or Arrow's own format. Keeps `bytes_read` up to date, by an estimate.
+void read_columnar(const fs::path& path, Format format, const TableQuery& query,
+                   int64_t& bytes_read);
+
+// WikiExtractor escapes its text as XML, in its JSON too.
+std::string unescape_wiki(std::string_view text);
 
 // Where each of `wanted` is among `names`, or -1. Letter case and outer spaces only decide between
 // otherwise equal names.
@@ -124,6 +133,21 @@ Format format_of(const fs::path& path);
 // As the start of the text tells it, or `automatic` if it does not.
 Format format_by_content(std::string_view start);
 
+// What to do with a web page, a document or a workbook, or null for any other name.
+const char* conversion_for(const fs::path& path);
+
+struct Input {
+  fs::path path;
+  bool named;  // By the user, not found in a folder.
+  int64_t bytes;
+  Split split = Split::train;
+};
+
+// The files to read, given files, folders and "-". It names those that it leaves out, and adds them
+// to `counts`. Throws UserError if one cannot be opened.
+std::vector<Input> list_files(const Strings& paths, const ReadSettings& settings,
+                              ReadCounts& counts);
+
 // One open file, or standard input for "-", which holds either lines of text or a table.
 class InputFile {
  public:
@@ -138,7 +162,7 @@ class InputFile {
   int64_t read_table(const TableQuery& query);
   LineReader& lines() { return *lines_; }  // Of text.
 
-  int64_t bytes_read() const { return lines_ ? lines_->bytes_read() : parquet_bytes_; }
+  int64_t bytes_read() const { return lines_ ? lines_->bytes_read() : columnar_bytes_; }
   // For messages. A position is "line 7", or "row 7" in a file that has no lines.
   std::string name() const { return lines_ ? lines_->name() : path_.string(); }
   std::string position(int64_t row) const {
@@ -149,8 +173,8 @@ class InputFile {
   fs::path path_;
   Format format_;
   char delimiter_;                     // 0 if none was given.
-  std::unique_ptr<LineReader> lines_;  // Parquet has none.
-  int64_t parquet_bytes_ = 0;
+  std::unique_ptr<LineReader> lines_;  // Parquet and Arrow have none.
+  int64_t columnar_bytes_ = 0;
 };
 
 // Deletes the matches of the user's regular expressions.
@@ -192,8 +216,8 @@ class DocumentBuilder {
   std::string gap_;  // Line ends and blank lines, which count only if the document goes on.
 };
 
-// Notices text that is probably not what its owner means to train on: a table, time stamps, markup,
-// mojibake, or lam and alef swapped. It judges each file by a sample of its lines.
+// Notices text that is probably not what its owner means to use: text that is not Arabic, a table,
+// markup, Persian letters, or lam and alef swapped. It judges each file by a sample of its lines.
 class Doubts {
  public:
   Doubts();
@@ -209,10 +233,7 @@ class Doubts {
     std::string example;
   };
   std::vector<Kind> kinds_;
-  int64_t texts_ = 0, bytes_ = 0, lines_ = 0;  // Of that file too.
+  int64_t texts_ = 0, bytes_ = 0, lines_ = 0, arabic_lead_ = 0;  // Of that file too.
 };
-
-// The first few, and how many more there are.
-std::string some_of(const Strings& paths);
 
 }  // namespace intibah

@@ -46,12 +46,21 @@ int64_t find_field(const Strings& names, const std::string& wanted, const std::s
 
 Format format_of(const fs::path& path) {
   static const std::map<std::string, Format> formats{
-      {".txt", Format::text},       {".text", Format::text},   {".md", Format::text},
-      {".markdown", Format::text},  {".jsonl", Format::jsonl}, {".json", Format::json},
-      {".ndjson", Format::jsonl},   {".csv", Format::csv},     {".tsv", Format::tsv},
-      {".parquet", Format::parquet}};
+      {".txt", Format::text},        {".text", Format::text},   {".md", Format::text},
+      {".markdown", Format::text},   {".jsonl", Format::jsonl}, {".json", Format::json},
+      {".ndjson", Format::jsonl},    {".csv", Format::csv},     {".tsv", Format::tsv},
+      {".parquet", Format::parquet}, {".arrow", Format::arrow}};
   const auto found = formats.find(format_extension(path));
   return found == formats.end() ? Format::automatic : found->second;
+}
+
+const char* conversion_for(const fs::path& path) {
+  static const RE2 document(R"(\.(x?html?|docx|odt|epub))"), workbook(R"(\.(xlsx?|ods))");
+  if (RE2::FullMatch(format_extension(path), document))
+    return "convert it with: pandoc FILE -t plain --wrap=none -o FILE.txt";
+  if (RE2::FullMatch(format_extension(path), workbook))
+    return "save its sheet as CSV in UTF-8, from Excel or LibreOffice";
+  return nullptr;
 }
 
 Format format_by_content(std::string_view start) {
@@ -66,10 +75,15 @@ InputFile::InputFile(const fs::path& path, const ReadSettings& settings)
     : path_(path),
       format_(settings.format == Format::automatic ? format_of(path) : settings.format),
       delimiter_(parse_delimiter(settings.delimiter)) {
-  if (format_ == Format::parquet) {
-    if (path == "-") throw UsageError("Parquet cannot be read from standard input. Name the file.");
+  if (format_ == Format::parquet || format_ == Format::arrow) {
+    if (path == "-")
+      throw UsageError("Parquet and Arrow cannot be read from standard input. Name the file.");
     return;
   }
+  // With --remove, the user is taking the markup out in a way of their own.
+  const char* cure = conversion_for(path);
+  if (cure != nullptr && format_ == Format::automatic && settings.removals.empty())
+    throw UserError("{} is not text, so {}", path.string(), cure);
   lines_ = std::make_unique<LineReader>(path, settings.encoding);
   if (settings.format != Format::automatic) return;
   if (format_ == Format::automatic || format_ == Format::text)
@@ -78,8 +92,8 @@ InputFile::InputFile(const fs::path& path, const ReadSettings& settings)
 
 int64_t InputFile::read_table(const TableQuery& query) {
   if (format_ == Format::json || format_ == Format::jsonl) return read_json(*lines_, query);
-  if (format_ == Format::parquet) {
-    read_parquet(path_, query, parquet_bytes_);
+  if (!lines_) {
+    read_columnar(path_, format_, query, columnar_bytes_);
   } else {
     read_csv(*lines_, delimiter_, format_ == Format::csv ? ',' : '\t', query);
   }

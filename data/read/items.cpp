@@ -1,4 +1,4 @@
-
+// Tables whose rows are items of a test: minimal pairs and prompts.
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 
@@ -13,9 +13,9 @@ struct Column {
   bool required = true;  // Otherwise the column may be absent, and its cells empty.
 };
 
-// For each row, a value for each column. That of an absent column is empty.
-std::vector<Strings> read_columns(InputFile& file, const std::vector<Column>& columns,
-                                  const ReadSettings& settings) {
+// Each row has a value for each column, and its number as its position. An absent column is empty.
+std::vector<Row> read_columns(InputFile& file, const std::vector<Column>& columns,
+                              const ReadSettings& settings) {
   const Remover remover(settings.removals);
   Strings wanted;
   for (const Column& column : columns)
@@ -29,29 +29,30 @@ std::vector<Strings> read_columns(InputFile& file, const std::vector<Column>& co
       if (present != column.names.end()) {
         chosen.push_back(std::ranges::find(wanted, *present) - wanted.begin());
       } else if (column.required) {
-        throw UserError("{} has no field {}. Its fields are {}.{}", name,
-                        listed(column.names, " or "), listed(names), advice);
+        throw NoTextField("{} has no field {}. Its fields are {}.{}", name,
+                          listed(column.names, " or "), listed(names), advice);
       } else {
         chosen.push_back(-1);
       }
     }
   };
   // JSON Lines tells its names only at the end, so the rows wait.
-  std::map<int64_t, Strings> read;
+  std::vector<Row> read, rows;
   file.read_table(
-      {wanted, check, [&](Strings values, int64_t row) { read[row] = std::move(values); }});
+      {wanted, settings.keeps_columns, check, [&](Row row) { read.push_back(std::move(row)); }});
 
-  std::vector<Strings> rows;
-  for (const auto& [row, values] : read) {
+  for (int64_t number = 0; const auto& [values, position, all] : read) {
+    ++number;
     if (file.is_spreadsheet() && std::ranges::all_of(values, is_blank)) continue;  // Its padding.
-    Strings& cells = rows.emplace_back();
+    Strings cells;
     for (const int64_t index : chosen) {
       const bool required = columns[cells.size()].required;
       cells.push_back(index < 0 ? "" : remover.clean(values[index]));
       if (!required || !is_blank(cells.back())) continue;
       throw UserError("{}, {}: \"{}\" is empty. Fill it in, or delete the row.", file.name(),
-                      file.position(row), wanted[index]);
+                      file.position(position), wanted[index]);
     }
+    rows.push_back({cells, number, all});
   }
   return rows;
 }
@@ -71,15 +72,26 @@ std::vector<Column> pair_columns(const Strings& fields) {
   return columns;
 }
 
+// The cells are the two sentences, and perhaps the kind and the word that is agreed with.
+MinimalPair pair_of(Strings cells, Origin origin, const std::string& usual_kind) {
+  cells.resize(4);
+  // A stray space would be scored as a token of one sentence alone.
+  for (std::string& cell : cells) cell = std::string(trimmed(cell));
+  return {cells[0], cells[1], cells[2].empty() ? usual_kind : cells[2], cells[3],
+          std::move(origin)};
+}
+
 std::vector<MinimalPair> built_in_pairs() {
   std::vector<MinimalPair> pairs;
   for (const auto& [name, content] : embedded_files()) {
     if (!name.starts_with("data/pairs/")) continue;
-    const std::string_view rows = content.substr(content.find('\n'));
-    for (const std::string_view row : absl::StrSplit(rows, '\n', absl::SkipEmpty())) {
-      Strings cells = absl::StrSplit(row, '\t');
-      cells.resize(4);
-      pairs.push_back({cells[0], cells[1], cells[2], cells[3]});
+    const Strings rows = absl::StrSplit(content, '\n', absl::SkipEmpty());
+    const Strings header = absl::StrSplit(rows[0], '\t');
+    for (const std::string& row : std::span(rows).subspan(1)) {
+      const Strings cells = absl::StrSplit(row, '\t');
+      Origin origin{kBuiltInPairs, std::ssize(pairs) + 1};
+      for (size_t i = 0; i < cells.size(); ++i) origin.columns.emplace_back(header.at(i), cells[i]);
+      pairs.push_back(pair_of(cells, origin, ""));
     }
   }
   return pairs;
@@ -87,23 +99,34 @@ std::vector<MinimalPair> built_in_pairs() {
 
 }  // namespace
 
-std::vector<MinimalPair> read_pairs(const fs::path& path, const ReadSettings& settings) {
-  if (path == kBuiltInPairs) return built_in_pairs();
-  InputFile file(path, settings);
-  if (!file.is_table()) {
-    throw UserError(
-        "{} is not a table of pairs. Pass --format, or save it as .jsonl, .csv, .tsv or "
-        ".parquet.",
-        file.name());
-  }
+std::vector<MinimalPair> read_pairs(const Strings& paths, const ReadSettings& settings) {
+  Strings named = paths;
   std::vector<MinimalPair> pairs;
-  for (Strings& row : read_columns(file, pair_columns(settings.fields), settings)) {
-    row.resize(4);
-    // A stray space would be scored as a token of one sentence alone.
-    for (std::string& cell : row) absl::StripAsciiWhitespace(&cell);
-    pairs.push_back({row[0], row[1], row[2].empty() ? "unnamed" : row[2], row[3]});
-  }
-  if (pairs.empty()) throw UserError("{} holds no pairs.", file.name());
+  if (std::erase(named, kBuiltInPairs) > 0) pairs = built_in_pairs();
+  ReadCounts counts;
+  const std::vector<Input> inputs = list_files(named, settings, counts);
+  Doubts doubts;
+  for (const Input& input : inputs) try {
+      InputFile file(input.path, settings);
+      if (!file.is_table()) {
+        throw NoTextField(
+            "{} is not a table of pairs. Pass --format, or save it as .jsonl, .csv, .tsv or "
+            ".parquet.",
+            file.name());
+      }
+      const std::string kind = inputs.size() > 1 ? input.path.stem().string() : "unnamed";
+      for (const auto& [cells, row, columns] :
+           read_columns(file, pair_columns(settings.fields), settings)) {
+        pairs.push_back(pair_of(cells, {input.path, row, columns}, kind));
+        doubts.see(cells[0] + ' ' + cells[1]);
+      }
+      doubts.end_file(file.name(), /*is_table=*/true);
+    } catch (const NoTextField& error) {
+      if (input.named) throw;
+      warn("skipped: {}", error.what());
+    }
+  doubts.warn_of_all();
+  if (pairs.empty()) throw UserError("found no pairs in {}.", some_of(paths));
   return pairs;
 }
 
@@ -112,7 +135,7 @@ Strings read_prompts(const fs::path& path, const ReadSettings& settings) {
   Strings prompts;
   if (file.is_table()) {
     const Strings names = settings.fields.empty() ? Strings{"prompt", "text"} : settings.fields;
-    for (const Strings& row : read_columns(file, {{names}}, settings)) prompts.push_back(row[0]);
+    for (const Row& row : read_columns(file, {{names}}, settings)) prompts.push_back(row.values[0]);
   } else {
     while (const auto line = file.lines().next()) {
       // A space at a line's end cannot be seen, and as a token of its own it misleads the model.

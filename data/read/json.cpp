@@ -57,16 +57,25 @@ class JsonRows {
     json row = parse(take_value());
     values_.clear();
     if (row.is_string()) values_[query_.wanted[0]] = {&row};
-    for (auto item = row.begin(); row.is_object() && item != row.end(); ++item)
+    Columns columns;
+    for (auto item = row.begin(); row.is_object() && item != row.end(); ++item) {
       gather(item.key(), *item);
+      if (!query_.keeps_columns) continue;
+      columns.emplace_back(item.key(), item->is_string() ? item->get<std::string>()
+                                       : item->is_null() ? ""
+                                                         : item->dump());
+    }
     Strings names, texts;
     for (const auto& [name, values] : values_) names.push_back(name);
     for (const int64_t index : find_fields(names, query_.wanted, lines_.name())) {
       if (index >= 0) found_.insert(query_.wanted[texts.size()]);
       texts.push_back(index >= 0 ? text_of(names[index]) : "");
     }
+    // WikiExtractor's rows are known by their file's name or, once gathered elsewhere, by a field.
+    if (is_wiki_file_ || row.contains("revid"))
+      std::ranges::transform(texts, texts.begin(), unescape_wiki);
     if (++rows_ == kRowsToSearch && found_.empty()) finish();
-    query_.visit(std::move(texts), line_);
+    query_.visit({std::move(texts), line_, std::move(columns)});
   }
 
   int64_t finish() {
@@ -161,6 +170,7 @@ class JsonRows {
 
   LineReader& lines_;
   const TableQuery& query_;
+  bool is_wiki_file_ = fs::path(lines_.name()).filename().string().starts_with("wiki_");
   std::map<std::string, std::vector<json*>> values_;  // Of this row, by path.
   std::set<std::string> found_, others_;  // The wanted fields that rows had, and some of the rest.
   int64_t line_ = 0, rows_ = 0, replaced_ = 0;

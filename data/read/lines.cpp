@@ -206,12 +206,16 @@ void LineReader::choose_encoding(std::string_view& first_block) {
     first_block.remove_prefix(mark_bytes);
     bytes_decoded_ = mark_bytes;
   }
+  if (first_block.starts_with("PK\3\4")) {
+    const char* cure = conversion_for(name());
+    throw UserError("{} is a ZIP file, so {}", name(), cure != nullptr ? cure : "unpack it first.");
+  }
   // This mistake can decode without an error, into nonsense.
   const size_t zero = first_block.substr(0, 1024).find('\0');
   if (ucnv_getMinCharSize(from_.get()) == 1 && zero != std::string_view::npos) {
     throw UserError(
         "{} is not {} text: byte {} is zero. If it is UTF-16, pass --encoding utf-16le. If it is "
-        "compressed or a document (PDF, Word, Excel), unpack it or save it as text. Otherwise "
+        "compressed or a document such as a PDF, unpack it or save it as text. Otherwise "
         "delete its zero bytes.",
         name(), encoding_, bytes_decoded_ + zero);
   }

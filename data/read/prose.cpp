@@ -1,5 +1,6 @@
 // From lines to documents: plain text, WikiExtractor's output and OpenITI's books.
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <unicode/uchar.h>
 
@@ -42,25 +43,43 @@ std::string without_openiti_marks(std::string_view line) {
   static const RE2 marks(
       R"(Page(V|Beg|End)\w+|\bms[A-Z]?\d+|Milestone\d+|-+NO PAGE NO-+)"  // Pages and milestones.
       R"(|#+ *[|$@]+[A-Z_]*[|$]*( (AUTO|CHECK))*|#+|~~)"  // Headings, entries and paragraphs.
-      R"(|%~%|%|¶|\d*\|[\d|]*)"                           // Half-lines, and numbers of verses.
-      R"(|@[A-Z]+\d*@?|!\[[^\]]*\]\([^)]*\))");           // Tags and images.
+      R"(|%~%|¶|\d*\|[\d|]*)"                             // Half-lines, and numbers of verses.
+      R"(|@[A-Z]+\d*@?|!\[[^\]]*\]\([^)]*\)|</?[a-zA-Z][^<>]*>)");  // Tags and images.
+  static const RE2 half_line(R"((^|\PN)%+)");                       // After a digit, % is per cent.
   std::string text(line);
   RE2::GlobalReplace(&text, marks, " ");
+  RE2::GlobalReplace(&text, half_line, "\\1 ");
   absl::RemoveExtraAsciiWhitespace(&text);
   return text;
+}
+
+bool is_invisible(UChar32 character) {
+  return u_isUWhiteSpace(character) ||
+         u_hasBinaryProperty(character, UCHAR_DEFAULT_IGNORABLE_CODE_POINT);
 }
 
 }  // namespace
 
 bool is_blank(std::string_view text) {
   for (size_t at = 0; at < text.size();) {
-    const UChar32 character = next_character(text, at);
-    if (!u_isUWhiteSpace(character) &&
-        !u_hasBinaryProperty(character, UCHAR_DEFAULT_IGNORABLE_CODE_POINT)) {
-      return false;
-    }
+    if (!is_invisible(next_character(text, at))) return false;
   }
   return true;
+}
+
+std::string_view trimmed(std::string_view text) {
+  size_t begin = text.size(), end = text.size();
+  for (size_t at = 0, next = 0; at < text.size(); at = next) {
+    if (is_invisible(next_character(text, next))) continue;
+    begin = std::min(begin, at);
+    end = next;
+  }
+  return text.substr(begin, end - begin);
+}
+
+std::string unescape_wiki(std::string_view text) {
+  return absl::StrReplaceAll(text,
+                             {{"&amp;", "&"}, {"&lt;", "<"}, {"&gt;", ">"}, {"&quot;", "\""}});
 }
 
 std::string_view first_passage(std::string_view text, size_t limit) {
@@ -117,6 +136,8 @@ void DocumentBuilder::read(LineReader& lines, Format format) {
     }
     if (format == Format::wiki && is_wiki_tag(*line)) {
       end_document();
+    } else if (format == Format::wiki) {
+      add_line(unescape_wiki(*line));
     } else {
       add_line(*line);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "base/files.h"
 #include "base/names.h"
@@ -11,10 +12,25 @@ namespace intibah {
 enum class SplitOn : uint8_t { blank_line, line, file };
 inline Names names_of(SplitOn) { return {"blank-line", "line", "file"}; }
 
-enum class Format : uint8_t { automatic, text, jsonl, json, csv, tsv, parquet, wiki, openiti };
+enum class Format : uint8_t {
+  automatic,
+  text,
+  jsonl,
+  json,
+  csv,
+  tsv,
+  parquet,
+  arrow,
+  wiki,
+  openiti
+};
 inline Names names_of(Format) {
-  return {"auto", "text", "jsonl", "json", "csv", "tsv", "parquet", "wikiextractor", "openiti"};
+  return {"auto", "text",    "jsonl", "json",          "csv",
+          "tsv",  "parquet", "arrow", "wikiextractor", "openiti"};
 }
+
+// The parts of a data set, which its files' names tell.
+enum class Split : uint8_t { validation, train, test };
 
 struct ReadSettings {
   std::string encoding = "utf-8";  // A byte-order mark overrides it.
@@ -24,6 +40,21 @@ struct ReadSettings {
   std::string delimiter;  // With none, a table's first row shows it.
   std::string separator;  // With none, it is <|endoftext|>.
   Strings removals;       // Regular expressions.
+
+  // The command decides these two. With no splits named, all files are alike.
+  std::set<Split> splits;
+  bool keeps_columns = false;
+};
+
+// The names and cells of a table's row.
+using Columns = std::vector<std::pair<std::string, std::string>>;
+
+// Where a document or a pair stands in the user's files.
+struct Origin {
+  std::string file;
+  int64_t row = 0;  // From 1, without a header. Under --split-on line, it is the line.
+  Columns columns;  // Only with `keeps_columns`.
+  Split split = Split::train;
 };
 
 struct ReadCounts {
@@ -45,6 +76,8 @@ std::string_view first_passage(std::string_view text, size_t limit);
 
 // Whether valid UTF-8 holds only white space and invisible characters.
 bool is_blank(std::string_view text);
+// The text without those at its edges.
+std::string_view trimmed(std::string_view text);
 
 // Whether a file of this name is read when it is found in a folder.
 bool has_text_extension(const fs::path& path);
@@ -53,25 +86,26 @@ bool has_text_extension(const fs::path& path);
 // Warns of what it skips, and of text that seems misread.
 // Throws UserError for what it cannot read, and if there is no text at all.
 void read_documents(const Strings& paths, const ReadSettings& settings,
-                    const std::function<void(std::string text)>& visit);
+                    const std::function<void(std::string text, const Origin&)>& visit);
 
 // The same, in memory that doesn't grow with a document: its parts, joined, are the document.
-// `share` is how much of the input has been read. Adds to `counts`.
+// `share` is how much of the input has been read. Validation files come first. Adds to `counts`.
 void read_parts(const Strings& paths, const ReadSettings& settings, ReadCounts& counts,
-                const std::function<void(Part, const fs::path& file, double share)>& visit);
+                const std::function<void(Part, const Origin&, double share)>& visit);
 
 // Two sentences that differ in one point of grammar.
 struct MinimalPair {
   std::string good, bad, kind;
   std::string agrees_with;  // The word that the changed form agrees with, if the pair marks one.
+  Origin origin;
 };
 
 inline constexpr const char* kBuiltInPairs = "built-in";
 
-// A table with BLiMP's or MultiBLiMP's fields, or for kBuiltInPairs the set in data/pairs/. The
-// fields in `settings`, if any, are the good sentence, the bad one and perhaps the kind. Here and
-// in prompts, no row is skipped: a bad one is a UserError that names its line.
-std::vector<MinimalPair> read_pairs(const fs::path& path, const ReadSettings& settings = {});
+// Tables with BLiMP's or MultiBLiMP's fields, or folders of them, or for kBuiltInPairs the set in
+// data/pairs/. The fields in `settings`, if any, are the good sentence, the bad one and perhaps the
+// kind. Here and in prompts, no row is skipped: a bad one is a UserError that names its line.
+std::vector<MinimalPair> read_pairs(const Strings& paths, const ReadSettings& settings = {});
 
 // The lines of a text file, or a table's field "prompt", "text" or the one in `settings`.
 Strings read_prompts(const fs::path& path, const ReadSettings& settings);

@@ -1,10 +1,13 @@
 // Several runs side by side.
 import { byId, html, pageData, say, startPage } from "./shell.js";
 
-/** @type {{ figure: string, runs: string[][], groups: string[][], warnings: string[] }} */
+/** @type {{
+ *   figure: string, has_curves: boolean, runs: string[][], groups: string[][],
+ *   verdicts: string[], warnings: string[]
+ * }} */
 const comparison = pageData();
 
-// The other columns are settings, which keep the names of their flags.
+// The other columns are texts and settings, which keep the names that the user typed.
 const ARABIC_HEADINGS = new Map([
   ["run", "التدريب"],
   ["runs", "عدد التدريبات"],
@@ -12,7 +15,7 @@ const ARABIC_HEADINGS = new Map([
   ["parameters", "الأوزان"],
   ["seconds", "الثواني"],
   ["bits_per_byte", "بت لكل بايت"],
-  ["mean", "المتوسط"],
+  ["grammar", "القواعد (%)"],
   ["deviation", "الانحراف المعياري"],
 ]);
 
@@ -21,16 +24,19 @@ const tableRow = (tag, cells) =>
   html("tr", {}, ...cells.map((cell) => html(tag, {}, html("bdi", {}, cell))));
 
 function render() {
-  byId("figure").setAttribute("alt", say("منحنيات التحقق", "Validation curves"));
+  byId("figure").setAttribute("alt", say("رسم النتائج", "A figure of the results"));
   for (const name of /** @type {const} */ (["groups", "runs"])) {
     const [header, ...rows] = comparison[name];
     const headings = header.map((cell) =>
-      say(ARABIC_HEADINGS.get(cell) ?? cell, cell.replaceAll("_", " ")),
+      say(ARABIC_HEADINGS.get(cell) ?? cell, cell === "bits_per_byte" ? "bits per byte" : cell),
     );
     byId(name).replaceChildren(tableRow("th", headings), ...rows.map((row) => tableRow("td", row)));
   }
 }
 
 byId("figure").setAttribute("src", `data:image/svg+xml,${encodeURIComponent(comparison.figure)}`);
-byId("warnings").append(...comparison.warnings.map((text) => html("p", {}, text)));
+for (const name of /** @type {const} */ (["warnings", "verdicts"]))
+  byId(name).append(...comparison[name].map((text) => html("p", {}, text)));
+byId("curves-note").hidden = !comparison.has_curves;
+byId("repeats").hidden = comparison.groups.length === 1;
 startPage(["مقارنة التدريبات", "Runs compared"], render);

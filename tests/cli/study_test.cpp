@@ -15,7 +15,7 @@ std::vector<json> lines_of(const Words& arguments, const Launch& launch = {}) {
 
 TEST(Eval, EachDocumentScoresAsItDoesAloneEvenPastTheContext) {
   std::string long_text;
-  for (int n = 0; n < 20; ++n) long_text += "نامت القطة في البيت. ";
+  for (int n = 0; n < 20; ++n) long_text += n > 0 ? " نامت القطة في البيت." : "نامت";
   const auto lines =
       lines_of({"eval", trained_run(), "-", "--each", "--per-token"}, {long_text + "\n\nجمـــيل"});
   ASSERT_EQ(lines.size(), 2);
@@ -38,6 +38,57 @@ TEST(Eval, ARunScoresOnItsOwnValidationTextWhatItsSummaryAndCardSay) {
   const Scratch folder;
   fs::copy(trained_run() / "model", folder / "model");
   EXPECT_THAT(run({"eval", folder / "model"}), fails(2, "Name the text"));
+}
+
+TEST(Eval, ASpaceAtASentencesEdgeChangesNoScore) {
+  const auto lines = lines_of({"eval", trained_run(), "-", "--each", "--split-on", "line"},
+                              {"نامت القطة\nنامت القطة \n\u00A0نامت القطة\u00A0\u200F"});
+  ASSERT_EQ(lines.size(), 3);
+  for (const json& line : lines)
+    EXPECT_NEAR(line["log_probability"], lines[0]["log_probability"], 1e-4);
+}
+
+TEST(Eval, WritesARowForEachWordBesideTheUsersColumns) {
+  const Scratch folder;
+  const Words eval{
+      "eval", trained_run(), "--field", "sentence",
+      folder.write("in.csv", "word,shift,sentence\n=A1,-1,\"نامت  هنا،\"\n,2,\nb,3,قمر\n")};
+  const auto lines = lines_of(eval + Words{"--per-word"});
+  ASSERT_EQ(lines.size(), 2);
+  EXPECT_EQ(lines[1]["columns"], json({{"word", "b"}, {"shift", "3"}}));
+  const auto bits = [&](int line, int word) {
+    return lines[line]["words"][word]["surprisal"].get<double>();
+  };
+  EXPECT_THAT(succeed(eval + Words{"--per-word", "-o", folder / "out.csv"}).err,
+              HasSubstr("no text: line 3"));
+  EXPECT_EQ(read_file(folder / "out.csv"),
+            std::format("\uFEFFrow,word.1,shift,position,word,surprisal\n1,'=A1,-1,1,نامت,{:.4f}\n"
+                        "1,'=A1,-1,2,هنا،,{:.4f}\n3,b,3,1,قمر,{:.4f}\n",
+                        bits(0, 0), bits(0, 1), bits(1, 0)));
+  succeed(eval + Words{"-o", folder / "out.csv"});
+  EXPECT_THAT(read_file(folder / "out.csv"),
+              HasSubstr(std::format("\n3,b,3,قمر,{},{:.4f},", lines[1]["tokens"].get<int>(),
+                                    lines[1]["log_probability"].get<double>())));
+  EXPECT_THAT(run(eval + Words{"-o", folder / "in.csv"}), fails(1, "is an input"));
+  EXPECT_THAT(run(eval + Words{"-o", folder / "out.xlsx"}), fails(2, ".csv"));
+}
+
+TEST(Grammar, WritesARowForEachPairAndNamesThoseThatItLeavesOut) {
+  const Scratch folder;
+  const Words grammar{"grammar", trained_run(),
+                      folder.write("a.csv", "sen,wrong_sen\nجميل,جمـيل\n")};
+  const json none = json_of(grammar);
+  EXPECT_EQ(json::array({none["pairs"], none["equal_pairs"], none["accuracy"]}),
+            json::parse("[0, 1, null]"));
+  const Outcome both =
+      succeed(grammar + Words{folder.write("b.csv", "id,sen,wrong_sen\n7,في,في qzqz\n"), "-o",
+                              folder / "out.csv"});
+  EXPECT_THAT(both.err, HasSubstr("row 1 of " + grammar[2]));
+  EXPECT_THAT(read_file(folder / "out.csv"),
+              testing::ContainsRegex(
+                  "file,row,sen,wrong_sen,id,good_log_probability,bad_log_probability,right\n"
+                  ".*a.csv,1,جميل,جمـيل,,-[0-9.]+,-[0-9.]+,\n.*b.csv,1,في,في "
+                  "qzqz,7,-[0-9.]+,-[0-9.]+,1\n"));
 }
 
 TEST(Grammar, AUnigramIsAtChanceAndHeadsFindsWhatAblationDoes) {
@@ -93,8 +144,15 @@ TEST(Compare, ScoresEachRunAndWarnsUntilTheBytesAreTheSame) {
   EXPECT_NEAR(own["runs"][1]["bits_per_byte"], other["val_bits_per_byte"], 1e-6);
   EXPECT_EQ(own["groups"].size(), 2);
   EXPECT_THAT(own["warnings"].dump(), HasSubstr("different bytes"));
-  EXPECT_THAT(read_file(folder / "runs.csv"), testing::StartsWith("run,text,steps,"));
-  EXPECT_EQ(json_of(compare + Words{"--on", short_text()})["warnings"], json::array());
+  EXPECT_THAT(read_file(folder / "runs.csv"),
+              testing::HasSubstr("run,bits_per_byte,parameters,seconds,text,"));
+  const json both = json_of(
+      compare + Words{"--on", short_text(), "--on", folder / "other", "--pairs", "built-in"});
+  EXPECT_EQ(both["warnings"], json::array());
+  EXPECT_EQ(both["runs"][1]["scores"][1]["bits_per_byte"], own["runs"][1]["bits_per_byte"]);
+  EXPECT_EQ(both["runs"][0]["scores"][1]["bits_per_byte"],
+            json_of({"eval", trained_run(), folder / "other"})["bits_per_byte"]);
+  EXPECT_EQ(both["runs"][0]["accuracy"], json_of({"grammar", trained_run()})["accuracy"]);
 }
 
 TEST(Extend, SurvivesKillsAndTakesBackAMistypedTotal) {
@@ -162,6 +220,9 @@ TEST(Sample, FindsCopiesInTheBaseModelsTextOrSaysThatItCannot) {
   for (int n = 0; n < 500; ++n) digits += std::format("{} ", n);
   succeed({"train", folder.write("digits.txt", digits), "-o", folder / "tuned", "--init",
            folder / "base", "--steps", "1", "--learning-rate", "0"});
+  const std::string card = read_file(folder / "tuned/model/README.md");
+  EXPECT_THAT(card, HasSubstr("fine-tuning the model `base`"));
+  EXPECT_THAT(card, testing::Not(HasSubstr(folder.path().filename())));
   const Words sample{"sample", folder / "tuned", "--copied", "--ignore-end"};
   EXPECT_GE(json_of(sample)["copied_words"], 1);
   succeed(training(folder / "base", 1, stories("egyptian")) + Words{"--overwrite"});

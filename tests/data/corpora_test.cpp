@@ -32,6 +32,8 @@ TEST_F(Reading, TakesOpenItiBooksAsProseAndNamesTheNotesThatItLeavesOut) {
   EXPECT_THAT(warnings.take(), AllOf(HasSubstr("notes on the corpus"), HasSubstr("README.md"),
                                      HasSubstr("questionnaire.md"), HasSubstr("0100Katib.yml")));
   EXPECT_THAT(read("book.txt", kBook), ElementsAre(kProse));
+  EXPECT_THAT(read("book.txt", "######OpenITI#\n# % بلغت 45%، <span id=a>ثم</span> ٥% % نامت"),
+              ElementsAre("بلغت 45%، ثم ٥% نامت"));
 }
 
 TEST_F(Reading, TakesWikiExtractorsOutputInBothItsForms) {
@@ -41,6 +43,31 @@ TEST_F(Reading, TakesWikiExtractorsOutputInBothItsForms) {
   EXPECT_THAT(read_path(scratch.path()),
               ElementsAre("قمر\n\nيطلع ليلا.", "قمر\n\nيطلع ليلا.", "نجم"));
   EXPECT_EQ(warnings.take(), "");
+}
+
+TEST_F(Reading, UndoesWikiExtractorsEscapesOnceAndNobodyElses) {
+  const std::string escaped = "أ &amp; ب &amp;lt;", plain = "أ & ب &lt;";
+  EXPECT_THAT(read("a", "<doc id=\"1\">\n" + escaped + "\n</doc>"), ElementsAre(plain));
+  EXPECT_THAT(read("wiki_00", R"({"text": ")" + escaped + "\"}"), ElementsAre(plain));
+  EXPECT_THAT(read("a.jsonl", R"({"revid": "1", "text": ")" + escaped + "\"}"), ElementsAre(plain));
+  EXPECT_THAT(read("a.jsonl", R"({"text": ")" + escaped + "\"}"), ElementsAre(escaped));
+}
+
+TEST_F(Reading, GivesTheCureForADocumentOrAWorkbookAndNeverUtf16ForAZipFile) {
+  const std::string zip("PK\3\4\x14\0\0", 7);
+  for (const auto& [name, cure] : std::map<std::string, std::string>{{"a.HTM", "pandoc"},
+                                                                     {"a.docx", "pandoc"},
+                                                                     {"a.epub", "pandoc"},
+                                                                     {"a.xlsx", "CSV"},
+                                                                     {"a.zip", "unpack"},
+                                                                     {"a.txt", "unpack"}}) {
+    EXPECT_THAT(reading_of(name, zip), refuses(cure)) << name;
+  }
+  scratch.write("pages/a.html", "<p>قمر</p>");
+  EXPECT_THAT([&] { read_path(scratch / "pages"); }, refuses("warnings above"));
+  EXPECT_THAT(warnings.take(), HasSubstr("pandoc"));
+  reading.removals = {"<[^>]*>"};
+  EXPECT_THAT(read_path(scratch / "pages/a.html"), ElementsAre("قمر"));
 }
 
 TEST_F(Reading, EndsDocumentsAtASeparatorAndThenNotAtBlankLines) {
@@ -73,14 +100,17 @@ TEST_F(Reading, WarnsOfMisreadTextWithAnExampleAndTheCure) {
                                           {R"({"text": "قمر"})", "--format jsonl"},
                                           {"00:00:01,000 --> 00:00:01,900", "--remove"},
                                           {"<i>نامت القطة</i>", "--remove"},
-                                          {"ط§ظ„ظ‚ط·ط©", "mojibake"},
-                                          {"Ø§Ù„Ù‚Ø·Ø©", "mojibake"},
-                                          {"ÇáÞØÉ", "--encoding windows-1256"},
+                                          {"ط§ظ„ظ‚ط·ط©", "--encoding"},
+                                          {"Ø§Ù„Ù‚Ø·Ø©", "--encoding"},
+                                          {"ÇáÞØÉ", "windows-1256"},
+                                          {"???? ????? ???.", "get the file again"},
+                                          {"oid sha256:ab12", "little or no Arabic"},
+                                          {"ف\u06CC ال\u06A9تاب", "Persian"},
                                           {"نامت واألم هنا", "PDF"}}) {
-    read("a.txt", times(3, line + "\nسطر سليم"));
+    read("a.txt", times(3, line + "\nسطر"));
     EXPECT_THAT(warnings.take(),
                 AllOf(HasSubstr("a.txt looks like"), HasSubstr(line), HasSubstr(cure)));
-    read("a.txt", times(3, line) + times(30, "سطر سليم"));
+    read("a.txt", times(3, line) + times(70, "سطر سليم من الكلام"));
     EXPECT_EQ(warnings.take(), "") << "a few stray lines";
   }
   read("verse.txt", times(5, "طلع القمر على الدار\tونام الطير في العش"));
@@ -96,7 +126,7 @@ TEST_F(Reading, RefusesEndlessBlankLinesAndCutsALongLineBetweenWords) {
   while (line.size() < 3'000'000) line += "قمر ونجم ";
   ReadCounts counts;
   read_parts({scratch.write("a.txt", line)}, {}, counts,
-             [&](const Part& part, const fs::path&, double) {
+             [&](const Part& part, const Origin&, double) {
                EXPECT_EQ(part.opens_document, joined.empty());
                EXPECT_TRUE(part.text.size() <= 1 << 20 && (joined.empty() || part.text[0] == ' '));
                joined += part.text;

@@ -29,7 +29,7 @@ TEST_F(Reading, HandsOverALongDocumentInBoundedParts) {
   std::string joined;
   ReadCounts counts;
   read_parts({scratch.write("a.txt", text)}, {}, counts,
-             [&](const Part& part, const fs::path&, double) {
+             [&](const Part& part, const Origin&, double) {
                EXPECT_EQ(part.opens_document, joined.empty());
                EXPECT_LT(part.text.size(), 1'100'000U);
                joined += part.text;
@@ -87,7 +87,7 @@ TEST_F(Reading, PlacesBytesThatDoNotDecodeAndGuessesNothing) {
 
   reading.encoding = "windows-1256";
   EXPECT_NE(read("a.txt", "سلام"), Texts{"سلام"});
-  EXPECT_THAT(warnings.take(), HasSubstr("a.txt looks like Arabic in UTF-8"));
+  EXPECT_THAT(warnings.take(), HasSubstr("a.txt looks like it has little or no Arabic"));
   reading.encoding = "arabic-9";
   EXPECT_THROW(read("a.txt", "سلام"), UsageError);
 }
@@ -172,8 +172,8 @@ TEST_F(Reading, RefusesADamagedFileInAFolder) {
 TEST_F(Reading, SaysWhyThereIsNothingToRead) {
   EXPECT_THAT([&] { read_path(scratch / "lost.txt"); }, refuses("lost.txt: No such file"));
   scratch.write("book.pdf", "%PDF");
-  EXPECT_THAT([&] { read_path(scratch.path()); },
-              refuses("Pass --format, or name any other file itself"));
+  EXPECT_THAT([&] { read_path(scratch.path()); }, refuses("The warnings above"));
+  EXPECT_THAT(warnings.take(), HasSubstr("(--format reads them)"));
   EXPECT_THAT(reading_of("a.txt", " \n\n"), refuses("a.txt. What was read is empty"));
   ASSERT_EQ(mkfifo((scratch / "pipe").c_str(), 0600), 0);
   EXPECT_THAT([&] { read_path(scratch / "pipe"); }, refuses("standard input"));

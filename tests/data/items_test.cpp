@@ -14,21 +14,37 @@ TEST(Pairs, ComeFromEitherSetOfFieldsInAnyOrder) {
        {scratch.write(
             "a.jsonl",
             R"({"sentence_bad": "هي نام", "sentence_good": "هي نامت", "linguistics_term": "فعل"})"),
-        scratch.write(
-            "b.tsv", "phenomenon\twrong_sen\tid\tsen\r\nفعل\tهي نام \t7\tهي نامت\r\n\t\t\t\r\n")}) {
-    const std::vector<MinimalPair> pairs = read_pairs(file);
+        scratch.write("b.tsv",
+                      "phenomenon\twrong_sen\tid\tsen\r\nفعل\tهي نام \t7\t\u200F\u00A0هي "
+                      "نامت\r\n\t\t\t\r\n")}) {
+    const std::vector<MinimalPair> pairs = read_pairs({file});
     ASSERT_EQ(pairs.size(), 1);
     EXPECT_EQ(pairs[0].good + '|' + pairs[0].bad + '|' + pairs[0].kind, "هي نامت|هي نام|فعل");
   }
-  EXPECT_EQ(read_pairs(scratch.write("c.csv", "sen,wrong_sen\nأ,ب"))[0].kind, "unnamed");
-  const auto marked = read_pairs(scratch.write("d.csv", "sen,wrong_sen,agrees_with\nأ,ب,\nج,د,ج "));
+  EXPECT_EQ(read_pairs({scratch.write("c.csv", "sen,wrong_sen\nأ,ب")})[0].kind, "unnamed");
+  const auto marked =
+      read_pairs({scratch.write("d.csv", "sen,wrong_sen,agrees_with\nأ,ب,\nج,د,ج ")});
   EXPECT_EQ(marked.at(0).agrees_with + '|' + marked.at(1).agrees_with, "|ج");
+}
+
+TEST(Pairs, ComeFromEveryTableInAFolderWithTheirRowsAndColumns) {
+  const Scratch scratch;
+  scratch.write("a.json",
+                R"([{"sen": "أ", "wrong_sen": "ب", "id": 7}, {"sen": "ج", "wrong_sen": "د"}])");
+  scratch.write("b.csv", "sen,wrong_sen,phenomenon\n,,\nه,و,فعل\n");
+  scratch.write("notes.csv", "x,y\n1,2\n");
+  std::string found;
+  const auto pairs = read_pairs({scratch.path()}, {.keeps_columns = true});
+  for (const MinimalPair& pair : pairs)
+    found += std::format("{} {} {};", pair.good, pair.kind, pair.origin.row);
+  EXPECT_EQ(found, "أ a 1;ج a 2;ه فعل 2;");
+  EXPECT_EQ(pairs.at(0).origin.columns, (Columns{{"id", "7"}, {"sen", "أ"}, {"wrong_sen", "ب"}}));
 }
 
 TEST(Pairs, ABadRowIsNamedByItsLineAndAMissingColumnByItsName) {
   const Scratch scratch;
   const auto reading = [&](const char* name, const char* text) {
-    return [path = scratch.write(name, text)] { read_pairs(path); };
+    return [path = scratch.write(name, text)] { read_pairs({path}); };
   };
   EXPECT_THAT(reading("a.csv", "sen,wrong_sen\nأ,ب\nج,\n"),
               refuses(R"(line 3: "wrong_sen" is empty)"));
@@ -44,10 +60,10 @@ TEST(Pairs, ABadRowIsNamedByItsLineAndAMissingColumnByItsName) {
 
 // So no model that only counts words can beat chance.
 TEST(Pairs, InEachBuiltInKindTheGoodAndTheBadSentencesHoldTheSameWords) {
-  const std::vector<MinimalPair> pairs = read_pairs(kBuiltInPairs);
+  const std::vector<MinimalPair> pairs = read_pairs({kBuiltInPairs});
   EXPECT_EQ(pairs.size(), 1176);
   std::map<std::string, int> surplus;
-  for (const auto& [good, bad, kind, agrees_with] : pairs) {
+  for (const auto& [good, bad, kind, agrees_with, origin] : pairs) {
     EXPECT_NE(good, bad);
     const size_t change = std::ranges::mismatch(good, bad).in1 - good.begin();
     EXPECT_LE(good.find(agrees_with), change) << good;

@@ -1,3 +1,4 @@
+#include <absl/strings/str_replace.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -117,7 +118,8 @@ TEST_F(Preparing, TakesGivenValidationTextOutOfTrainingAndSaysSo) {
   const PrepareReport report = run(text);
   EXPECT_THAT(stored("train.tokens"), ElementsAre(fresh));
   EXPECT_THAT(stored("val.tokens"), ElementsAre("أمل", kLong, "أمل"));
-  EXPECT_THAT(warnings.take(), HasSubstr("overlaps --val (documents: 1, long lines: 1)"));
+  EXPECT_THAT(warnings.take(),
+              HasSubstr("overlaps the validation text (documents: 1, long lines: 1)"));
   EXPECT_THAT(report.text(), HasSubstr("Overlap     1 document, 1 long line (dropped)"));
 
   settings.keep_duplicates = true;
@@ -165,9 +167,37 @@ TEST_F(Preparing, NamesAReversedFileAndLeavesItAsItIs) {
   EXPECT_THAT(stored("train.tokens"), ElementsAre(kLong, reversed));
 }
 
-TEST_F(Preparing, WarnsOfLittleArabic) {
-  run(std::string(300, 'a') + std::string(100, 'b') + "سلام");
-  EXPECT_THAT(warnings.take(), HasSubstr("only 1% of the letters are Arabic"));
+TEST_F(Preparing, LearnsOnlyTheTrainingSplitOfADataSet) {
+  const std::string train = lines(1, "") + lines(1, ""), validation = lines(1, ""),
+                    test = lines(1, "");
+  const fs::path set = scratch / "train_test";
+  const Strings files{scratch.write(set / "data/train-00.txt", train),
+                      scratch.write(set / "Dev/latest.txt", validation),
+                      scratch.write(set / "data/ar_test.txt", test)};
+  settings.paths = {set};
+  EXPECT_EQ(run().read.skipped_files, 1);
+  EXPECT_THAT(stored("train.tokens"), ElementsAre(train));
+  EXPECT_THAT(stored("val.tokens"), ElementsAre(validation));
+  EXPECT_THAT(warnings.take(), AllOf(HasSubstr("ar_test.txt"), HasSubstr("latest.txt")));
+
+  settings.val_paths = {scratch.write("mine.txt", lines(1, ""))};
+  for (const Strings& paths : {Strings{set}, Strings{files[0], files[2]}}) {
+    settings.paths = paths;
+    run();
+    EXPECT_THAT(stored("train.tokens"), ElementsAre(train));
+  }
+  settings.paths = {set, files[2]};
+  run();
+  EXPECT_THAT(stored("train.tokens"), ElementsAre(train, test));
+  EXPECT_EQ(read_path(set).size(), 3) << "scoring reads all that it is given";
+}
+
+TEST_F(Preparing, FindsACopyOfTheValidationTextThatWasTypedWithPersianLetters) {
+  const std::string others = lines(5), copy = lines(1, " في الكتاب");
+  settings.val_paths = {scratch.write("val.txt", copy)};
+  EXPECT_EQ(
+      run(others + absl::StrReplaceAll(copy, {{"ي", "\u06CC"}, {"ك", "\u06A9"}})).overlap.documents,
+      1);
 }
 
 TEST_F(Preparing, GivesTheSameFilesOnAnyNumberOfThreads) {

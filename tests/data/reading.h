@@ -32,7 +32,8 @@ class Reading : public testing::Test {
  protected:
   Texts read_path(const fs::path& path) const {
     Texts texts;
-    read_documents({path}, reading, [&](std::string text) { texts.push_back(std::move(text)); });
+    read_documents({path}, reading,
+                   [&](std::string text, const Origin&) { texts.push_back(std::move(text)); });
     return texts;
   }
 
@@ -47,7 +48,7 @@ class Reading : public testing::Test {
 
   ReadCounts count(const fs::path& path) const {
     ReadCounts counts;
-    read_parts({path}, reading, counts, [](const Part&, const fs::path&, double) {});
+    read_parts({path}, reading, counts, [](const Part&, const Origin&, double) {});
     return counts;
   }
 

@@ -26,7 +26,7 @@ TEST_F(Preparing, LeavesOutOfTrainingAnotherEditionOfTheGivenValidationText) {
   const PrepareReport report = run(before + another_edition(val) + "\n" + after);
   EXPECT_THAT(stored("train.tokens"), ElementsAre(before + after));
   EXPECT_EQ(report.overlap.lines, 8);
-  EXPECT_THAT(warnings.take(), HasSubstr("overlaps --val"));
+  EXPECT_THAT(warnings.take(), HasSubstr("overlaps the validation text"));
 }
 
 TEST_F(Preparing, PutsNoPassageOfTwoEditionsOnBothSidesOfItsOwnSplit) {

@@ -1,5 +1,7 @@
 // JSON Lines, CSV, TSV and Parquet.
 #include <arrow/io/file.h>
+#include <arrow/io/memory.h>
+#include <arrow/ipc/writer.h>
 #include <arrow/json/from_string.h>
 #include <arrow/table.h>
 #include <parquet/arrow/writer.h>
@@ -49,6 +51,27 @@ class Tables : public Reading {
     return read_file(path);
   }
 };
+
+std::string arrow_of(const arrow::Table& table, bool as_stream) {
+  const auto bytes = arrow::io::BufferOutputStream::Create().ValueOrDie();
+  const auto writer = (as_stream ? arrow::ipc::MakeStreamWriter(bytes, table.schema())
+                                 : arrow::ipc::MakeFileWriter(bytes, table.schema()))
+                          .ValueOrDie();
+  if (!writer->WriteTable(table, 2).ok() || !writer->Close().ok())
+    throw std::runtime_error("cannot write");
+  return bytes->Finish().ValueOrDie()->ToString();
+}
+
+// Three rows, of which the second has no text.
+std::shared_ptr<arrow::Table> stimuli() {
+  const auto column = [](const auto& type, const char* cells) {
+    return arrow::json::ArrayFromJSONString(type, cells).ValueOrDie();
+  };
+  return arrow::Table::Make(arrow::schema({arrow::field("item", arrow::int64()),
+                                           arrow::field("text", arrow::large_utf8())}),
+                            {column(arrow::int64(), "[7, 8, null]"),
+                             column(arrow::large_utf8(), R"(["قمر", null, "نجم"])")});
+}
 
 std::string quoted_cell(const std::string& text) {
   std::string cell = "\"";
@@ -122,10 +145,39 @@ TEST_F(Tables, CountEveryRowWithoutText) {
            scratch.write("a.parquet", parquet_of({"قمر", std::nullopt, "", " "})),
        }) {
     EXPECT_THAT(read_path(path), ElementsAre("قمر"));
-    EXPECT_THAT(warnings.take(), HasSubstr("no text: 3, the first at")) << path;
+    EXPECT_THAT(warnings.take(), testing::ContainsRegex("no text: [a-z]+ ., [a-z]+ ., [a-z]+ .\\."))
+        << path;
     EXPECT_EQ(count(path).empty_rows, 3);
     warnings.take();
   }
+}
+
+TEST_F(Tables, GiveEachDocumentItsRowAndOtherColumnsPastAnEmptyRow) {
+  const auto file = arrow::io::FileOutputStream::Open(scratch / "a.parquet").ValueOrDie();
+  ASSERT_TRUE(parquet::arrow::WriteTable(*stimuli(), arrow::default_memory_pool(), file).ok());
+  ASSERT_TRUE(file->Close().ok());
+  const auto rows_of = [](const fs::path& path, SplitOn split_on = SplitOn::blank_line) {
+    std::string rows;
+    read_documents({path}, {.split_on = split_on, .keeps_columns = true},
+                   [&](const std::string& text, const Origin& origin) {
+                     rows += std::format("{} {}", origin.row, text);
+                     for (const auto& [name, cell] : origin.columns)
+                       rows += std::format(" {}={}", name, cell);
+                     rows += ';';
+                   });
+    return rows;
+  };
+  for (const fs::path& path :
+       {scratch / "a.parquet", scratch.write("a.arrow", arrow_of(*stimuli(), true)),
+        scratch.write("b.arrow", arrow_of(*stimuli(), false)),
+        scratch.write("a.csv", "item,Text,\r\n7,قمر,\r\n\r\n8,,\r\n,نجم,\r\n"),
+        scratch.write(
+            "a.json",
+            R"([{"item": 7, "text": "قمر"}, {"item": 8}, {"item": null, "text": "نجم"}])")}) {
+    EXPECT_EQ(rows_of(path), "1 قمر item=7;3 نجم item=;") << path;
+  }
+  EXPECT_EQ(rows_of(scratch.write("b.csv", "text\nقمر\n\nنجم\n")), "1 قمر;3 نجم;");
+  EXPECT_EQ(rows_of(scratch.write("a.txt", "قمر\n\nنجم\n"), SplitOn::line), "1 قمر;3 نجم;");
 }
 
 TEST_F(Tables, JoinTheChosenFieldsOrListTheirOwn) {
@@ -176,8 +228,9 @@ TEST_F(Tables, GiveANestedFieldThroughLists) {
   ASSERT_TRUE(file->Close().ok());
   scratch.write("a.json", std::format(R"([{{"turns": {}}}, {{"content": "لا"}}, {{"turns": {}}}])",
                                       first, second));
+  scratch.write("a.arrow", arrow_of(*table, true));
   reading.fields = {"turns.content"};
-  for (const char* name : {"a.parquet", "a.json"})
+  for (const char* name : {"a.parquet", "a.arrow", "a.json"})
     EXPECT_THAT(read_path(scratch / name), ElementsAre("قمر\nنجم", "ليل")) << name;
   reading.fields = {"text"};
   EXPECT_THAT([&] { read_path(scratch / "a.json"); }, refuses("\"turns.content\""));
@@ -245,6 +298,7 @@ TEST_F(Tables, GiveValidTextOrAUserErrorWhenDamaged) {
            {"book", "######OpenITI#\n#META#Header#End#\n# قمر ms1 %~%\n~~نجم PageV01P002\n"},
            {"a.txt.gz", compressed("قمر\n\nنجم", ".gz")},
            {"a.txt.xz", compressed("قمر\n\nنجم", ".xz")},
+           {"a.arrow", arrow_of(*stimuli(), true)},
            {"a.parquet", parquet_of({"قمر", std::nullopt, "نجم", "قمر"})}}) {
     int refused = 0;
     for (int round = 0; round < 400; ++round) {

@@ -52,6 +52,21 @@ TEST(MapsFile, WithAWeightAboveTheDiagonalIsAnEncoders) {
   EXPECT_THAT(maps_terminal(read_maps_of(fields), {}, false), testing::HasSubstr("q0    75  25"));
 }
 
+TEST(MapsFile, MayKeepABatchAxisBeforeOrAfterTheLayers) {
+  nlohmann::json fields = maps_fields({"أ"});
+  for (const char* weights : {"[[[[[1]]], [[[0.5]]]]]", "[[[[[1]]]], [[[[0.5]]]]]"}) {
+    fields["weights"] = nlohmann::json::parse(weights);
+    EXPECT_TRUE(read_maps_of(fields).snapshots[0].weights.equal(
+        torch::tensor({1.0F, 0.5F}).view({2, 1, 1, 1})));
+  }
+}
+
+TEST(MapsFile, ThatIsNotJsonIsRefusedByThePosition) {
+  const Scratch folder;
+  EXPECT_THAT([&] { read_maps(folder.write("maps.json", "{\n \"a\": NaN}")); },
+              refuses("line 2, byte 7"));
+}
+
 TEST(MapsFile, ThatIsMalformedIsRefusedByTheFieldsName) {
   nlohmann::json sound = maps_fields({"أ", "ب"});
   sound["text"] = "أ ب";
@@ -71,7 +86,8 @@ TEST(MapsFile, ThatIsMalformedIsRefusedByTheFieldsName) {
            {R"({"offsets": [[0, 1]]})", "'offsets' must be a list of 2"},
            {R"({"offsets": [[0, 2], [3, 5]]})", "'offsets[1]' is not a [begin, end) within the 3"},
            {R"({"offsets": [[-1, 1], [2, 3]]})", "'offsets[0]' is not"},
-           {R"({"offsets": [[2, 3], [0, 1]]})", "'offsets[1]' goes back"}}) {
+           {R"({"offsets": [[2, 3], [0, 1]]})", "'offsets[1]' goes back"},
+           {R"({"offsets": [[0, 2], [0, 3]]})", "restart at each word"}}) {
     nlohmann::json fields = sound;
     fields.merge_patch(nlohmann::json::parse(change));
     EXPECT_THAT([&] { read_maps_of(fields); }, refuses(message)) << change;

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import unittest
 
 from program import SCRATCH, TEXTS, call, intibah, json_of, train, trained
@@ -31,6 +32,12 @@ class Llama(unittest.TestCase):
             flags = ["--ids", "--no-escape", "--no-parse-special"]
             theirs = call("llama-tokenize", "-m", gguf, "-p", ours["normalized"], *flags)
             self.assertEqual(json.loads(theirs), [1, *ours["ids"]])
+
+    def test_it_loads_with_no_doubt_about_the_tokenizer(self):
+        command = ["llama-completion", "-m", export(trained()), "-n", "1", "-no-cnv", "--verbose"]
+        log = subprocess.run(command, capture_output=True, check=True, timeout=300).stderr
+        self.assertIn(b"attention.head_count_kv", log)
+        self.assertNotIn(b"may be incorrect", log)
 
     def test_same_greedy_text(self):
         # Rounding to 16 bits would in time break a near tie the other way.

@@ -15,20 +15,24 @@ TEST(Accuracy, HasWilsonsInterval) {
               testing::ElementsAre(DoubleNear(0.7225, 1e-4), DoubleNear(1, 1e-9)));
 }
 
-TEST_F(StoppedRun, APairIsRightIfItsGoodSentenceIsLikelierAndATieCountsHalf) {
+TEST_F(StoppedRun, APairIsRightIfItsGoodSentenceIsLikelierAndLeftOutIfTheTwoAreReadAlike) {
   const std::string likely = "نامت", unlikely = "نامت qzqzqz";
   const std::vector<MinimalPair> pairs{{likely, unlikely, "right"},
                                        {unlikely, likely, "wrong"},
-                                       {likely, "نامـت", "tie"},
-                                       {likely, unlikely, "tie"}};
+                                       {likely, "نامـت", "equal", "", {"a.csv", 3}},
+                                       {likely, unlikely, "right"}};
   const PairsTest test(pairs, model);
+  EXPECT_EQ(test.equal_pairs(), Strings{"row 3 of a.csv"});
   for (const GrammarResult& result :
        {test.run(model.options), test.run_unigram(TokenFile(run.data().train()))}) {
+    EXPECT_EQ(result.kinds.size(), 2);
     EXPECT_EQ(result.kinds.at("right").share(), 1);
     EXPECT_EQ(result.kinds.at("wrong").share(), 0);
-    EXPECT_EQ(result.kinds.at("tie").share(), 0.75);
-    EXPECT_EQ(result.overall.share(), 0.625);
+    EXPECT_EQ(result.overall.pairs, 3);
   }
+  const std::vector<MinimalPair> reordered{{"q z", "z q", ""}};
+  EXPECT_EQ(PairsTest(reordered, model).run_unigram(TokenFile(run.data().train())).overall.right,
+            0.5);
 }
 
 TEST_F(StoppedRun, ASampleEndsBeforeAStopStringOfWhichNothingIsWritten) {
@@ -77,7 +81,7 @@ TEST_F(StoppedRun, ACardIsReplacedOnlyWhileNobodyHasEditedIt) {
 ComparedRun compared(const std::string& config, double bits, uint64_t text = 1) {
   Settings settings = parse_settings(parse_config("minutes=5\n" + config, ""));
   if (config.find("weight-decay") == std::string::npos) settings.derived.insert("weight-decay");
-  return {.name = config, .settings = settings, .bits_per_byte = bits, .text_checksum = text};
+  return {.name = config, .settings = settings, .scores = {{"", bits, 1, text}}};
 }
 
 TEST(Comparison, GroupsSeedsWithTheirMeanAndDeviation) {
@@ -86,10 +90,12 @@ TEST(Comparison, GroupsSeedsWithTheirMeanAndDeviation) {
   const Comparison all({compared("seed=1", 1.0), compared("seed=1\npositions='none'", 2.0), faster,
                         compared("seed=3\nweight-decay=0.022", 3.0)});
   EXPECT_EQ(all.groups_table(),
-            (Table{{"setting", "runs", "mean", "deviation"},
-                   {"positions rotary, weight-decay 0.02", "2", "1.1000", "0.1414"},
-                   {"positions none, weight-decay 0.02", "1", "2.0000", "-"},
-                   {"positions rotary, weight-decay 0.022", "1", "3.0000", "-"}}));
+            (Table{{"setting", "runs", "bits_per_byte", "deviation"},
+                   {"positions rotary, weight-decay 0.02", "2", "1.1000", "0.1414"}}));
+  EXPECT_THAT(
+      all.verdicts(),
+      testing::ElementsAre(testing::HasSubstr(
+          R"("positions rotary, weight-decay 0.02" is best, by 0.9000 over "positions none)")));
   EXPECT_THAT(all.runs_table()[0], testing::IsSupersetOf({"positions", "seed", "steps"}));
   EXPECT_THAT(all.runs_table()[0], testing::Not(testing::Contains("layers")));
   EXPECT_EQ(all.warnings(), Strings());
@@ -105,13 +111,36 @@ TEST(Comparison, TakesNoTwoRunsOfOneSeedForRepeats) {
 TEST(Comparison, ALegendNamesTheRunWhereItsSettingsWouldNotFit) {
   ComparedRun far = compared("text=['" + std::string(80, 'a') + "']", 1);
   far.name = "far";
-  EXPECT_EQ(Comparison({compared("text=['b']", 1), far}).curves().groups,
+  EXPECT_EQ(Comparison({compared("text=['b']", 1), far}).figure().groups,
             (Strings{"text b", "far"}));
 }
 
-TEST(Comparison, WarnsOfOtherBytes) {
-  EXPECT_THAT(Comparison({compared("seed=1", 1), compared("seed=2", 1, 2)}).warnings(),
-              testing::ElementsAre(testing::HasSubstr("different bytes")));
+TEST(Comparison, WarnsOfOtherBytesAndNamesNoWinner) {
+  const Comparison all({compared("layers=1", 1), compared("layers=2", 2, 2)});
+  EXPECT_THAT(all.warnings(), testing::ElementsAre(testing::HasSubstr("different bytes")));
+  EXPECT_EQ(all.verdicts(), Strings());
+}
+
+TEST(Comparison, KeepsEachTextApartInTheTableTheVerdictsAndTheFigure) {
+  ComparedRun base = compared("layers=1", 0), tuned = compared("layers=2", 0);
+  base.scores = {{"old", 1.0, 10}, {"new", 1.5, 30}};
+  tuned.scores = {{"old", 1.2, 10}, {"new", 1.1, 30}};
+  base.accuracy = 0.8;
+  tuned.accuracy = 0.7;
+  const Comparison all({base, tuned});
+  EXPECT_EQ(all.runs_table()[0],
+            (Strings{"run", "old", "new", "grammar", "parameters", "seconds", "layers"}));
+  EXPECT_EQ(all.runs_table()[2], (Strings{"layers=2", "1.2000", "1.1000", "70.0", "0", "0", "2"}));
+  using testing::HasSubstr;
+  EXPECT_THAT(all.verdicts(),
+              testing::ElementsAre(HasSubstr("old: \"layers 1\" is best, by 0.2000"),
+                                   HasSubstr("new: \"layers 2\" is best, by 0.4000"),
+                                   HasSubstr("\"layers 1\" is best, by 10.0")));
+  const Figure figure = all.figure();
+  EXPECT_TRUE(figure.curves.empty());
+  ASSERT_EQ(figure.plots.size(), 3);
+  EXPECT_EQ(figure.plots[1].values, (std::vector<std::vector<double>>{{1.5}, {1.1}}));
+  EXPECT_THAT(all.json(), HasSubstr(R"("bits_per_byte":1.375,"bytes":40)"));
 }
 
 }  // namespace

@@ -49,6 +49,17 @@ TEST(Normalize, StripsDiacriticsOnRequestButNotHamzaOrMadda) {
             "هذا أب آن");
 }
 
+TEST(Normalize, MindsTheSeatOfADaggerAlefUnlessTheModelLearntOtherwise) {
+  const std::string on_space = "ذَ\u202F\u0670لِكَ", after_hamza = "لـ\u064E\u0654ـ\u0670ن";
+  EXPECT_EQ(normalize(on_space, {.strip_diacritics = true}), "ذلك");
+  EXPECT_EQ(normalize("ذ\u200A\u0670\u2060لك \u06D6 هو", {.strip_diacritics = true}), "ذلك  هو");
+  EXPECT_EQ(normalize(on_space + after_hamza), on_space + after_hamza);
+  EXPECT_EQ(normalize("هـ\u0670ذا"), "ه\u0670ذا");
+  EXPECT_EQ(normalize(on_space, {.strip_diacritics = true, .minds_dagger_alef = false}),
+            "ذ\u202Fلك");
+  EXPECT_EQ(normalize(after_hamza, {.minds_dagger_alef = false}), "لـ\u064E\u0670\u0654ن");
+}
+
 TEST(Normalize, CountsWhatItDid) {
   NormalizerCounts counts;
   normalize("\uFEFC \u200F\u200F جمـــيلـ كَتَبَتْ", {.strip_diacritics = true}, &counts);

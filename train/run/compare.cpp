@@ -5,6 +5,8 @@
 #include <numbers>
 
 #include "base/json.h"
+#include "inspect/grammar.h"
+#include "inspect/page.h"
 #include "model/score.h"
 #include "train/run/text.h"
 
@@ -28,55 +30,106 @@ Strings telling_differences(const Settings& first, const Settings& second) {
   return names;
 }
 
-// A file's name need not be UTF-8, and a figure must be.
-std::string as_utf8(const std::string& text) { return parse_json(json_line(text)); }
+struct Spread {
+  double mean = 0;
+  double deviation = 0;  // The sample's, which is NaN for one run.
+};
+
+Spread spread_of(std::span<const double> values, std::span<const size_t> members) {
+  const double count = members.size();
+  double mean = 0, squares = 0;
+  for (const size_t n : members) mean += values[n] / count;
+  for (const size_t n : members) squares += std::pow(values[n] - mean, 2);
+  return {mean, std::sqrt(squares / (count - 1))};
+}
+
+// All of a run's texts taken as one.
+TextScore pooled(std::span<const TextScore> scores) {
+  TextScore all;
+  for (const TextScore& one : scores) all.bytes += one.bytes;
+  for (const TextScore& one : scores)
+    all.bits_per_byte += one.bits_per_byte * one.bytes / all.bytes;
+  return all;
+}
+
+void add_new(Strings& names, const Strings& more) {
+  for (const std::string& name : more) {
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+}
 
 }  // namespace
 
 ComparedRun score_run(const std::string& name, const Strings& paths, const ReadSettings& reading,
-                      const MachineSettings& machine) {
+                      std::span<const MinimalPair> pairs, const MachineSettings& machine) {
   const RunFolder run(name);
   if (!run.is_run())
     throw UserError("{} is not a run. Give the folders that `train -o` wrote.", name);
   if (paths.empty() && !RunFolder::with_data_of(name))
     throw UserError("{} no longer has its validation text. Name a text with --on.", name);
   const Model model = Model::load(run.model(), machine);
-  const EncodedText text = text_to_score(paths, reading, name, model.tokenizer);
   const int64_t context = model.gpt->config().context;
-  const Score result = score(
-      *model.gpt, scoring_windows(std::ssize(text.ids), context, context),
-      [&](int64_t index) { return text.ids[index]; }, model.options,
-      progress_bar("Scoring " + name));
   const Settings settings = parse_settings(overlay({}, read_config(run.config())));
   const std::vector<Metrics> metrics = run.read_metrics();
   const Metrics last = metrics.empty() ? Metrics() : metrics.back();
-  return {.name = name,
-          .settings = settings,
-          .parameters = model.gpt->config().parameters(),
-          .seconds = last.seconds,
-          .bits_per_byte = result.nats / std::numbers::ln2 / text.bytes,
-          .bytes = text.bytes,
-          .text_checksum = text.checksum,
-          .finished = last.step > 0 && last.step == settings.schedule.steps,
-          .metrics = metrics};
+  ComparedRun scored{.name = as_utf8(name),
+                     .settings = settings,
+                     .parameters = model.gpt->config().parameters(),
+                     .seconds = last.seconds,
+                     .finished = last.step > 0 && last.step == settings.schedule.steps,
+                     .metrics = metrics};
+  for (const std::string& path : paths.empty() ? Strings{name} : paths) {
+    const EncodedText text = text_to_score({path}, reading, name, model.tokenizer);
+    const Score result = score(
+        *model.gpt, scoring_windows(std::ssize(text.ids), context, context),
+        [&](int64_t index) { return text.ids[index]; }, model.options,
+        progress_bar("Scoring " + name));
+    scored.scores.push_back({paths.empty() ? "" : as_utf8(path),
+                             result.nats / std::numbers::ln2 / text.bytes, text.bytes,
+                             text.checksum});
+  }
+  if (pairs.empty()) return scored;
+  const PairsTest test(pairs, model);
+  test.warn_of_equal_pairs();
+  scored.accuracy = test.run(model.options, progress_bar("Testing " + name)).overall.share();
+  return scored;
 }
 
 Comparison::Comparison(std::vector<ComparedRun> runs) : runs_(std::move(runs)) {
-  const auto add_new = [](Strings& names, const Strings& more) {
-    for (const std::string& name : more) {
-      if (std::ranges::count(names, name) == 0) names.push_back(name);
-    }
-  };
   for (const ComparedRun& run : runs_) {
     if (!run.finished)
       warnings_.push_back(run.name + " has not finished. Its best model so far is scored.");
-    if (run.text_checksum == runs_[0].text_checksum) continue;
-    warnings_.push_back(std::format(
-        "{} and {} were scored on different bytes ({} and {} of them), so their scores cannot be "
-        "compared. Score all runs on one text with --on, and give them the same "
-        "--strip-diacritics.",
-        runs_[0].name, run.name, runs_[0].bytes, run.bytes));
   }
+  add_measures();
+  add_groups();
+}
+
+void Comparison::add_measures() {
+  for (const TextScore& first : runs_[0].scores) {
+    Measure measure{runs_[0].scores.size() == 1 ? "bits_per_byte" : first.on,
+                    "Bits per byte of " + (first.on.empty() ? "the validation text" : first.on)};
+    for (const ComparedRun& run : runs_) {
+      const TextScore& own = run.scores[measures_.size()];
+      measure.values.push_back(own.bits_per_byte);
+      if (own.checksum == first.checksum) continue;
+      measure.is_comparable = false;
+      add_new(warnings_,
+              {std::format("{} and {} were scored on different bytes ({} and {} of them), so their "
+                           "scores cannot be "
+                           "compared. Score all runs on one text with --on, and give them the same "
+                           "--strip-diacritics.",
+                           runs_[0].name, run.name, first.bytes, own.bytes)});
+    }
+    measures_.push_back(measure);
+  }
+  if (!runs_[0].accuracy) return;
+  measures_.push_back(
+      {.name = "grammar", .title = "Pairs right, in per cent", .is_accuracy = true});
+  for (const ComparedRun& run : runs_)
+    measures_.back().values.push_back(100 * run.accuracy.value_or(NAN));
+}
+
+void Comparison::add_groups() {
   Strings telling;
   for (size_t n = 0; n < runs_.size(); ++n) {
     const Settings& settings = runs_[n].settings;
@@ -92,7 +145,7 @@ Comparison::Comparison(std::vector<ComparedRun> runs) : runs_(std::move(runs)) {
       warnings_.push_back(std::format(
           "{} has the same settings and seed as {}, so it is no repeat, and stands alone.",
           runs_[n].name, twin->name));
-      groups_.push_back({{n}, as_utf8(runs_[n].name)});
+      groups_.push_back({{n}, runs_[n].name});
       continue;
     }
     const auto group = std::ranges::find_if(
@@ -105,79 +158,142 @@ Comparison::Comparison(std::vector<ComparedRun> runs) : runs_(std::move(runs)) {
     for (const std::string& name : telling) parts.push_back(name + " " + value_text(texts, name));
     if (group.label.empty())
       group.label = parts.empty() ? "all runs" : as_utf8(absl::StrJoin(parts, ", "));
-
-    const double count = group.members.size();
-    double squares = 0;
-    for (const size_t n : group.members) group.mean += runs_[n].bits_per_byte / count;
-    for (const size_t n : group.members)
-      squares += std::pow(runs_[n].bits_per_byte - group.mean, 2);
-    if (count > 1) group.deviation = std::sqrt(squares / (count - 1));
   }
+}
+
+// Settings that would not fit on a line give way to the name of the group's first run.
+std::string Comparison::short_label(const Group& group) const {
+  return group.label.size() <= 80 ? group.label : runs_[group.members[0]].name;
 }
 
 Table Comparison::runs_table() const {
   Table table{{"run"}};
+  for (const Measure& measure : measures_) table[0].push_back(measure.name);
+  table[0].insert(table[0].end(), {"parameters", "seconds"});
   table[0].insert(table[0].end(), differing_.begin(), differing_.end());
-  table[0].insert(table[0].end(), {"parameters", "seconds", "bits_per_byte"});
-  for (const ComparedRun& run : runs_) {
+  for (size_t n = 0; n < runs_.size(); ++n) {
+    const ComparedRun& run = runs_[n];
+    Strings& row = table.emplace_back(Strings{run.name});
+    for (const Measure& measure : measures_) row.push_back(measure.text(measure.values[n]));
+    row.insert(row.end(), {std::to_string(run.parameters), std::format("{:.0f}", run.seconds)});
     const auto texts = as_choices(run.settings);
-    Strings& row = table.emplace_back(Strings{as_utf8(run.name)});
     for (const std::string& name : differing_) row.push_back(as_utf8(value_text(texts, name)));
-    row.insert(row.end(), {std::to_string(run.parameters), std::format("{:.0f}", run.seconds),
-                           std::format("{:.4f}", run.bits_per_byte)});
   }
   return table;
 }
 
 Table Comparison::groups_table() const {
-  Table table{{"setting", "runs", "mean", "deviation"}};
-  for (const auto& [members, label, mean, deviation] : groups_) {
-    table.push_back({label, std::to_string(members.size()), std::format("{:.4f}", mean),
-                     deviation ? std::format("{:.4f}", *deviation) : "-"});
+  Table table{{"setting", "runs"}};
+  for (const Measure& measure : measures_)
+    table[0].insert(table[0].end(), {measure.name, "deviation"});
+  for (const Group& group : groups_) {
+    if (group.members.size() == 1) continue;
+    Strings& row =
+        table.emplace_back(Strings{short_label(group), std::to_string(group.members.size())});
+    for (const Measure& measure : measures_) {
+      const auto [mean, deviation] = spread_of(measure.values, group.members);
+      row.insert(row.end(), {measure.text(mean), measure.text(deviation)});
+    }
   }
   return table;
 }
 
-Curves Comparison::curves() const {
-  Curves curves;
+Strings Comparison::verdicts() const {
+  Strings verdicts;
+  for (const Measure& measure : measures_) {
+    const auto is_number = [](double value) { return std::isfinite(value); };
+    if (groups_.size() < 2 || !measure.is_comparable ||
+        !std::ranges::all_of(measure.values, is_number))
+      continue;
+    std::vector<Group> ranked = groups_;
+    std::ranges::stable_sort(ranked, {}, [&](const Group& group) {
+      return (measure.is_accuracy ? -1 : 1) * spread_of(measure.values, group.members).mean;
+    });
+    const Spread best = spread_of(measure.values, ranked[0].members),
+                 next = spread_of(measure.values, ranked[1].members);
+    verdicts.push_back(std::format(
+        "{}: \"{}\" is best, by {} over \"{}\". {}", measure.title, short_label(ranked[0]),
+        measure.text(std::abs(best.mean - next.mean)), short_label(ranked[1]),
+        std::isnan(best.deviation + next.deviation)
+            ? "More seeds would show how much of that is chance."
+            : std::format("Their seeds deviate by {} and {}.", measure.text(best.deviation),
+                          measure.text(next.deviation))));
+  }
+  return verdicts;
+}
+
+// A run has curves only of its own validation text, so any other measure is drawn as dots.
+Figure Comparison::figure() const {
+  const bool has_curves = runs_[0].scores[0].on.empty();
+  Figure figure;
   for (const Group& group : groups_) {
-    for (const size_t n : group.members) {
-      Curve& curve = curves.curves.emplace_back(curves.groups.size());
-      for (const Metrics& one : runs_[n].metrics) {
+    for (size_t n = 0; has_curves && n < group.members.size(); ++n) {
+      Curve& curve = figure.curves.emplace_back(figure.groups.size());
+      for (const Metrics& one : runs_[group.members[n]].metrics) {
         if (one.validation)
           curve.points.emplace_back(one.tokens / 1e6, one.validation->bits_per_byte);
       }
     }
-    // Settings that would not fit under the figure give way to the name of the group's first run.
-    curves.groups.push_back(group.label.size() <= 80 ? group.label
-                                                     : as_utf8(runs_[group.members[0]].name));
+    figure.groups.push_back(short_label(group));
   }
-  return curves;
+  for (const Measure& measure : std::span(measures_).subspan(has_curves ? 1 : 0)) {
+    DotPlot plot{
+        measure.title + (measure.is_accuracy ? "" : " (lower is better)"), {}, measure.decimals()};
+    for (const Group& group : groups_) {
+      std::vector<double>& values = plot.values.emplace_back();
+      for (const size_t n : group.members) values.push_back(measure.values[n]);
+    }
+    figure.plots.push_back(plot);
+  }
+  return figure;
+}
+
+std::string Comparison::text() const {
+  std::string text = aligned_text(runs_table());
+  if (const Table groups = groups_table(); groups.size() > 1) text += '\n' + aligned_text(groups);
+  const std::string sentences = absl::StrJoin(verdicts(), "\n");
+  return sentences.empty() ? text : text + '\n' + sentences + '\n';
+}
+
+std::string Comparison::page() const {
+  const Figure drawn = figure();
+  return assemble_page("compare", json_line({{"figure", figure_svg(drawn)},
+                                             {"has_curves", !drawn.curves.empty()},
+                                             {"runs", runs_table()},
+                                             {"groups", groups_table()},
+                                             {"verdicts", verdicts()},
+                                             {"warnings", warnings_}}));
 }
 
 std::string Comparison::json() const {
   using Json = nlohmann::ordered_json;
   Json out;
+  std::vector<double> pooled_bits;
   for (const ComparedRun& run : runs_) {
     const auto texts = as_choices(run.settings);
-    Json settings = Json::object();
-    for (const std::string& name : differing_) settings[name] = value_text(texts, name);
-    out["runs"].push_back({{"run", run.name},
-                           {"bits_per_byte", run.bits_per_byte},
-                           {"bytes", run.bytes},
-                           {"parameters", run.parameters},
-                           {"seconds", run.seconds},
-                           {"settings", settings}});
+    const TextScore all = pooled(run.scores);
+    pooled_bits.push_back(all.bits_per_byte);
+    Json row = {{"run", run.name},        {"bits_per_byte", all.bits_per_byte},
+                {"bytes", all.bytes},     {"parameters", run.parameters},
+                {"seconds", run.seconds}, {"settings", Json::object()}};
+    for (const std::string& name : differing_) row["settings"][name] = value_text(texts, name);
+    for (const TextScore& one : run.scores) {
+      row["scores"].push_back({{"on", one.on.empty() ? run.name : one.on},
+                               {"bits_per_byte", one.bits_per_byte},
+                               {"bytes", one.bytes}});
+    }
+    if (run.accuracy) row["accuracy"] = *run.accuracy;
+    out["runs"].push_back(row);
   }
   for (const Group& group : groups_) {
     Strings names;
     for (const size_t n : group.members) names.push_back(runs_[n].name);
-    out["groups"].push_back({{"setting", group.label},
-                             {"runs", names},
-                             {"mean", group.mean},
-                             {"deviation", group.deviation.value_or(NAN)}});  // Written as null.
+    const auto [mean, deviation] = spread_of(pooled_bits, group.members);
+    out["groups"].push_back(  // NaN is written as null.
+        {{"setting", group.label}, {"runs", names}, {"mean", mean}, {"deviation", deviation}});
   }
-  out["warnings"] = warnings();
+  out["verdicts"] = verdicts();
+  out["warnings"] = warnings_;
   return json_line(out);
 }
 

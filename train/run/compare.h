@@ -1,48 +1,72 @@
 #pragma once
 
-#include "inspect/page.h"
+#include "base/terminal.h"
+#include "inspect/figure.h"
 #include "train/run/settings.h"
 
 // Several runs side by side.
 namespace intibah {
+
+struct TextScore {
+  std::string on;  // As the user named it. It is empty for the run's own validation text.
+  double bits_per_byte = 0;
+  int64_t bytes = 0;
+  uint64_t checksum = 0;  // Of the text.
+};
 
 struct ComparedRun {
   std::string name;
   Settings settings;
   int64_t parameters = 0;
   double seconds = 0;
-  double bits_per_byte = 0;
-  int64_t bytes = 0;  // These two are of the text that it was scored on.
-  uint64_t text_checksum = 0;
+  std::vector<TextScore> scores;
+  std::optional<double> accuracy;  // On the pairs.
   bool finished = true;
   std::vector<Metrics> metrics;
 };
 
-// Scores a run's best model on `paths`, or with none on its own validation text.
+// Scores a run's best model on each of `paths`, or with none on its own validation text, and on any
+// pairs.
 ComparedRun score_run(const std::string& name, const Strings& paths, const ReadSettings& reading,
-                      const MachineSettings& machine);
+                      std::span<const MinimalPair> pairs, const MachineSettings& machine);
 
+// The runs have been scored on the same texts and pairs.
 class Comparison {
  public:
   explicit Comparison(std::vector<ComparedRun> runs);
 
-  Table runs_table() const;  // With the settings in which the runs differ.
-  Table groups_table() const;
-  Curves curves() const;
+  Table runs_table() const;    // With the settings in which the runs differ.
+  Table groups_table() const;  // Without groups of one.
+  Strings verdicts() const;    // For each measure, which setting won and by how much.
+  Figure figure() const;
   const Strings& warnings() const { return warnings_; }
+  std::string text() const;
   std::string json() const;
+  std::string page() const;
 
  private:
   // Repeats: runs that differ only in their seeds, and do differ in those.
   struct Group {
     std::vector<size_t> members;
     std::string label;
-    double mean = 0;
-    std::optional<double> deviation;  // The sample's, which one run lacks.
   };
+  // A column of the tables: bits per byte of a text, or accuracy in per cent.
+  struct Measure {
+    std::string name, title;
+    std::vector<double> values;  // One for each run.
+    bool is_accuracy = false, is_comparable = true;
+
+    int decimals() const { return is_accuracy ? 1 : 4; }
+    std::string text(double value) const { return std::format("{:.{}f}", value, decimals()); }
+  };
+
+  void add_measures();
+  void add_groups();
+  std::string short_label(const Group& group) const;
 
   std::vector<ComparedRun> runs_;
   Strings differing_, warnings_;
+  std::vector<Measure> measures_;
   std::vector<Group> groups_;
 };
 

@@ -1,4 +1,6 @@
 // What a run says of itself: its summary, its report page and its model's card.
+#include <absl/strings/ascii.h>
+
 #include "base/json.h"
 #include "inspect/grammar.h"
 #include "inspect/page.h"
@@ -56,6 +58,15 @@ std::string settings_rows(Settings& settings) {
   return rows;
 }
 
+// A base model is named by its run or its folder alone, since a path is private.
+std::string origin_of(const std::string& base) {
+  if (base.empty()) return "from scratch";
+  const auto run = RunFolder::owner_of(base);
+  std::string name = as_utf8((run ? run->root() : fs::path(base)).filename());
+  std::erase_if(name, [](char byte) { return byte == '`' || absl::ascii_iscntrl(byte); });
+  return std::format("by fine-tuning the model `{}`", name);
+}
+
 }  // namespace
 
 std::string RunSummary::json() const {
@@ -109,12 +120,11 @@ std::string report_page(std::span<const Metrics> metrics, std::string_view confi
 std::string model_card(const Model& model, Settings settings, const DataFolder& data,
                        const RunSummary& summary) {
   const bool standard = model.gpt->config().is_standard();
-  const Accuracy grammar = PairsTest(read_pairs(kBuiltInPairs), model).run(model.options).overall;
+  const Accuracy grammar = PairsTest(read_pairs({kBuiltInPairs}), model).run(model.options).overall;
   const auto& files = embedded_files();
   return fill(
       files.at("train/run/card.md"), standard ? "library_name: transformers\n" : "",
-      summary.parameters / 1e6,
-      settings.init.empty() ? "from scratch" : "further from an earlier one", summary.tokens / 1e6,
+      summary.parameters / 1e6, origin_of(settings.init), summary.tokens / 1e6,
       duration_text(summary.seconds), summary.best_step, data_row("Training", data.train()),
       data_row("Validation", data.val()), summary.score.bits_per_byte, summary.score.loss,
       grammar.pairs, 100 * grammar.share(), settings_rows(settings),

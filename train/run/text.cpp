@@ -14,7 +14,7 @@ Strings words_of(std::string_view text) {
   return absl::StrSplit(text, absl::ByAsciiWhitespace(), absl::SkipEmpty());
 }
 
-// Calls visit(text, ids) for each document of a token file. The ids are without <s>.
+// Calls visit(text) for each document of a token file.
 void for_each_document(const fs::path& path, const Tokenizer& tokenizer, const auto& visit) {
   const TokenFile tokens(path);
   if (tokens.header().tokenizer_fingerprint != tokenizer.fingerprint())
@@ -25,7 +25,7 @@ void for_each_document(const fs::path& path, const Tokenizer& tokenizer, const a
     if (i < tokens.size() && tokens[i] != kStartToken) {
       ids.push_back(tokens[i]);
     } else {
-      visit(tokenizer.decode(ids), ids);
+      visit(tokenizer.decode(ids));
       ids.clear();
     }
   }
@@ -40,43 +40,20 @@ fs::path for_each_learnt_document(fs::path model, const auto& visit) {
     const bool is_there = fs::exists(model / kWeightsFile) || RunFolder(model).has_model();
     const auto run = is_there ? RunFolder::with_data_of(model) : std::nullopt;
     if (!run || load_tokenizer(model).fingerprint() != tokenizer.fingerprint()) break;
-    for_each_document(run->data().train(), tokenizer,
-                      [&](const std::string& text, auto&&) { visit(text); });
+    for_each_document(run->data().train(), tokenizer, visit);
     model = recorded_settings(run->root()).value_or(Settings()).init;
   }
   return model;
 }
 
-EncodedText encode_files(const Strings& paths, const ReadSettings& reading,
-                         const Tokenizer& tokenizer) {
-  for (const fs::path path : paths) {
-    if (!fs::exists(path / kWeightsFile) && !RunFolder(path).is_run()) continue;
-    throw UsageError(
-        "{} is a model or a run, not text, and this command takes one model. For several, use "
-        "`intibah compare`. "
-        "If the text is in that folder, name its files.",
-        path.string());
-  }
-  EncodedText all;
-  const auto cache = make_word_cache(1'000'000);
-  read_documents(paths, reading, [&](const std::string& raw) {
-    const std::string text = tokenizer.normalize(raw);
-    if (!text.empty()) all.add(text, tokenizer.encode(text, cache));
-  });
-  if (all.ids.empty()) throw UserError("no text is left after normalisation. Give other text.");
-  return all;
-}
-
-EncodedText validation_text(const fs::path& model_path, const Tokenizer& tokenizer) {
-  const auto run = RunFolder::with_data_of(model_path);
-  if (!run) {
-    throw UsageError(
-        "{} has no validation text beside it, as a whole run does. Name the text to score.",
-        model_path.string());
-  }
-  EncodedText text;
-  for_each_document(run->data().val(), tokenizer, std::bind_front(&EncodedText::add, &text));
-  return text;
+// The prepared data that `path` is, or that the run of the model there has. None if it is text.
+std::optional<DataFolder> data_at(const fs::path& path) {
+  if (is_prepared(path)) return DataFolder{path};
+  if (!fs::exists(path / kWeightsFile) && !RunFolder(path).is_run()) return std::nullopt;
+  if (const auto run = RunFolder::with_data_of(path)) return run->data();
+  throw UsageError(
+      "{} has no validation text beside it, as a whole run does. Name the text to score.",
+      path.string());
 }
 
 }  // namespace
@@ -110,7 +87,7 @@ void warn_if_learnt(const fs::path& base, const DataFolder& data) {
   const Tokenizer tokenizer = Tokenizer::load(data.tokenizer());
   std::vector<Part> validation;
   for_each_document(data.val(), tokenizer,
-                    [&](const std::string& text, auto&&) { validation.push_back({text}); });
+                    [&](const std::string& text) { validation.push_back({text}); });
   LeakFinder leaks(validation);
   for_each_learnt_document(base, [&](const std::string& text) { leaks.count(text); });
   if (leaks.share_found() < 0.1) return;
@@ -137,14 +114,6 @@ Strings toy_language(const fs::path& model) {
   return {words.begin(), words.end()};
 }
 
-void EncodedText::add(std::string_view normalized, std::span<const TokenId> its_ids) {
-  ids.push_back(kStartToken);
-  ids.insert(ids.end(), its_ids.begin(), its_ids.end());
-  bytes += std::ssize(normalized);
-  characters += std::ranges::count_if(normalized, [](char byte) { return (byte & 0xC0) != 0x80; });
-  checksum = mix(checksum, intibah::checksum(normalized));
-}
-
 std::vector<TokenIds> EncodedText::documents() const {
   std::vector<TokenIds> all;
   for (const TokenId id : ids) {
@@ -155,9 +124,39 @@ std::vector<TokenIds> EncodedText::documents() const {
 }
 
 EncodedText text_to_score(const Strings& paths, const ReadSettings& reading,
-                          const fs::path& model_path, const Tokenizer& tokenizer) {
-  return paths.empty() ? validation_text(model_path, tokenizer)
-                       : encode_files(paths, reading, tokenizer);
+                          const fs::path& model_path, const Tokenizer& tokenizer, Edges edges) {
+  EncodedText all;
+  const auto cache = make_word_cache(1'000'000);
+  const auto add = [&](const std::string& raw, const Origin& origin) {
+    std::string text = tokenizer.normalize(raw);
+    if (edges == Edges::trim) text = std::string(trimmed(text));
+    if (text.empty()) return;
+    const TokenIds ids = tokenizer.encode(text, cache);
+    all.ids.push_back(kStartToken);
+    all.ids.insert(all.ids.end(), ids.begin(), ids.end());
+    all.bytes += std::ssize(text);
+    all.characters += std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
+    all.checksum = mix(all.checksum, checksum(text));
+    if (reading.keeps_columns) all.origins.push_back(origin);
+  };
+  for (const fs::path path : paths) {
+    if (paths.size() == 1 || !(fs::exists(path / kWeightsFile) || RunFolder(path).is_run()))
+      continue;
+    throw UsageError(
+        "{} is a model or a run, and this command takes one model. For several, use `intibah "
+        "compare`. To score a run's validation text, name no other text beside it.",
+        path.string());
+  }
+  const fs::path first = paths.empty() ? model_folder(model_path) : fs::path(paths[0]);
+  if (const auto data = paths.size() <= 1 ? data_at(first) : std::nullopt) {
+    int64_t number = 0;
+    for_each_document(data->val(), Tokenizer::load(data->tokenizer()),
+                      [&](const std::string& text) { add(text, {first, ++number}); });
+  } else {
+    read_documents(paths, reading, add);
+  }
+  if (all.ids.empty()) throw UserError("no text is left after normalisation. Give other text.");
+  return all;
 }
 
 CopyFinder::CopyFinder(const fs::path& model) {

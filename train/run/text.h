@@ -24,15 +24,20 @@ struct EncodedText {
   TokenIds ids;
   int64_t bytes = 0;
   int64_t characters = 0;
-  uint64_t checksum = 0;  // Of the text, so it is the same under any tokenizer.
+  uint64_t checksum = 0;        // Of the text, so it is the same under any tokenizer.
+  std::vector<Origin> origins;  // One for each document, if the reader keeps columns.
 
-  void add(std::string_view normalized, std::span<const TokenId> its_ids);
   std::vector<TokenIds> documents() const;  // Each with its <s>.
 };
 
-// The text in `paths`. With none, it is the validation text of the run that `model_path` is of.
+// What becomes of white space at a document's edges.
+enum class Edges : uint8_t { keep, trim };
+
+// The text in `paths`, or the validation text of the one run there. With none, it is that of the
+// run that `model_path` is of.
 EncodedText text_to_score(const Strings& paths, const ReadSettings& reading,
-                          const fs::path& model_path, const Tokenizer& tokenizer);
+                          const fs::path& model_path, const Tokenizer& tokenizer,
+                          Edges edges = Edges::keep);
 
 // Finds what a text has copied from the training text. A word is what white space separates.
 class CopyFinder {
