@@ -54,7 +54,7 @@ find_package(hwy REQUIRED)
 add_folder(kernels model/fast/kernels hwy::hwy)
 set_target_properties(kernels PROPERTIES UNITY_BUILD OFF)  # Each source includes itself.
 target_compile_options(kernels PRIVATE -O3 -fno-math-errno)
-set(x86 "HWY_AVX3_SPR|HWY_AVX3_ZEN4|HWY_AVX3|HWY_AVX2|HWY_SSE2")
+set(x86 "HWY_AVX3_SPR|HWY_AVX3_ZEN4|HWY_AVX3_DL|HWY_AVX3|HWY_AVX2|HWY_SSE2")
 set(arm "HWY_NEON_BF16|HWY_NEON|HWY_NEON_WITHOUT_AES")
 target_compile_definitions(kernels PUBLIC "HWY_DISABLED_TARGETS=~(${x86}|${arm}|HWY_EMU128)")
 
@@ -66,7 +66,7 @@ find_library(TORCH_C10 c10 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 # No symbol of libtorch itself is used, but loading it is what brings in CUDA.
 add_folder(model "model;model/fast" base kernels OpenMP::OpenMP_CXX ${TORCH_CPU} ${TORCH_C10}
-  -Wl,--push-state,--no-as-needed,${TORCH},--pop-state)
+  "$<IF:$<PLATFORM_ID:Linux>,-Wl$<COMMA>--push-state$<COMMA>--no-as-needed$<COMMA>${TORCH}$<COMMA>--pop-state,${TORCH}>")
 target_include_directories(model SYSTEM PUBLIC
   ${TORCH_INCLUDE} ${TORCH_INCLUDE}/torch/csrc/api/include)
 target_precompile_headers(model PRIVATE model/tensor.h <nlohmann/json.hpp> <format>)

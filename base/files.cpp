@@ -8,6 +8,8 @@
 
 #include <system_error>
 
+#include "base/terminal.h"
+
 namespace intibah {
 namespace {
 
@@ -106,6 +108,13 @@ Descriptor lock_folder(const fs::path& folder) {
   create_folder(folder);
   Descriptor file(folder / ".lock", O_RDWR | O_CREAT);
   if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) return file;
+  if (errno == ENOSYS || errno == ENOLCK ||
+      errno == EOPNOTSUPP) {  // As on some Lustre and NFS mounts.
+    warn(
+        "the file system of {} has no locks, so nothing keeps a second process from writing there.",
+        folder.string());
+    return file;
+  }
   if (errno != EWOULDBLOCK) fail("lock", folder);
   throw UserError("{} is in use by another Intibah process. Wait for it, or choose another folder.",
                   folder.string());

@@ -1,4 +1,4 @@
-"""What a step gains from a second thread, from a second rank and from bfloat16."""
+"""What a step gains from a second thread, from a second rank and from 16 bits."""
 
 import json
 import os
@@ -137,15 +137,19 @@ def ranks(bench: Bench) -> None:
 
 
 def precision(bench: Bench) -> None:
-    both = ("--precision float32", "--precision bfloat16")
-    table("A step", "Model", "float32", "bfloat16", "Ratio")
-    for model in MODELS:
-        row(model, *compare(bench, model, *both))
-    table("Bits per byte after 600 steps", "Model", "float32", "bfloat16")
+    exact = "--precision float32"
+    rounded = ["--precision int16"]
+    if os.environ.get("ATEN_CPU_CAPABILITY") != "avx2":
+        rounded.append("--precision bfloat16")
+    for flags in rounded:
+        table(f"A step with {flags}", "Model", "float32", "Rounded", "Ratio")
+        for model in MODELS:
+            row(model, *compare(bench, model, exact, flags))
+    table("Bits per byte after 600 steps", "Model", exact, *rounded)
     for model in ("3 × 128", "tiny"):
         shape, vocabulary = MODELS[model]
         runs = [
             bench.train(bench.data(vocabulary), *f"{shape} {flags} --steps 600".split())
-            for flags in both
+            for flags in (exact, *rounded)
         ]
         row(model, *(f"{run.json['val_bits_per_byte']:.4f}" for run in runs))

@@ -13,7 +13,8 @@ build:
 
 requirements:
   build:
-    - gxx 15.*
+    - gxx_linux-64 15.*
+    - sysroot_linux-64 2.28.*  # The oldest glibc that it runs on, which this declares.
     - cmake 4.*
     - ninja
   host:

@@ -79,7 +79,8 @@ struct HeadId {
 
 // The type that the inputs of a matmul are rounded to. Sums and weights stay float32.
 // bfloat16 is the upper half of a float32: it has the same range, and two or three digits.
-enum class Precision : uint8_t { float32, bfloat16 };
-inline Names names_of(Precision) { return {"float32", "bfloat16"}; }
+// int16 has whole numbers, with a scale for each row or column, and about four digits.
+enum class Precision : uint8_t { float32, bfloat16, int16 };
+inline Names names_of(Precision) { return {"float32", "bfloat16", "int16"}; }
 
 }  // namespace intibah

@@ -9,11 +9,12 @@ Tensor random_matrix(int64_t rows, int64_t columns, const at::Generator& generat
 }
 
 Tensor linear(const Tensor& x, torch::TensorList matrices, Backend backend) {
-  if (fast::has_kernels(x, backend))
-    return fast::linear(x.contiguous(), matrices, backend.precision);
-  // With more than C tokens, concatenating the matrices copies less than concatenating the results.
+  // With more than C tokens, joining the matrices copies less than joining the results, and x is
+  // rounded only once.
   if (matrices.size() > 1 && x.numel() > x.size(-1) * x.size(-1))
     return linear(x, {torch::cat(matrices)}, backend);
+  if (fast::has_kernels(x, backend))
+    return fast::linear(x.contiguous(), matrices, backend.precision);
   const auto type = backend.matmul_type(x);
   Tensors results;
   for (const Tensor& matrix : matrices) results.push_back(x.to(type).matmul(matrix.to(type).t()));
@@ -23,6 +24,8 @@ Tensor linear(const Tensor& x, torch::TensorList matrices, Backend backend) {
 Tensor rms_norm(const Tensor& x, const Tensor& gain, Backend backend) {
   if (fast::has_kernels(x, backend)) return fast::rms_norm(x.contiguous(), gain);
   const Tensor exact = x.to(gain.dtype());
+  if (backend.kernels == Kernels::libtorch)
+    return torch::rms_norm(exact, {x.size(-1)}, gain, kNormEpsilon);
   return exact * (exact.square().mean(-1, /*keepdim=*/true) + kNormEpsilon).rsqrt() * gain;
 }
 
@@ -37,6 +40,12 @@ Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets,
   if (fast::has_kernels(x, backend))
     return fast::cross_entropy(x.contiguous(), matrix, targets.contiguous(), bias,
                                backend.precision);
+  // A GPU's fastest matmuls need a multiple of 64 rows, so pieces that cannot occur are added.
+  if (const int64_t spare = -matrix.size(0) & 63;
+      spare > 0 && bias.defined() && backend.kernels == Kernels::libtorch) {
+    return cross_entropy(x, torch::constant_pad_nd(matrix, {0, 0, 0, spare}), targets, backend,
+                         torch::constant_pad_nd(bias, {0, spare}, -INFINITY));
+  }
   Tensor logits = linear(x, {matrix}, backend);
   if (bias.defined()) logits = logits + bias;
   const Tensor log_probabilities = logits.log_softmax(-1, matrix.scalar_type());

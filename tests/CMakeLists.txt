@@ -34,7 +34,8 @@ if(INTIBAH_TEXT)
 endif()
 
 add_executable(fuzz_files EXCLUDE_FROM_ALL
-  fuzz/files.cpp ../model/safetensors.cpp ../data/tokens.cpp ../base/files.cpp)
+  fuzz/files.cpp ../model/safetensors.cpp ../data/tokens.cpp ../base/files.cpp
+  ../base/terminal.cpp)
 target_link_libraries(fuzz_files nlohmann_json::nlohmann_json -fsanitize=fuzzer)
 if(INTIBAH_SANITIZE)
   target_compile_options(fuzz_files PRIVATE -fsanitize=fuzzer)

@@ -22,7 +22,8 @@ inline testing::AssertionResult is_close(const Tensor& actual, const Tensor& exp
 }
 
 inline constexpr Backend kReference{Kernels::reference}, kFused{Kernels::fused};
-inline constexpr Backend kFusedBfloat16{Kernels::fused, Precision::bfloat16};
+inline constexpr Backend kFusedBfloat16{Kernels::fused, Precision::bfloat16},
+    kFusedInt16{Kernels::fused, Precision::int16};
 // What a GPU runs.
 inline constexpr Backend kLibtorch{Kernels::libtorch},
     kLibtorchBfloat16{Kernels::libtorch, Precision::bfloat16};

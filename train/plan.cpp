@@ -54,9 +54,9 @@ double matmul_speed(torch::Device device, Backend backend, double seconds) {
 double affordable_work(const Schedule& schedule, const Machine& machine, int64_t ranks) {
   if (schedule.steps > 0) return schedule.steps * kUsualStepWork;
   // On a CPU, a whole step reaches about 70% of a float32 matmul's speed, and 1.4 times that in
-  // bfloat16. The GPU's 20% is a guess.
+  // 16 bits. The GPU's 20% is a guess.
   const auto [device, backend] = machine;
-  const double gain = backend.precision == Precision::bfloat16 ? 1.4 : 1;
+  const double gain = outruns_float32(machine, backend.precision) ? 1.4 : 1;
   const double seconds = std::min(1.0, schedule.minutes / 4);
   const double speed = device.is_cpu()
                            ? 0.7 * gain * matmul_speed(device, backend.in_float32(), seconds)

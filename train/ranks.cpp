@@ -54,7 +54,7 @@ ProcessorUsers allowed_processors([[maybe_unused]] pid_t process) {
 }
 
 // Left to itself, LibTorch takes one thread under mpirun, or else every core.
-void take_share_of_cores(const ProcessorUsers& all) {
+void take_share_of_cores(const ProcessorUsers& all, int64_t local_ranks) {
   if (environment_number("OMP_NUM_THREADS") > 0) return;
   const auto first_sibling = [](int processor) {
     std::ifstream siblings(
@@ -62,7 +62,11 @@ void take_share_of_cores(const ProcessorUsers& all) {
     int first = 0;
     return siblings >> first ? first : processor;
   };
-  at::set_num_threads(share_of_cores(allowed_processors(0), all, first_sibling));
+  // The ranks on a computer are taken to share one quota, as they do in a container.
+  const int64_t of_quota =
+      std::max<int64_t>(1, std::llround(std::min(1e6, cpu_quota() / local_ranks)));
+  at::set_num_threads(
+      std::min(of_quota, share_of_cores(allowed_processors(0), all, first_sibling)));
 }
 
 // By default mpirun binds each of a few ranks to one core, however many the computer has.
@@ -105,23 +109,25 @@ Ranks Ranks::join() {
         environment_number("PMI_SIZE"));
   }
 #endif
-  int granted = 0, rank = 0, count = 0, local_rank = 0;
+  int granted = 0, rank = 0, count = 0, local_rank = 0, local_ranks = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &count);
   MPI_Comm computer = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &computer);
   MPI_Comm_rank(computer, &local_rank);
+  MPI_Comm_size(computer, &local_ranks);
   ProcessorUsers users = allowed_processors(0);
   MPI_Allreduce(MPI_IN_PLACE, users.data(), users.size(), MPI_INT, MPI_SUM, computer);
   MPI_Comm_free(&computer);
-  take_share_of_cores(users);
+  take_share_of_cores(users, local_ranks);
   if (rank == 0 && environment_number("OMPI_COMM_WORLD_SIZE") > 0) warn_of_idle_cores(users);
+  if (count == 1) MPI_Finalize();  // A lone process can then fail like any other program.
   return {rank, count, local_rank};
 }
 
 void Ranks::leave() const {
-  if (was_launched()) MPI_Finalize();
+  if (count > 1) MPI_Finalize();
 }
 
 double Ranks::max(double value) const {

@@ -29,17 +29,17 @@ struct Machine {
 // computer take its GPUs in turn, by `local_rank`. Throws UserError if the device is not there.
 Machine start_machine(const MachineSettings& settings, int64_t local_rank = 0);
 
-// Whether this device is known to be faster in bfloat16 than in float32.
-bool has_fast_bfloat16(torch::Device device);
+// Whether this machine is known to be faster in that precision than in float32.
+bool outruns_float32(const Machine& machine, Precision precision);
 
-// The reference defines the answer, so by default it does not round.
-constexpr Precision default_precision(Kernels kernels, bool fast_bfloat16) {
-  return fast_bfloat16 && kernels != Kernels::reference ? Precision::bfloat16 : Precision::float32;
-}
+// The fastest. But the reference defines the answer, so by default it does not round.
+Precision default_precision(const Machine& machine);
 
 // The bytes that this process may use: the computer's memory, or the lowest limit of the control
 // groups that it is in, as in a container or a Slurm job. `root` stands for / in tests.
 double memory_limit(const fs::path& root = "/");
+// The same for the cores' worth of time that it may use, as under `docker --cpus`, or infinity.
+double cpu_quota(const fs::path& root = "/");
 
 // Hands the freed memory that start_machine() keeps for reuse back to the system.
 void release_memory();

@@ -1,10 +1,25 @@
 #include "base/files.h"
 
+#include <dlfcn.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 
 #include <csignal>
 
 #include "tests/scratch.h"
+
+namespace {
+int flock_error = 0;
+}
+
+// It stands in for the system's, so that a test can imitate a file system without locks.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int flock(int file, int operation) noexcept(noexcept(flock(0, 0))) {
+  errno = flock_error;
+  return flock_error != 0
+             ? -1
+             : reinterpret_cast<int (*)(int, int)>(dlsym(RTLD_NEXT, "flock"))(file, operation);
+}
 
 namespace intibah {
 namespace {
@@ -61,6 +76,18 @@ TEST(FolderLock, AdmitsOneHolderAtATime) {
     EXPECT_THAT([&] { const Descriptor second = lock_folder(scratch / "run"); }, refuses("in use"));
   }
   EXPECT_NO_THROW(const Descriptor later = lock_folder(scratch / "run"));
+}
+
+TEST(FolderLock, IsDoneWithoutWhereTheFileSystemHasNone) {
+  const Scratch scratch;
+  for (const int error : {ENOSYS, ENOLCK}) {
+    flock_error = error;
+    EXPECT_NO_THROW(const Descriptor lock = lock_folder(scratch / "run"));
+  }
+  flock_error = EIO;
+  EXPECT_THAT([&] { const Descriptor lock = lock_folder(scratch / "run"); },
+              refuses("cannot lock"));
+  flock_error = 0;
 }
 
 }  // namespace

@@ -47,6 +47,12 @@ TEST(Ranks, WhoseThreadsSplitTheWorkDifferentlyMatchOne) {
   expect_two_to_match_one_and_resume_as_three({"--threads", "2", "--batch-size", "3"});
 }
 
+TEST(Ranks, ALoneOneTrainsAndFailsAsAPlainProcessDoes) {
+  const Scratch folder;
+  EXPECT_EQ(json_of(training(folder / "run", 2), on_ranks(1))["steps"], 2);
+  EXPECT_THAT(run(training(folder / "run", 2), on_ranks(1)), fails(1, "already holds a run"));
+}
+
 TEST(Ranks, EndATimedRunTogether) {
   const Scratch folder;
   // A rank that went by its own clock would leave the other waiting for its gradients.
@@ -78,6 +84,7 @@ TEST(Ranks, ALauncherThatTheLibraryCannotJoinIsRefused) {
   EXPECT_FALSE(fs::exists(folder / "run"));
 }
 
+#ifdef __linux__  // Only there can a process be bound, or its children be listed.
 TEST(Ranks, TakeTheCoresThatTheyAreGivenAndNameABindingThatLeavesSomeIdle) {
   const Scratch folder;
   const auto said = [&](const std::string& binding, const Words& variables = {}) {
@@ -103,8 +110,15 @@ TEST(Ranks, TakeTheCoresThatTheyAreGivenAndNameABindingThatLeavesSomeIdle) {
         siblings;
     cores.insert(siblings);
   }
-  EXPECT_THAT(free, HasSubstr(std::format("on {} CPU thread", cores.size())));
+  // Under a CPU quota, a plain process takes fewer threads than there are cores, and so must a
+  // rank.
+  const auto threads_in = [](const std::string& text) {
+    return std::stoul(text.substr(text.find("sequences on ") + 13));
+  };
+  EXPECT_EQ(threads_in(free), std::min(cores.size(), threads_in(said(""))));
   EXPECT_THAT(said("", {"SLURM_CPUS_PER_TASK=1"}), HasSubstr("on 1 CPU thread "));
+  EXPECT_THAT(said("", {"taskset", "-c", std::to_string(sched_getcpu())}),
+              HasSubstr("on 1 CPU thread "));
 }
 
 TEST(Ranks, ADeadOneEndsTheJobAndLeavesTheLastCheckpoint) {
@@ -126,6 +140,7 @@ TEST(Ranks, ADeadOneEndsTheJobAndLeavesTheLastCheckpoint) {
   EXPECT_THAT(resumed.wait().err,
               testing::AllOf(testing::Not(HasSubstr("damaged")), HasSubstr("Going on from step")));
 }
+#endif
 
 }  // namespace
 }  // namespace intibah

@@ -51,13 +51,19 @@ void check_product(MatmulShape shape, int layout, Precision precision) {
   const int64_t paired = precision == Precision::bfloat16 ? depth / 2 * 2 : 0;
   for (int64_t n = 0; n < rows * columns; ++n) {
     const int64_t i = n / columns, j = n % columns;
-    double sum = add ? before(i, j) : 0;
+    double sum = add ? before(i, j) : 0, left_squares = 0, right_squares = 0;
     for (int64_t k = 0; k < depth; ++k) {
       const float x = *left.from(i, k).data, y = *right.from(k, j).data;
       sum += k < paired ? 1.0 * rounded(x) * rounded(y) : 1.0 * x * y;
+      left_squares += x * x;
+      right_squares += y * y;
     }
-    ASSERT_NEAR(c(i, j), sum, 1e-4) << rows << " × " << columns << " × " << depth << ", layout "
-                                    << layout << ", " << name_of(precision);
+    // int16 keeps four digits of the two vectors' lengths.
+    const double lengths =
+        precision == Precision::int16 ? std::sqrt(left_squares * right_squares) : 0;
+    ASSERT_NEAR(c(i, j), sum, 1e-4 * (1 + lengths))
+        << rows << " × " << columns << " × " << depth << ", layout " << layout << ", "
+        << name_of(precision);
   }
 }
 
@@ -70,10 +76,50 @@ TEST(Matmul, IsRightForEveryLayoutAndPrecisionAndAtEveryEdge) {
                                                             {50, 67, 5},
                                                             {13, 515, 9},
                                                             {3, 1, 2},
-                                                            {2, 5, 262}}) {
+                                                            {2, 5, 262},
+                                                            {7, 5, 771},
+                                                            {99, 70, 6}}) {
       for (int layout = 0; layout < 8; ++layout) {
-        check_product(shape, layout, Precision::float32);
-        check_product(shape, layout, Precision::bfloat16);
+        for (const Precision precision :
+             {Precision::float32, Precision::bfloat16, Precision::int16})
+          check_product(shape, layout, precision);
+      }
+    }
+  });
+}
+
+// Each row is multiplied by every row. One with itself gives the largest sum that there can be.
+TEST(Matmul, InInt16NeitherOverflowsNorHidesANumberThatIsNotFinite) {
+  constexpr int64_t kDepth = 384, kFinite = 8, kRows = kFinite + 2;
+  Matrix a(kRows, kDepth), turned(kDepth, kRows), c(kRows, kRows);
+  const auto row = [&](int64_t i) { return std::span(a.out().row(i), kDepth); };
+  std::ranges::fill(row(0), 0);
+  std::ranges::fill(row(1), -3);
+  std::ranges::fill(row(2), 0);
+  row(2)[5] = -1e15F;
+  row(3)[kDepth - 1] = 1e4F;
+  for (float& gradient : row(4)) gradient *= 1e-14F;
+  std::ranges::fill(row(5), 1e-19F);  // Its squares are too small for a float.
+  std::ranges::fill(row(6), 1e-30F);
+  row(kFinite)[7] = INFINITY;
+  row(kFinite + 1)[300] = NAN;
+  for (int64_t n = 0; n < kRows * kDepth; ++n)
+    turned.out().row(n % kDepth)[n / kDepth] = a.numbers[n];
+  const auto length = [&](int64_t i) {
+    return std::sqrt(dot(a.in(), i, a.in(), i, kDepth)) + 3e-18;
+  };
+  on_each_instruction_set([&] {
+    for (const Input rows : {a.in(), turned.in().transposed()}) {
+      matmul({kRows, kRows, kDepth}, rows, rows.transposed(), c.out(), Write::assign,
+             Precision::int16);
+      EXPECT_EQ(c(0, 2), 0);
+      for (int64_t n = 0; n < kRows * kRows; ++n) {
+        const int64_t i = n / kRows, j = n % kRows;
+        ASSERT_EQ(std::isfinite(c(i, j)), i < kFinite && j < kFinite) << i << ", " << j;
+        if (!std::isfinite(c(i, j))) continue;
+        // Rounding moves each of the two vectors by at most √384 / 2 in 32,700.
+        EXPECT_NEAR(c(i, j), dot(a.in(), i, a.in(), j, kDepth), 6.1e-4 * length(i) * length(j))
+            << i << ", " << j;
       }
     }
   });

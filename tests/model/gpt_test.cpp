@@ -56,17 +56,35 @@ TEST(Gpt, TheGpusPathGivesTheReferencesLossAndEveryGradient) {
   }
 }
 
-TEST(Gpt, Bfloat16AgreesToItsPrecisionAndKeepsFloatGradients) {
+TEST(Gpt, TheGpusPaddingOfASampledSoftmaxChangesNoLossOrGradient) {
+  const auto model = random_model();
+  const Tensor ids = torch::randint(101, {3, 20});
+  EmbeddingMatrices used = model->embeddings();
+  used.logit_bias = torch::randn(101);
+  const Tensor expected = model->loss(ids, ids, used, {}).mean,
+               actual = model->loss(ids, ids, used, {kLibtorch}).mean;
+  EXPECT_TRUE(is_close(actual, expected));
+  for (const Tensor& matrix : {used.input, used.output}) {
+    const auto gradient = [&](const Tensor& loss) {
+      return torch::autograd::grad({loss}, {matrix}, {}, true)[0];
+    };
+    EXPECT_TRUE(is_close(gradient(actual), gradient(expected)));
+  }
+}
+
+TEST(Gpt, SixteenBitsAgreeToTheirPrecisionAndKeepFloatGradients) {
   for (const ModelConfig& config : all_variants()) {
     const auto model = random_model(config);
     const Tensor ids = torch::randint(101, {3, 71});
     const Tensors expected = results(*model, ids, {});
-    for (const Backend backend : {kFusedBfloat16, kLibtorchBfloat16}) {
+    for (const Backend backend : {kFusedBfloat16, kFusedInt16, kLibtorchBfloat16}) {
       const Tensors actual = results(*model, ids, {backend});
-      EXPECT_FALSE(is_close(actual.back(), expected.back()));
+      EXPECT_FALSE(is_close(actual.back(), expected.back(), 1e-5));
       for (size_t i = 0; i < actual.size(); ++i) {
         EXPECT_EQ(actual[i].dtype(), torch::kFloat);
-        EXPECT_TRUE(is_close(actual[i], expected[i], 0.06)) << i;
+        EXPECT_TRUE(
+            is_close(actual[i], expected[i], backend.precision == Precision::int16 ? 0.003 : 0.06))
+            << i;
       }
     }
   }
@@ -76,7 +94,8 @@ TEST(Gpt, ALaterTokenNeverChangesAnEarlierOutput) {
   for (const ModelConfig& config : all_variants()) {
     const auto model = random_model(config);
     const Tensor ids = torch::randint(100, {1, 70});
-    for (const Backend backend : {kReference, kFused, kFusedBfloat16, kLibtorchBfloat16}) {
+    for (const Backend backend :
+         {kReference, kFused, kFusedBfloat16, kFusedInt16, kLibtorchBfloat16}) {
       for (const int64_t changed : {1, 16, 40, 64, 69}) {
         const Tensor other = ids.clone();
         other[0][changed] = 100;
@@ -186,7 +205,7 @@ TEST(Gpt, DrawsItsWeightsFromItsSeedAndLeavesTheGlobalGeneratorAlone) {
 
 TEST(Kernels, RefuseArgumentsOfTheWrongShape) {
   const Tensor x = torch::ones({2, 3, 4}), matrix = torch::ones({5, 4});
-  EXPECT_THROW(linear(x, {matrix, torch::ones({3, 4})}, kFused), c10::Error);
+  EXPECT_THROW(linear(x[0], {matrix, torch::ones({3, 4})}, kFused), c10::Error);
   EXPECT_THROW(linear(x, {torch::ones({5, 3})}, kFused), c10::Error);
   EXPECT_THROW(rms_norm(x, torch::ones(3), kFused), c10::Error);
   EXPECT_THROW(cross_entropy(x, matrix, torch::zeros({2, 2}, torch::kLong), kFused), c10::Error);

@@ -1,5 +1,6 @@
 #include "model/fast/machine.h"
 
+#include "tests/instruction_sets.h"
 #include "tests/scratch.h"
 
 namespace intibah {
@@ -20,10 +21,30 @@ TEST(Memory, IsTheLowestLimitOfTheProcesssGroupAndItsParents) {
   EXPECT_EQ(memory_limit(root.path()), 700);
 }
 
-TEST(Precision, IsBfloat16ByDefaultOnlyWhereThatIsFasterAndNeverInTheReference) {
-  EXPECT_EQ(default_precision(Kernels::fused, true), Precision::bfloat16);
-  EXPECT_EQ(default_precision(Kernels::fused, false), Precision::float32);
-  EXPECT_EQ(default_precision(Kernels::reference, true), Precision::float32);
+TEST(CpuQuota, IsTheLowestOfTheProcesssGroupAndItsParents) {
+  const Scratch root;
+  root.write("proc/self/cgroup", "0::/docker/a\n");
+  root.write("sys/fs/cgroup/docker/a/cpu.max", "max 100000\n");
+  EXPECT_EQ(cpu_quota(root.path()), INFINITY);
+  root.write("sys/fs/cgroup/cpu.max", "450000 100000\n");
+  EXPECT_EQ(cpu_quota(root.path()), 4.5);
+
+  root.write("proc/self/cgroup", "3:cpuset:/other\n2:cpu,cpuacct:/job\n");
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  root.write("sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "100000\n");
+  root.write("sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "50000\n");
+  EXPECT_EQ(cpu_quota(root.path()), 2);
+}
+
+TEST(Precision, IsByDefaultOneThatOutrunsFloat32AndNeverInTheReference) {
+  on_each_instruction_set([] {
+    const Machine fused;
+    const bool any =
+        outruns_float32(fused, Precision::int16) || outruns_float32(fused, Precision::bfloat16);
+    EXPECT_EQ(outruns_float32(fused, default_precision(fused)), any);
+    EXPECT_EQ(default_precision({.backend = {Kernels::reference}}), Precision::float32);
+  });
 }
 
 }  // namespace

@@ -70,7 +70,7 @@ TEST_F(StoppedRun, GgufHoldsTheShapeThePiecesAndTheVeryWeights) {
   EXPECT_EQ(file.settings["qwen3.feed_forward_length"], 32);
   EXPECT_EQ(file.settings["qwen3.rope.freq_base"], 10000.0);
   EXPECT_EQ(file.settings["tokenizer.ggml.tokens"].size(), 330);
-  EXPECT_EQ(file.settings["tokenizer.ggml.tokens"][1], "<s>");
+  EXPECT_EQ(file.settings["tokenizer.ggml.tokens"][1], "<|endoftext|>");
   const NamedTensors weights = named_weights(*model.gpt);
   EXPECT_EQ(file.tensors.size(), weights.size());
   EXPECT_TRUE(file.tensor("output.weight").equal(weights.at("lm_head.weight")));

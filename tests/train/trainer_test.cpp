@@ -200,7 +200,7 @@ TEST(Optimizer, AdamWFollowsItsFormula) {
 TEST(Trainer, EveryVariantLearnsOnEveryBackend) {
   const Tensor counting = torch::arange(42).view({2, 21});
   for (const ModelConfig& config : all_variants()) {
-    for (const Backend backend : {kFused, kFusedBfloat16, kLibtorchBfloat16}) {
+    for (const Backend backend : {kFused, kFusedBfloat16, kFusedInt16, kLibtorchBfloat16}) {
       const Gpt model(config);
       Trainer trainer(model, {.batch_size = 2}, even_vocabulary(101), backend);
       double loss = 0;
@@ -214,9 +214,11 @@ TEST(Trainer, ALossThatIsNotFiniteStopsBeforeTheUpdate) {
   const auto model = random_model();
   model->named_parameters()["norm"].detach().fill_(INFINITY);
   const Tensor before = flat(*model);
-  Trainer trainer(*model, {.batch_size = 2}, even_vocabulary(101), kFused);
-  EXPECT_THAT([&] { trainer.step(torch::randint(101, {2, 71}), 0, 1); }, refuses("diverged"));
-  EXPECT_TRUE(flat(*model).equal(before));
+  for (const Backend backend : {kFused, kFusedInt16}) {
+    Trainer trainer(*model, {.batch_size = 2}, even_vocabulary(101), backend);
+    EXPECT_THAT([&] { trainer.step(torch::randint(101, {2, 71}), 0, 1); }, refuses("diverged"));
+    EXPECT_TRUE(flat(*model).equal(before));
+  }
 }
 
 }  // namespace

@@ -35,11 +35,11 @@ void announce(const Trainer& trainer, int64_t first_step) {
        optimizer.weight_decay);
   note("Pieces      {}, with the {} softmax and {} rows", shape.vocab_size,
        name_of(embeddings.softmax), embeddings.sharing == Sharing::letters ? "letter" : "plain");
-  if (trainer.backend().precision == Precision::bfloat16 &&
-      !has_fast_bfloat16(trainer.model().device())) {
-    warn(
-        "bfloat16 may be slow on this hardware. Try --precision float32, which --resume takes "
-        "too.");
+  const Precision precision = trainer.backend().precision;
+  const Machine machine{trainer.model().device(), trainer.backend()};
+  if (precision != Precision::float32 && !outruns_float32(machine, precision)) {
+    warn("{} may be slow on this hardware. Try --precision {}, which --resume takes too.",
+         name_of(precision), name_of(default_precision(machine)));
   }
   if (first_step > 0) note("Going on from step {}.", first_step);
 }

@@ -1,9 +1,19 @@
 #include "train/run/settings.h"
 
+#include <absl/strings/charconv.h>
 #include <absl/strings/str_join.h>
 
 namespace intibah {
 namespace {
+
+auto parse_number(const std::string& text, std::integral auto& value) {
+  return std::from_chars(text.data(), text.data() + text.size(), value);
+}
+
+// The standard library's needs macOS 26.
+auto parse_number(const std::string& text, double& value) {
+  return absl::from_chars(text.data(), text.data() + text.size(), value);
+}
 
 // CLI11's own conversion would read 010 as eight, and let nan through a range.
 template <typename Number>
@@ -11,7 +21,7 @@ void bind_number(Setting& setting, Number& value, Number least, Number most) {
   setting.type = Setting::Type::literal;
   setting.get = [&value] { return Strings{std::format("{}", value)}; };
   setting.set = [&value, least, most, name = setting.name](const std::string& text) {
-    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    const auto [stop, error] = parse_number(text, value);
     if (error == std::errc() && *stop == 0 && value >= least && value <= most) return;
     throw UsageError("--{} takes a {}number from {} to {}, not '{}'.", name,
                      std::is_integral_v<Number> ? "whole " : "", least, most, text);
@@ -145,7 +155,7 @@ std::vector<Setting> all_settings(Settings& s) {
                        s.schedule.snapshot_ratio, 0, kMostSteps}});
   add(Group::machine, machine_settings(s.machine));
   add(Group::machine,
-      {{"precision", "Of matmuls [the faster on this hardware]", s.machine.precision}});
+      {{"precision", "Of matmuls [the fastest on this hardware]", s.machine.precision}});
   return all;
 }
 

@@ -152,8 +152,10 @@ void start_run(RunFolder& run, const RunRequest& request, int64_t ranks) {
 
   Machine machine = start_machine(settings.machine);
   if (!choices.contains("precision"))
-    settings.machine.precision = machine.backend.precision =
-        default_precision(settings.machine.kernels, has_fast_bfloat16(machine.device));
+    settings.machine.precision = machine.backend.precision = default_precision(machine);
+  if (request.flags.contains("precision") &&
+      machine.backend.precision != settings.machine.precision)
+    throw UsageError("--precision int16 needs the CPU and --kernels fused. Leave it out.");
   const double work = affordable_work(schedule, machine, ranks);
   // Preparing may take minutes, so a shape that would fail on the least text is refused first.
   if (choices.contains("width"))

@@ -75,9 +75,8 @@ extern Kernel<void(MatmulShape shape, Input a, Input b, Output c, Write write)> 
 extern Kernel<void(int64_t size, int64_t depth, Input a, Output c, Precision precision)>
     matmul_by_transpose;
 
-// Whether this processor has bfloat16 instructions that are known to outrun its float32 ones.
-// Any other computes the same results, but may be slower.
-extern Kernel<bool()> bfloat16_is_faster;
+// Whether this processor is faster in that precision. If not, it computes the same results.
+extern Kernel<bool(Precision precision)> outruns_float32;
 
 // The layers that treat each row by itself, each as one visit to the row.
 
