@@ -132,7 +132,7 @@ int eval_command(CommandLine& line) {
   if (stride == 0) stride = details.per_word ? (context + 1) / 2 : context;
 
   const EncodedText text =
-      text_to_score(paths, reading, path, model.tokenizer, each ? Edges::trim : Edges::keep);
+      text_to_score(paths, reading, path, model.tokenizer, each ? Spaces::tidy : Spaces::keep);
   if (!each) {
     const auto windows = scoring_windows(std::ssize(text.ids), context, stride);
     const auto token_at = [&](int64_t index) { return text.ids[index]; };

@@ -76,7 +76,7 @@ std::vector<Column> pair_columns(const Strings& fields) {
 MinimalPair pair_of(Strings cells, Origin origin, const std::string& usual_kind) {
   cells.resize(4);
   // A stray space would be scored as a token of one sentence alone.
-  for (std::string& cell : cells) cell = std::string(trimmed(cell));
+  for (std::string& cell : cells) cell = tidied(cell);
   return {cells[0], cells[1], cells[2].empty() ? usual_kind : cells[2], cells[3],
           std::move(origin)};
 }

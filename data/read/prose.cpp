@@ -67,14 +67,14 @@ bool is_blank(std::string_view text) {
   return true;
 }
 
-std::string_view trimmed(std::string_view text) {
+std::string tidied(std::string_view text) {
   size_t begin = text.size(), end = text.size();
   for (size_t at = 0, next = 0; at < text.size(); at = next) {
     if (is_invisible(next_character(text, next))) continue;
     begin = std::min(begin, at);
     end = next;
   }
-  return text.substr(begin, end - begin);
+  return absl::StrReplaceAll(text.substr(begin, end - begin), {{"\u00A0", " "}});
 }
 
 std::string unescape_wiki(std::string_view text) {

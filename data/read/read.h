@@ -76,8 +76,8 @@ std::string_view first_passage(std::string_view text, size_t limit);
 
 // Whether valid UTF-8 holds only white space and invisible characters.
 bool is_blank(std::string_view text);
-// The text without those at its edges.
-std::string_view trimmed(std::string_view text);
+// A sentence as it looks: without those at its edges, and with plain spaces for no-break ones.
+std::string tidied(std::string_view text);
 
 // Whether a file of this name is read when it is found in a folder.
 bool has_text_extension(const fs::path& path);

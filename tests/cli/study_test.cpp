@@ -40,9 +40,9 @@ TEST(Eval, ARunScoresOnItsOwnValidationTextWhatItsSummaryAndCardSay) {
   EXPECT_THAT(run({"eval", folder / "model"}), fails(2, "Name the text"));
 }
 
-TEST(Eval, ASpaceAtASentencesEdgeChangesNoScore) {
+TEST(Eval, AStrayOrNoBreakSpaceChangesNoSentencesScore) {
   const auto lines = lines_of({"eval", trained_run(), "-", "--each", "--split-on", "line"},
-                              {"نامت القطة\nنامت القطة \n\u00A0نامت القطة\u00A0\u200F"});
+                              {"نامت القطة\nنامت القطة \n\u00A0نامت\u00A0القطة\u00A0\u200F"});
   ASSERT_EQ(lines.size(), 3);
   for (const json& line : lines)
     EXPECT_NEAR(line["log_probability"], lines[0]["log_probability"], 1e-4);

@@ -124,12 +124,12 @@ std::vector<TokenIds> EncodedText::documents() const {
 }
 
 EncodedText text_to_score(const Strings& paths, const ReadSettings& reading,
-                          const fs::path& model_path, const Tokenizer& tokenizer, Edges edges) {
+                          const fs::path& model_path, const Tokenizer& tokenizer, Spaces spaces) {
   EncodedText all;
   const auto cache = make_word_cache(1'000'000);
   const auto add = [&](const std::string& raw, const Origin& origin) {
     std::string text = tokenizer.normalize(raw);
-    if (edges == Edges::trim) text = std::string(trimmed(text));
+    if (spaces == Spaces::tidy) text = tidied(text);
     if (text.empty()) return;
     const TokenIds ids = tokenizer.encode(text, cache);
     all.ids.push_back(kStartToken);

@@ -30,14 +30,14 @@ struct EncodedText {
   std::vector<TokenIds> documents() const;  // Each with its <s>.
 };
 
-// What becomes of white space at a document's edges.
-enum class Edges : uint8_t { keep, trim };
+// Whether documents are scored as they are, or as tidied() gives them.
+enum class Spaces : uint8_t { keep, tidy };
 
 // The text in `paths`, or the validation text of the one run there. With none, it is that of the
 // run that `model_path` is of.
 EncodedText text_to_score(const Strings& paths, const ReadSettings& reading,
                           const fs::path& model_path, const Tokenizer& tokenizer,
-                          Edges edges = Edges::keep);
+                          Spaces spaces = Spaces::keep);
 
 // Finds what a text has copied from the training text. A word is what white space separates.
 class CopyFinder {
