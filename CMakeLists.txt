@@ -112,10 +112,8 @@ endif()
 if(INTIBAH_TESTS)
   enable_testing()
   add_subdirectory(tests)
-  add_executable(measure EXCLUDE_FROM_ALL bench/measure.cpp bench/peak.cpp)
+  add_executable(measure EXCLUDE_FROM_ALL bench/measure.cpp)
   target_link_libraries(measure model)
-  set_source_files_properties(bench/peak.cpp PROPERTIES
-    COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 
 foreach(target train inspect run cli measure)

@@ -108,8 +108,7 @@ Descriptor lock_folder(const fs::path& folder) {
   create_folder(folder);
   Descriptor file(folder / ".lock", O_RDWR | O_CREAT);
   if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) return file;
-  if (errno == ENOSYS || errno == ENOLCK ||
-      errno == EOPNOTSUPP) {  // As on some Lustre and NFS mounts.
+  if (errno == ENOSYS || errno == ENOLCK || errno == EOPNOTSUPP) {  // As on some Lustre and NFS.
     warn(
         "the file system of {} has no locks, so nothing keeps a second process from writing there.",
         folder.string());

@@ -1,6 +1,6 @@
 // The measurements that need the model's insides. Each checks its result and prints a line of JSON.
 //
-//   measure peak | matmul ROWS INPUTS OUTPUTS | attention T | cost full|window|linear|reference T
+//   measure matmul ROWS INPUTS OUTPUTS | attention T | cost full|window|linear|reference T
 #include <sys/resource.h>
 
 #include <iostream>
@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 #include "base/terminal.h"
-#include "bench/peak.h"
 #include "model/attention.h"
 #include "model/fast/fast.h"
 #include "model/fast/machine.h"
@@ -50,18 +49,6 @@ Tensors gradients(const Tensor& output, const Tensors& inputs, const Tensor& ups
 
 // q, k and v as [B, H, T, D], from [B, T, 3, H, D].
 Tensors unpacked(const Tensor& qkv) { return qkv.permute({2, 0, 3, 1, 4}).unbind(); }
-
-json peak() {
-  double work = 0;
-  const auto seconds = race({[&] {
-    at::parallel_for(0, at::get_num_threads(), 1, [&](int64_t thread, int64_t /*end*/) {
-      const double done = multiply_add(2'000'000);
-      if (thread == 0) work = done * at::get_num_threads();
-    });
-    return Tensors();
-  }});
-  return {{"flops", work / seconds[0]}, {"threads", at::get_num_threads()}};
-}
 
 json matmul(int64_t rows, int64_t inputs, int64_t outputs) {
   const Tensor x = torch::randn({rows, inputs}).requires_grad_(),
@@ -124,8 +111,7 @@ json cost(const std::string& kind, int64_t length) {
 json measure(const std::vector<std::string>& words) {
   start_machine({.device = DeviceChoice::cpu});
   const auto size = [&](int at) { return std::stoll(words.at(at)); };
-  if (words.at(0) == "peak") return peak();
-  if (words[0] == "matmul") return matmul(size(1), size(2), size(3));
+  if (words.at(0) == "matmul") return matmul(size(1), size(2), size(3));
   if (words[0] == "attention") return attention(size(1));
   return cost(words.at(1), size(2));
 }

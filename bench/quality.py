@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from harness import PROGRAM, Bench, call, require, row, table
 
 Curves = dict[str, list[tuple[float, float]]]  # By trainer: seconds, and bits per byte.
-FLOAT32 = "--precision=float32"  # As the peers have it.
 PEERS = Path(__file__).with_name("peers.py")
 
 
@@ -23,14 +22,8 @@ class Shape(NamedTuple):
         return f"{self.layers} × {self.width}, {self.vocabulary:,} pieces"
 
 
-# One shape, then with a smaller and a larger width, then with a smaller and a larger vocabulary.
-PEER_SHAPES = [
-    Shape(2, 128, 4096),
-    Shape(2, 64, 4096),
-    Shape(2, 192, 4096),
-    Shape(2, 128, 2048),
-    Shape(2, 128, 16384),
-]
+# The peers' best shapes for two minutes and for ten. docs/performance.md lists those that lost.
+PEER_RUNS = [(Shape(2, 128, 2048), 120), (Shape(4, 128, 2048), 600)]
 
 
 class Result(NamedTuple):
@@ -50,7 +43,7 @@ def kinds(bench: Bench) -> None:
         )
         row(
             kind,
-            f"{bench.train(bench.data(4096), *flags.split(), FLOAT32).json['val_bits_per_byte']:.3f}",
+            f"{bench.train(bench.data(4096), *flags.split()).json['val_bits_per_byte']:.3f}",
         )
 
 
@@ -103,30 +96,24 @@ def run_nanogpt_for(bench: Bench, shape: Shape, seconds: float) -> Result:
 def race(bench: Bench) -> None:
     curves: Curves = {"Intibah": [], "nanochat": [], "nanoGPT": []}
 
-    def record(name: str, how: object, result: Result) -> float:
+    def record(name: str, how: object, result: Result) -> None:
         curves[name].append((result.seconds, result.bits_per_byte))
         row(name, how, *result.cells())
-        return result.bits_per_byte
 
     table("Quality against time", "Trainer", "Settings", "Steps", "Seconds", "Bits per byte")
-    reference = run_nanogpt(bench, Shape(4, 128, 4096), 3000)
-    record("nanoGPT", Shape(4, 128, 4096), reference)
-    for minutes in (*(round(reference.seconds / 60 / share, 2) for share in (45, 30)), 2, 10):
-        ours = bench.train(bench.text, "--val", bench.val, "--minutes", minutes, FLOAT32).json
+    for minutes in (0.25, 0.5, 2, 10):
+        ours = bench.train(bench.text, "--val", bench.val, "--minutes", minutes).json
         result = Result(ours["steps"], ours["seconds"], ours["val_bits_per_byte"])
         record("Intibah", f"`--minutes {minutes}`", result)
-
-    # Each peer tries the shapes for two minutes. Its best gets ten, with twice the layers.
-    for name, run in [("nanochat", run_nanochat), ("nanoGPT", run_nanogpt_for)]:
-        scores = {shape: record(name, shape, run(bench, shape, 120)) for shape in PEER_SHAPES}
-        best = min(scores, key=scores.__getitem__)._replace(layers=4)
-        record(name, best, run(bench, best, 600))
+    for shape, seconds in PEER_RUNS:
+        record("nanochat", shape, run_nanochat(bench, shape, seconds))
+        record("nanoGPT", shape, run_nanogpt_for(bench, shape, seconds))
     if bench.plot:
         bench.plot.write_text(plot(curves))
 
 
 def plot(curves: Curves) -> str:
-    """Each point is a whole run, and the best of its trainer's runs of about that length."""
+    """Each point is a whole run."""
     scores = [bits for points in curves.values() for _, bits in points]
     low, high = math.floor(min(scores) * 20), math.ceil(max(scores) * 20 + 0.2)
 
@@ -152,11 +139,7 @@ def plot(curves: Curves) -> str:
     for (name, points), colour in zip(
         curves.items(), ("#0b7a6b", "#b45309", "#6d4aa8"), strict=True
     ):
-        spots = [
-            (x(t), y(bits))
-            for t, bits in sorted(points)
-            if not any(0.8 < t / u < 1.25 and other < bits for u, other in points)
-        ]
+        spots = [(x(seconds), y(bits)) for seconds, bits in points]
         parts.append(
             f'<polyline points="{" ".join(f"{a},{b}" for a, b in spots)}" fill="none" stroke="{colour}" stroke-width="2"/>'
         )

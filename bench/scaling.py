@@ -15,14 +15,13 @@ from pathlib import Path
 
 from harness import PROGRAM, Bench, require, row, table
 
-# The flags and the vocabulary of three models that `--minutes` chooses, and of two presets.
+# Three models that `--minutes` chooses.
 MODELS = {
-    "2 × 64": ("--layers 2 --width 64 --context 128 --batch-size 16", 32768),
-    "3 × 128": ("--layers 3 --width 128 --context 128 --batch-size 16", 32768),
-    "4 × 192": ("--layers 4 --width 192 --context 256 --batch-size 16", 32768),
-    "tiny": ("--preset tiny", 4096),
-    "small": ("--preset small", 8192),
+    "2 × 64": "--layers 2 --width 64 --context 128 --batch-size 16",
+    "3 × 128": "--layers 3 --width 128 --context 128 --batch-size 16",
+    "4 × 192": "--layers 4 --width 192 --context 256 --batch-size 16",
 }
+VOCABULARY = 32768
 MPIRUN = "mpirun --allow-run-as-root --oversubscribe -np 2"
 
 
@@ -30,10 +29,9 @@ class Training:
     """A long run that stands still except in its turns, so that two can share the same minute."""
 
     def __init__(self, bench: Bench, model: str, flags: str, launcher: str = "") -> None:
-        shape, vocabulary = MODELS[model]
         self.folder = Path(tempfile.mkdtemp(dir=bench.scratch))
-        words = f"{shape} {flags} --device cpu --steps 1000000 --snapshot-ratio 0".split()
-        command = [PROGRAM, "train", bench.data(vocabulary), "-o", self.folder, *words]
+        words = f"{MODELS[model]} {flags} --device cpu --steps 1000000 --snapshot-ratio 0".split()
+        command = [PROGRAM, "train", bench.data(VOCABULARY), "-o", self.folder, *words]
         self.process = subprocess.Popen(
             [*launcher.split(), *map(str, command)], stderr=subprocess.DEVNULL
         )
@@ -72,10 +70,6 @@ class Training:
             b - a for a, b in pairwise(float(json.loads(line)["seconds"]) for line in lines)
         )
 
-    def processor_seconds(self) -> float:
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
 
 def compare(bench: Bench, model: str, slow: str, fast: str, launcher: str = "") -> list[str]:
     """The two take at least five turns each, and the ratio is the median of those pairs."""
@@ -109,47 +103,25 @@ def ceiling(bench: Bench, model: str, flags: str) -> str:
     return f"{statistics.median(ratios):.2f}×"
 
 
-def idle_share(bench: Bench, model: str, flags: str) -> float:
-    """The share of the work during which one of two threads sleeps, for whatever reason."""
-    with closing(Training(bench, model, flags, "env OMP_WAIT_POLICY=passive")) as run:
-        start, before = time.perf_counter(), run.processor_seconds()
-        run.turn(4)
-        return 2 * (time.perf_counter() - start) / (run.processor_seconds() - before) - 1
-
-
 def threads(bench: Bench) -> None:
-    table("A step in float32", "Model", "One thread", "Two", "Ratio", "Two runs", "One idle")
-    one, two = (f"--precision float32 --threads {count}" for count in (1, 2))
+    table("A step", "Model", "One thread", "Two", "Ratio", "Two runs")
     for model in MODELS:
         row(
             model,
-            *compare(bench, model, one, two),
-            ceiling(bench, model, one),
-            f"{idle_share(bench, model, two):.1%}",
+            *compare(bench, model, "--threads 1", "--threads 2"),
+            ceiling(bench, model, "--threads 1"),
         )
 
 
 def ranks(bench: Bench) -> None:
-    table("A step in float32, with one thread a rank", "Model", "One rank", "Two", "Ratio")
-    flags = "--precision float32 --threads 1"
+    table("A step, with one thread a rank", "Model", "One rank", "Two", "Ratio")
     for model in MODELS:
-        row(model, *compare(bench, model, flags, flags, MPIRUN))
+        row(model, *compare(bench, model, "--threads 1", "--threads 1", MPIRUN))
 
 
 def precision(bench: Bench) -> None:
-    exact = "--precision float32"
-    rounded = ["--precision int16"]
-    if os.environ.get("ATEN_CPU_CAPABILITY") != "avx2":
-        rounded.append("--precision bfloat16")
-    for flags in rounded:
-        table(f"A step with {flags}", "Model", "float32", "Rounded", "Ratio")
+    held_to_avx2 = os.environ.get("ATEN_CPU_CAPABILITY") == "avx2"
+    for name in ["int16"] if held_to_avx2 else ["int16", "bfloat16"]:
+        table(f"A step in {name}", "Model", "float32", name, "Ratio")
         for model in MODELS:
-            row(model, *compare(bench, model, exact, flags))
-    table("Bits per byte after 600 steps", "Model", exact, *rounded)
-    for model in ("3 × 128", "tiny"):
-        shape, vocabulary = MODELS[model]
-        runs = [
-            bench.train(bench.data(vocabulary), *f"{shape} {flags} --steps 600".split())
-            for flags in (exact, *rounded)
-        ]
-        row(model, *(f"{run.json['val_bits_per_byte']:.4f}" for run in runs))
+            row(model, *compare(bench, model, "--precision float32", f"--precision {name}"))

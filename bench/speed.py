@@ -1,6 +1,8 @@
 """How fast each part runs, beside a peer."""
 
 import json
+import math
+import os
 import random
 import shutil
 import statistics
@@ -18,14 +20,7 @@ SHAPES = {
 
 
 def kernels(_: Bench) -> None:
-    peak = measure("peak")["flops"]
-    table(
-        f"Forward and backward, in GFLOP/s. The peak is {peak / 1e9:.0f}.",
-        "",
-        "Ours",
-        "LibTorch",
-        "Ratio",
-    )
+    table("Forward and backward, in GFLOP/s", "", "Ours", "LibTorch", "Ratio")
     matmuls = [
         ("matmul", *shape) for shape in [(2048, 128, 352), (512, 256, 704), (256, 256, 8192)]
     ]
@@ -53,17 +48,8 @@ def cost(_: Bench) -> None:
 def step(bench: Bench) -> None:
     from peers import train_nanogpt
 
-    table(
-        "A training step with AdamW",
-        "Shape",
-        "Ours",
-        "nanoGPT",
-        "Compiled",
-        "Ratio",
-        "Of the peak",
-        "Our memory",
-        "nanoGPT's",
-    )
+    headings = "Shape|nanoGPT|Compiled|Ours in float32|Ours by default|Our memory|nanoGPT's"
+    table("A training step with AdamW", *headings.split("|"))
     for name, (layers, width, context, batch, vocabulary) in SHAPES.items():
         data, steps = bench.data(vocabulary), 40 if name == "tiny" else 10
         shape = {
@@ -75,36 +61,27 @@ def step(bench: Bench) -> None:
         }
         flags = f"--layers {layers} --width {width} --heads {width // 64} --context {context}"
         flags += f" --batch-size {batch} --steps {2 * steps}"
-        times: list[list[float]] = [[], [], []]
+        flags += " --optimizer adamw --softmax full --rows plain"  # As near to nanoGPT as it goes.
+        times: list[list[float]] = [[], [], [], []]
+        memory = math.inf
         for _ in range(3):  # In turns, so that a slow spell of the machine falls on all.
-            peers = [
-                train_nanogpt(bench.nanogpt, data, steps, compile=compiled, **shape)
-                for compiled in (True, False)
-            ]
-            # As near to nanoGPT as it goes.
-            recipe = "--optimizer adamw --softmax full --rows plain --precision float32"
-            ours = bench.train(data, *recipe.split(), *flags.split())
-            lines = [
-                json.loads(line) for line in (bench.run / "metrics.jsonl").read_text().splitlines()
-            ]
-            require(lines[-1]["loss"] < lines[0]["loss"], "our loss did not fall")
-            times[0] += peers[0][1]
-            times[1] += peers[1][1]
-            times[2] += [b["seconds"] - a["seconds"] for a, b in pairwise(lines)]
-        compiled, eager, seconds = map(statistics.median, times)
-        work = (
-            6
-            * (ours.json["parameters"] + (layers * context - vocabulary) * width)
-            * context
-            * batch
-        )
+            for side, compiled in enumerate((False, True)):
+                peer, seconds = train_nanogpt(bench.nanogpt, data, steps, compile=compiled, **shape)
+                times[side] += seconds
+                memory = min(memory, peer.megabytes)
+            for side, precision in enumerate(("--precision float32", ""), start=2):
+                ours = bench.train(data, *f"{flags} {precision}".split())
+                log = (bench.run / "metrics.jsonl").read_text()
+                lines = [json.loads(line) for line in log.splitlines()]
+                require(lines[-1]["loss"] < lines[0]["loss"], "our loss did not fall")
+                times[side] += [b["seconds"] - a["seconds"] for a, b in pairwise(lines)]
+        medians = [statistics.median(side) for side in times]
         row(
             name,
-            *(f"{1000 * time:.0f} ms" for time in (seconds, eager, compiled)),
-            f"{min(eager, compiled) / seconds:.1f}×",
-            f"{work / seconds / measure('peak')['flops']:.0%}",
+            *(f"{1000 * time:.0f} ms" for time in medians[:2]),
+            *(f"{1000 * time:.0f} ms, {min(medians[:2]) / time:.2f}×" for time in medians[2:]),
             f"{ours.megabytes:.0f} MB",
-            f"{min(done.megabytes for done, _ in peers):.0f} MB",
+            f"{memory:.0f} MB",
         )
 
 
@@ -135,7 +112,7 @@ def decode(bench: Bench) -> None:
             "the reference decodes other tokens",
         )
         speed = statistics.median(one["tokens_per_second"] for one in ours)
-        flags = f"-t 1,{measure('peak')['threads']} -p 0 -n 120 -fa 0,1 -o json"
+        flags = f"-t 1,{os.process_cpu_count()} -p 0 -n 120 -fa 0,1 -o json"
         trials = json.loads(call("llama-bench", "-m", gguf, *flags.split()).output)
         peer = max(statistics.median(trial["samples_ts"]) for trial in trials)
         row(name, f"{speed:,.0f}", f"{peer:,.0f}", f"{speed / peer:.1f}×")

@@ -13,8 +13,7 @@ void advise_on_little_text(const RunFolder& run) {
   if (bytes >= kLittleText || !parse_settings(read_config(run.config())).init.empty()) return;
   note(
       "With only {:.2g} MB of text, starting from a model would do better. Train one on more "
-      "Arabic, "
-      "such as Wikipedia, and give it here as --init MODEL.",
+      "Arabic, such as Wikipedia, and give it here as --init MODEL.",
       bytes / 1e6);
 }
 

@@ -43,8 +43,7 @@ int32_t comparable(int32_t character) {
   }
 }
 
-// Calls visit(key, begin, end) for each run of kPhraseWords words, which lies in bytes [begin,
-// end).
+// Calls visit(key, begin, end) with the bytes of each run of kPhraseWords words.
 void for_each_phrase(std::string_view text, const auto& visit) {
   struct Word {
     uint64_t key;

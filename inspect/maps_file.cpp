@@ -89,8 +89,7 @@ ShownText show_by_offsets(const JsonFile& file, const std::vector<std::string>& 
     if (span.begin + 1 < last.end || span.begin < last.begin) {
       throw file.fault(
           std::format("'{}' goes back in 'text'. Offsets count from the start of the text, and "
-                      "must not restart "
-                      "at each word, as is_split_into_words makes them",
+                      "must not restart at each word, as is_split_into_words makes them",
                       field));
     }
     last = span;

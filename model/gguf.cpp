@@ -65,8 +65,7 @@ Section describe(const Model& model, GgufType type) {
   std::vector<int32_t> types;
   for (TokenId id = 0; id < config.vocab_size; ++id) {
     const Piece& piece = model.tokenizer.piece(id);
-    // llama.cpp knows a token that ends a text by its name. GPT-2's has this one, and opens texts
-    // too.
+    // llama.cpp knows an end token by its name. This is GPT-2's, which also opens a text.
     names.push_back(id == kStartToken ? "<|endoftext|>" : piece.name);
     scores.push_back(piece.score);
     types.push_back(static_cast<int32_t>(piece.type));

@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
+#include "model/fast/kernels/kernels.h"
+
 namespace intibah {
 
 // Runs `check` once with the kernels held to each instruction set that this machine has.
@@ -18,6 +20,12 @@ void on_each_instruction_set(const Check& check) {
     SCOPED_TRACE(hwy::TargetName(target));
     hwy::SetSupportedTargetsForTest(target);
     check();
+  }
+  if (std::exchange(kernels::use_avx_vnni, false)) {
+    SCOPED_TRACE("AVX2 without VNNI");
+    hwy::SetSupportedTargetsForTest(HWY_AVX2);
+    check();
+    kernels::use_avx_vnni = true;
   }
   hwy::SetSupportedTargetsForTest(0);
 #endif

@@ -46,8 +46,7 @@ class SparseEmbedding {
   NamedTensors state(const std::string& prefix) const;
 
  private:
-  // Lists vector_ids and row_ids, such that row row_ids[i] of `pieces` includes vector
-  // vector_ids[i].
+  // Two lists, such that the embedding of pieces[row_ids[i]] includes the vector vector_ids[i].
   std::pair<Tensor, Tensor> uses(const Tensor& pieces) const;
 
   fast::VectorLists lists_;  // For each piece, its indices in vectors_. Its own comes first.

@@ -65,8 +65,7 @@ WorkSplit split_work(const ModelConfig& config, const StepSettings& settings, Ba
         workers, size,
         sizeof(float) * (per_token * size * config.context + 2.0 * scored.parameters())};
   };
-  // Use a worker for each thread if that keeps two thirds of the threads busy, and needs under 1
-  // GB.
+  // Each thread gets a worker if that keeps two thirds of them busy, within 1 GB.
   const WorkSplit one_each = split_for(std::min(threads, at_once));
   const int64_t most_each = (sequences + one_each.workers - 1) / one_each.workers;
   const bool busy = sequences >= 0.66 * threads * most_each;

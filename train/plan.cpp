@@ -103,8 +103,8 @@ double planned_weight_decay(double work, int64_t tokens, const ModelConfig& mode
 }
 
 double training_memory(const ModelConfig& model, const StepSettings& step, Backend backend) {
-  constexpr double kProgram = 200e6,
-                   kCopies = 3;  // The weights, and about twice as much optimiser state.
+  constexpr double kProgram = 200e6;
+  constexpr double kCopies = 3;  // The weights, and about twice as much optimiser state.
   const WorkSplit split = split_work(model, step, backend, torch::kCPU, step.sequences());
   return kProgram + sizeof(float) * kCopies * model.parameters() +
          split.workers * split.worker_memory +

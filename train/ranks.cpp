@@ -103,9 +103,8 @@ Ranks Ranks::join() {
   if (environment_text("PMIX_RANK").empty()) {
     throw UserError(
         "these {} processes were started through PMI-1 or PMI-2, which Open MPI cannot use, so "
-        "each would "
-        "train alone. Use `srun --mpi=pmix` or Open MPI's mpirun, or `srun --mpi=none` for "
-        "separate runs.",
+        "each would train alone. Use `srun --mpi=pmix` or Open MPI's mpirun, or `srun --mpi=none` "
+        "for separate runs.",
         environment_number("PMI_SIZE"));
   }
 #endif

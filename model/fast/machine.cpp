@@ -66,7 +66,10 @@ Machine start_machine(const MachineSettings& settings, int64_t local_rank) {
                    [](auto...) { at::Context::setFlushDenormal(true); });
   keep_freed_memory();
   // LibTorch's switch holds our kernels to AVX2 too. Highway gives newer sets the lower bits.
-  if (environment_text("ATEN_CPU_CAPABILITY") == "avx2") hwy::DisableTargets(HWY_AVX2 - 1);
+  if (environment_text("ATEN_CPU_CAPABILITY") == "avx2") {
+    hwy::DisableTargets(HWY_AVX2 - 1);
+    kernels::use_avx_vnni = false;
+  }
 
   const int64_t gpus = settings.device == DeviceChoice::cpu ? 0 : torch::cuda::device_count();
   if (gpus == 0 && settings.device == DeviceChoice::cuda) {

@@ -115,9 +115,8 @@ void Comparison::add_measures() {
       measure.is_comparable = false;
       add_new(warnings_,
               {std::format("{} and {} were scored on different bytes ({} and {} of them), so their "
-                           "scores cannot be "
-                           "compared. Score all runs on one text with --on, and give them the same "
-                           "--strip-diacritics.",
+                           "scores cannot be compared. Score all runs on one text with --on, and "
+                           "give them the same --strip-diacritics.",
                            runs_[0].name, run.name, first.bytes, own.bytes)});
     }
     measures_.push_back(measure);

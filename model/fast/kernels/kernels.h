@@ -78,6 +78,10 @@ extern Kernel<void(int64_t size, int64_t depth, Input a, Output c, Precision pre
 // Whether this processor is faster in that precision. If not, it computes the same results.
 extern Kernel<bool(Precision precision)> outruns_float32;
 
+// Whether int16 on AVX2 takes VNNI's instruction, which gives the same sums. It starts as true on a
+// processor that has it.
+extern bool use_avx_vnni;
+
 // The layers that treat each row by itself, each as one visit to the row.
 
 struct Rows {

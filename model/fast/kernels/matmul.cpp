@@ -17,7 +17,7 @@ constexpr int64_t kPanel = kTileVectors * kLanes;
 
 // Except in float32, a and b hold pairs. With kWhole false, the tile is one vector wide and has
 // only `columns` of its lanes.
-template <Precision kPrecision, int kRows, int kVectors, bool kWhole>
+template <Precision kPrecision, int kRows, int kVectors, bool kWhole, bool kAvxVnni>
 HWY_INLINE void multiply_tile(int64_t columns, int64_t depth, Input a, Input b, Output c,
                               Write write) {
   constexpr bool kInt16 = kPrecision == Precision::int16;
@@ -40,6 +40,8 @@ HWY_INLINE void multiply_tile(int64_t columns, int64_t depth, Input a, Input b, 
       const Vector left = splat(*a.row(i)), right = slice(j).load(b.data);
       if constexpr (kPrecision == Precision::float32) {
         sums[i][j] = hn::MulAdd(left, right, sums[i][j]);
+      } else if constexpr (kAvxVnni) {
+        add_pairs_with_avx_vnni(left, right, sums[i][j]);
       } else {
         sums[i][j] = multiply_add_pairs(left, right, sums[i][j]);
       }
@@ -57,26 +59,32 @@ HWY_INLINE void multiply_tile(int64_t columns, int64_t depth, Input a, Input b, 
   }
 }
 
-template <Precision kPrecision, int kVectors, bool kWhole = true>
+template <Precision kPrecision, int kVectors, bool kWhole = true, bool kAvxVnni = false>
 HWY_NOINLINE void multiply_panel(MatmulShape shape, Input a, Input b, Output c, Write write) {
   const auto [rows, columns, depth] = shape;
   int64_t i = 0;
   for (; i + 6 <= rows && i + 8 != rows; i += 6) {  // The last 8 go faster as 4 + 4 than 6 + 2.
-    multiply_tile<kPrecision, 6, kVectors, kWhole>(columns, depth, a.from(i), b, c.from(i), write);
+    multiply_tile<kPrecision, 6, kVectors, kWhole, kAvxVnni>(columns, depth, a.from(i), b,
+                                                             c.from(i), write);
   }
   for (; i + 4 <= rows; i += 4) {
-    multiply_tile<kPrecision, 4, kVectors, kWhole>(columns, depth, a.from(i), b, c.from(i), write);
+    multiply_tile<kPrecision, 4, kVectors, kWhole, kAvxVnni>(columns, depth, a.from(i), b,
+                                                             c.from(i), write);
   }
   for (; i < rows; ++i) {
-    multiply_tile<kPrecision, 1, kVectors, kWhole>(columns, depth, a.from(i), b, c.from(i), write);
+    multiply_tile<kPrecision, 1, kVectors, kWhole, kAvxVnni>(columns, depth, a.from(i), b,
+                                                             c.from(i), write);
   }
 }
 
 template <Precision kPrecision>
 void multiply_panels(MatmulShape shape, Input a, Input b, Output c, Write write) {
+  constexpr bool kAvxVnni = kPrecision == Precision::int16 && HWY_TARGET == HWY_AVX2;
+  const auto widest = use_avx_vnni ? multiply_panel<kPrecision, kTileVectors, true, kAvxVnni>
+                                   : multiply_panel<kPrecision, kTileVectors>;
   for (int64_t j = 0; j < shape.columns;) {
     const int64_t left = std::min(shape.columns - j, kPanel), vectors = left / kLanes;
-    const auto panel = vectors == kTileVectors ? multiply_panel<kPrecision, kTileVectors>
+    const auto panel = vectors == kTileVectors ? widest
                        : vectors == 3          ? multiply_panel<kPrecision, kTileVectors - 1>
                        : vectors == 2          ? multiply_panel<kPrecision, 2>
                        : vectors == 1          ? multiply_panel<kPrecision, 1>
@@ -193,6 +201,12 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace intibah::kernels {
+
+#if HWY_ARCH_X86
+bool use_avx_vnni = (__builtin_cpu_init(), __builtin_cpu_supports("avxvnni") != 0);
+#else
+bool use_avx_vnni = false;
+#endif
 
 INTIBAH_KERNEL(matmul);
 INTIBAH_KERNEL(matmul_in_cache);

@@ -156,6 +156,14 @@ HWY_INLINE WholeSums multiply_add_pairs(Vector a, Vector b, WholeSums sums) {
   return sums;
 }
 
+// Intel's laptops have VNNI without AVX-512, and Highway has no target for that.
+HWY_INLINE void add_pairs_with_avx_vnni([[maybe_unused]] Vector a, [[maybe_unused]] Vector b,
+                                        [[maybe_unused]] WholeSums& sums) {
+#if HWY_TARGET == HWY_AVX2
+  asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums) : "x"(a.raw), "x"(b.raw));
+#endif
+}
+
 }  // namespace intibah::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
