@@ -1,5 +1,6 @@
 // The commands that show attention: attention and explain.
 #include <absl/strings/match.h>
+#include <unistd.h>
 
 #include <iostream>
 

@@ -1,5 +1,6 @@
 // The commands that use a model: sample, tokenize and export.
 #include <absl/strings/str_join.h>
+#include <unistd.h>
 
 #include "base/json.h"
 #include "cli/commands.h"

@@ -47,6 +47,7 @@ size_t axes_of(const nlohmann::json& value) {
 
 // transformers leaves a batch axis of one text in its attention weights.
 const nlohmann::json& without_batch_axis(const nlohmann::json& value, size_t axes) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is a part of the open file.
   return value.size() == 1 && axes_of(value) > axes ? value[0] : value;
 }
 

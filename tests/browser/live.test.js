@@ -150,7 +150,8 @@ test("adding keeps the text as it was typed, and an added end survives a reload"
   await page.click(".continue");
   assert((await page.inputValue(".typed")).startsWith(typed));
   const count = (await labelsOf(page)).length;
-  await follow(page, page.url().replace(/text-added=\d+/, "$&+1"));
+  const link = await page.evaluate(() => location.href);
+  await follow(page, link.replace(/text-added=\d+/, "$&+1"));
   assert.deepEqual((await labelsOf(page)).slice(count), ["‹النهاية›"]);
 });
 

@@ -73,7 +73,7 @@ test("the picked word stays picked through edits, and a link carries the questio
   await page.check("#second");
   await page.locator(".typed").last().fill("دخل الكلب الصغير الحديقة، وهي تبحث");
   await page.locator(".rival").last().fill("وهم");
-  const link = page.url();
+  const link = await page.evaluate(() => location.href); // page.url() may lag behind it.
   await follow(page, link.replace(/#.*/, "#en"));
   await follow(page, link);
   await answered(page);

@@ -281,7 +281,7 @@ std::string Comparison::json() const {
                                {"bits_per_byte", one.bits_per_byte},
                                {"bytes", one.bytes}});
     }
-    if (run.accuracy) row["accuracy"] = *run.accuracy;
+    if (const auto accuracy = run.accuracy) row["accuracy"] = *accuracy;
     out["runs"].push_back(row);
   }
   for (const Group& group : groups_) {
