@@ -225,7 +225,7 @@ test("the SVG figure holds the weights, with its labels as text inside the frame
   assertClose((await numbersIn(page.locator("g > rect + text"))).slice(0, cells.length), cells, 2);
   const labels = await page.locator(".query").allTextContents();
   assert.equal(
-    labels.join("").replace(/[\u200d\u202b\u202c␣]/g, ""),
+    labels.join("").replace(/[\u0640\u202b\u202c␣]/g, ""),
     "<s>" + text.replaceAll(" ", ""),
   );
   const frame = await page.locator("svg > rect").boundingBox();
