@@ -49,6 +49,7 @@ inline bool is_sentence_break(const Piece& before, const Piece& after) {
 // People give a model one sentence at a time, after <s>. So a sequence moves back to the start of
 // its sentence, if that is within half the context, and gets <s> in place of the token before. It
 // loses as many tokens at its end as it gains, so on average an epoch still has each token once.
+// After the first epoch only one in four moves, since fresh cuts are harder to learn by heart.
 inline Tensor training_sequences(const TokenFile& tokens, const Tokenizer& tokenizer,
                                  int64_t context, uint64_t seed, int64_t first, int64_t end) {
   const int64_t per_epoch = sequences_per_epoch(tokens.size(), context);
@@ -64,7 +65,7 @@ inline Tensor training_sequences(const TokenFile& tokens, const Tokenizer& token
                                tokenizer.piece(token_at(start + 1)));
     };
     while (start > cut - context / 2 && !at_sentence()) --start;
-    const bool moves = at_sentence();
+    const bool moves = at_sentence() && (sequence < per_epoch || sequence % 4 == 0);
     int64_t* ids = sequences[sequence - first].data_ptr<int64_t>();
     for (int64_t i = 0; i <= context; ++i) ids[i] = token_at((moves ? start : cut) + i);
     if (moves) ids[0] = kStartToken;

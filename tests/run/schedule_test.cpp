@@ -73,7 +73,8 @@ TEST(Batches, SequencesStartAtASentenceOrALineAndStillCoverTheTextEvenly) {
     // Each of the texts is a whole number of these contexts, so no epoch laps itself.
     const Tensor ids = text.sequences(1, 0, 8000, 160), numbers = text.numbers(ids.slice(1, 1));
     const Tensor moved = ids.select(1, 0) == kStartToken;
-    EXPECT_GT(moved.sum().item<int>(), 6500) << end;
+    EXPECT_NEAR(moved.sum().item<int>(), 1820, 200) << "one in four, after the first epoch";
+    EXPECT_GT((text.sequences(1, 0, 60).select(1, 0) == kStartToken).sum().item<int>(), 50) << end;
     EXPECT_TRUE((numbers.select(1, 0).masked_select(moved) % 6 == 4).all().item<bool>()) << end;
     EXPECT_FALSE((ids.slice(1, 1) == kStartToken).any().item<bool>()) << "no target changes";
     const Tensor counts = numbers.flatten().bincount().slice(0, 1000).to(torch::kDouble);
