@@ -7,11 +7,11 @@
 
 namespace intibah {
 
-// Throws std::length_error if `text` nests over 32 deep. nlohmann copies and compares by recursion,
-// so a deeper value could overflow the stack.
-inline nlohmann::json parse_shallow_json(std::string_view text) {
-  return nlohmann::json::parse(text, [](int depth, auto /*event*/, nlohmann::json& /*value*/) {
-    if (depth > 32) throw std::length_error("it is nested too deeply");
+// Throws std::length_error if `text` nests too deep. nlohmann copies and compares by recursion, so
+// a deep value could overflow the stack.
+inline nlohmann::json parse_shallow_json(std::string_view text, int deepest = 32) {
+  return nlohmann::json::parse(text, [=](int depth, auto /*event*/, nlohmann::json& /*value*/) {
+    if (depth > deepest) throw std::length_error("it is nested too deeply");
     return true;
   });
 }

@@ -64,7 +64,7 @@ def step(bench: Bench) -> None:
         flags += " --optimizer adamw --softmax full --rows plain"  # As near to nanoGPT as it goes.
         times: list[list[float]] = [[], [], [], []]
         memory = math.inf
-        for _ in range(2):  # In turns, so that a slow spell of the machine falls on all.
+        for _ in range(3):  # In turns, so that a slow spell of the machine falls on all.
             for side, compiled in enumerate((False, True)):
                 peer, seconds = train_nanogpt(bench.nanogpt, data, steps, compile=compiled, **shape)
                 times[side] += seconds

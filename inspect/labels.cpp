@@ -9,8 +9,6 @@
 namespace intibah {
 namespace {
 
-constexpr std::string_view kJoiner = "\u200D";
-constexpr std::string_view kTatweel = "\u0640";
 constexpr std::string_view kDottedCircle = "\u25CC";
 
 constexpr UChar32 kStrayByte = -1, kControlToken = -2;

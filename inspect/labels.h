@@ -10,6 +10,8 @@
 // from its word needs help to look as it did there.
 namespace intibah {
 
+inline constexpr std::string_view kJoiner = "\u200D";
+
 struct ShownToken {
   // The characters whose first byte is in this token. In a row, these spell the text, with any
   // space that the tokenizer puts before a line.

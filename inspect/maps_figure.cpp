@@ -85,7 +85,6 @@ std::string right_to_left(std::string_view text) { return std::format("\u202B{}\
 // Right to left, a label such as </s> or "3." would be scrambled.
 std::string svg_label(std::string label) {
   // Firefox ignores a zero-width joiner beside a control character, so a tatweel shows the join.
-  constexpr std::string_view kJoiner = "\u200D", kTatweel = "\u0640";
   if (label.starts_with(kJoiner)) label.replace(0, kJoiner.size(), kTatweel);
   if (label.ends_with(kJoiner)) label.replace(label.rfind(kJoiner), kJoiner.size(), kTatweel);
   const bool is_ascii = label.size() > 1 && std::ranges::all_of(label, absl::ascii_isascii);

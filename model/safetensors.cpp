@@ -1,8 +1,7 @@
 #include "model/safetensors.h"
 
-#include <nlohmann/json.hpp>
-
 #include "base/hash.h"
+#include "base/json.h"
 
 namespace intibah {
 namespace {
@@ -55,11 +54,7 @@ Safetensors parse_safetensors(std::string_view bytes, const fs::path& path) try 
   bytes.remove_prefix(sizeof(length));
   require(length <= std::min<uint64_t>(bytes.size(), kLongestHeader),
           "its header is cut off or too long");
-  const json header =
-      json::parse(bytes.substr(0, length), [](int depth, auto /*event*/, json& /*value*/) {
-        require(depth <= 4, "its header is nested too deeply");
-        return true;
-      });
+  const json header = parse_shallow_json(bytes.substr(0, length), 4);
   require(header.is_object(), "its header is not a JSON object");
   const std::string_view data = bytes.substr(length);
 

@@ -14,7 +14,7 @@
 namespace intibah {
 namespace {
 
-constexpr std::string_view kTatweel = "\u0640", kDaggerAlef = "\u0670", kWordJoiner = "\u2060";
+constexpr std::string_view kDaggerAlef = "\u0670", kWordJoiner = "\u2060";
 
 bool within(UChar32 character, UChar32 first, UChar32 last) {
   return first <= character && character <= last;

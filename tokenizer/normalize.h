@@ -7,6 +7,8 @@
 
 namespace intibah {
 
+inline constexpr std::string_view kTatweel = "\u0640";
+
 struct NormalizerSettings {
   bool strip_diacritics = false;
   // In Quranic text, a space or a tatweel may be the seat of a dagger alef. Models of format

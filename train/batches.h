@@ -59,13 +59,14 @@ inline Tensor training_sequences(const TokenFile& tokens, const Tokenizer& token
     const uint64_t epoch_seed = random_seed(seed, Purpose::shuffling, sequence / per_epoch);
     const int64_t cut = tokens.size() + epoch_seed % context +
                         shuffled(sequence % per_epoch, per_epoch, epoch_seed) * context;
-    int64_t start = cut;
-    const auto at_sentence = [&] {
-      return is_sentence_break(tokenizer.piece(token_at(start)),
-                               tokenizer.piece(token_at(start + 1)));
+    const auto at_sentence = [&](int64_t index) {
+      return is_sentence_break(tokenizer.piece(token_at(index)),
+                               tokenizer.piece(token_at(index + 1)));
     };
-    while (start > cut - context / 2 && !at_sentence()) --start;
-    const bool moves = at_sentence() && (sequence < per_epoch || sequence % 4 == 0);
+    const bool may_move = sequence < per_epoch || sequence % 4 == 0;
+    int64_t start = cut;
+    while (may_move && start > cut - context / 2 && !at_sentence(start)) --start;
+    const bool moves = may_move && at_sentence(start);
     int64_t* ids = sequences[sequence - first].data_ptr<int64_t>();
     for (int64_t i = 0; i <= context; ++i) ids[i] = token_at((moves ? start : cut) + i);
     if (moves) ids[0] = kStartToken;
