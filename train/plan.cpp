@@ -87,7 +87,8 @@ Size planned_size(double work, const TokenHeader& text) {
 }
 
 // Decay makes the weights forget in 1 / (rate × decay) steps. That memory is two epochs long for
-// text that is seen once, and shrinks as the square root of the epochs. Both are rules of thumb.
+// text that is seen once, and shrinks to half an epoch for text that is seen four times or more.
+// The rule is fitted to the trials in docs/quality.md.
 double planned_weight_decay(double work, int64_t tokens, const ModelConfig& model,
                             const StepSettings& step, const Schedule& schedule) {
   const double per_epoch = steps_per_epoch(tokens, model.context, step);
@@ -95,7 +96,7 @@ double planned_weight_decay(double work, int64_t tokens, const ModelConfig& mode
                                      : affordable_epochs(work, tokens, model, step.sequences());
   if (schedule.steps == 0 && schedule.max_epochs > 0)
     epochs = std::min(epochs, schedule.max_epochs);
-  const double memory_steps = 2 * per_epoch / std::sqrt(epochs);
+  const double memory_steps = per_epoch * std::max(0.5, 2 / epochs);
   const double decay = 1 / (default_learning_rate(OptimizerKind::muon) * memory_steps);
   // In trials on little text, the narrowest model could bear less decay than a wider one.
   const double most = model.width < 128 ? 0.8 : 1.4;

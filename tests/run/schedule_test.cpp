@@ -117,7 +117,10 @@ TEST(Plan, MoreEpochsGetMoreDecayWhetherTheyAreTimedOrCounted) {
                         double work = 1e15) {
     return planned_weight_decay(work, tokens, {.width = width}, {}, schedule);
   };
-  // 338,000 tokens are 165 steps of 16 × 128. 16 epochs give 4 / (2 × 0.02 × 165).
+  // 338,000 tokens are 165 steps of 16 × 128. The memory is 1 / (0.02 × decay) steps.
+  EXPECT_EQ(decay(338'000, 128, {.steps = 165}), 0.15) << "two epochs";
+  EXPECT_EQ(decay(338'000, 128, {.steps = 2 * 165}), 0.3) << "one epoch";
+  EXPECT_EQ(decay(338'000, 128, {.steps = 4 * 165}), 0.61) << "half an epoch";
   EXPECT_EQ(decay(338'000, 128, {.minutes = 60}), 0.61);
   EXPECT_EQ(decay(338'000, 128, {.steps = 16 * 165}), 0.61);
   EXPECT_EQ(decay(65'000, 64, {.minutes = 60}), 0.8);
