@@ -22,7 +22,7 @@ class Shape(NamedTuple):
         return f"{self.layers} × {self.width}, {self.vocabulary:,} pieces"
 
 
-# The peers' best shapes for two minutes and for ten. docs/performance.md lists those that lost.
+# The peers' best shapes for two minutes and for ten. docs/performance.md names those that lost.
 PEER_RUNS = [(Shape(2, 128, 2048), 120), (Shape(4, 128, 2048), 600)]
 
 

@@ -95,27 +95,19 @@ def decode(bench: Bench) -> None:
         bench.train(bench.data(vocabulary), *flags.split(), "--steps", 10, "--batch-size", 2)
         gguf = bench.scratch / "model.gguf"
         call(PROGRAM, "export", bench.run, "-o", gguf)
-        sample = [
-            "sample",
-            bench.run,
-            "--max-tokens=120",
-            "--ignore-end",
-            "--temperature=0",
-            "--device=cpu",
-            "--json",
-        ]
-        ours = [
-            json.loads(line) for line in call(PROGRAM, *sample, "--samples=9").output.splitlines()
-        ]
-        require(
-            ours[0]["ids"] == call(PROGRAM, *sample, "--kernels=reference").json["ids"],
-            "the reference decodes other tokens",
-        )
-        speed = statistics.median(one["tokens_per_second"] for one in ours)
-        flags = f"-t 1,{os.process_cpu_count()} -p 0 -n 120 -fa 0,1 -o json"
-        trials = json.loads(call("llama-bench", "-m", gguf, *flags.split()).output)
-        peer = max(statistics.median(trial["samples_ts"]) for trial in trials)
-        row(name, f"{speed:,.0f}", f"{peer:,.0f}", f"{speed / peer:.1f}×")
+        flags = "--max-tokens=120 --ignore-end --temperature=0 --device=cpu --json"
+        sample = [PROGRAM, "sample", bench.run, *flags.split()]
+        reference = call(*sample, "--kernels=reference").json["ids"]
+        flags = f"-t 1,{os.process_cpu_count()} -p 0 -n 120 -fa 0,1 -r 3 -o json"
+        pairs = []
+        for _ in range(7):  # In turns, so that a slow spell of the machine falls on both.
+            ours = [json.loads(line) for line in call(*sample, "--samples=5").output.splitlines()]
+            require(ours[0]["ids"] == reference, "the reference decodes other tokens")
+            trials = json.loads(call("llama-bench", "-m", gguf, *flags.split()).output)
+            peer = max(statistics.median(trial["samples_ts"]) for trial in trials)
+            pairs.append((statistics.median(one["tokens_per_second"] for one in ours), peer))
+        speeds = (f"{statistics.median(side):,.0f}" for side in zip(*pairs, strict=True))
+        row(name, *speeds, f"{statistics.median(a / b for a, b in pairs):.1f}×")
 
 
 def live(bench: Bench) -> None:

@@ -49,7 +49,8 @@ export const intibah = (...args) =>
     encoding: "utf8",
     stdio: "pipe",
     timeout: 300_000,
-    env: { ...process.env, CUDA_VISIBLE_DEVICES: "" },
+    // Two files of tests run at once, so an idle thread must give up its core.
+    env: { ...process.env, CUDA_VISIBLE_DEVICES: "", OMP_WAIT_POLICY: "passive" },
   });
 
 /** Four steps on the stories, with a checkpoint after two. Returns the run's folder. */
