@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -45,6 +46,12 @@ def require(condition: bool, otherwise: str) -> None:
 
 def measure(*words: object) -> Any:
     return call(PROGRAM.with_name("measure"), *words).json
+
+
+def paired_medians(pairs: list[tuple[float, float]]) -> tuple[float, float, float]:
+    """Of two sides that took turns: each side's median, and the median of the pairs' ratios."""
+    first, second = (statistics.median(side) for side in zip(*pairs, strict=True))
+    return first, second, statistics.median(a / b for a, b in pairs)
 
 
 def row(*cells: object) -> None:

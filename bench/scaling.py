@@ -13,7 +13,7 @@ from contextlib import closing, suppress
 from itertools import pairwise
 from pathlib import Path
 
-from harness import PROGRAM, Bench, require, row, table
+from harness import PROGRAM, Bench, paired_medians, require, row, table
 
 # Three models that `--minutes` chooses.
 MODELS = {
@@ -83,8 +83,7 @@ def compare(bench: Bench, model: str, slow: str, fast: str, launcher: str = "") 
             pairs.append((one.turn(), two.turn()))
         losses = [json.loads(run.after_steps(5)[4])["loss"] for run in (one, two)]
     require(abs(losses[0] - losses[1]) < 0.01, f"{model} learns otherwise with {fast}")
-    times = (statistics.median(side) for side in zip(*pairs, strict=True))
-    ratio = statistics.median(a / b for a, b in pairs)
+    *times, ratio = paired_medians(pairs)
     return [*(f"{1000 * seconds:.1f} ms" for seconds in times), f"{ratio:.2f}×"]
 
 

@@ -9,7 +9,7 @@ import statistics
 from itertools import pairwise
 from pathlib import Path
 
-from harness import PROGRAM, Bench, call, measure, require, row, table
+from harness import PROGRAM, Bench, call, measure, paired_medians, require, row, table
 
 # Layers, width, context, batch, vocabulary.
 SHAPES = {
@@ -106,8 +106,8 @@ def decode(bench: Bench) -> None:
             trials = json.loads(call("llama-bench", "-m", gguf, *flags.split()).output)
             peer = max(statistics.median(trial["samples_ts"]) for trial in trials)
             pairs.append((statistics.median(one["tokens_per_second"] for one in ours), peer))
-        speeds = (f"{statistics.median(side):,.0f}" for side in zip(*pairs, strict=True))
-        row(name, *speeds, f"{statistics.median(a / b for a, b in pairs):.1f}×")
+        *speeds, ratio = paired_medians(pairs)
+        row(name, *(f"{speed:,.0f}" for speed in speeds), f"{ratio:.1f}×")
 
 
 def live(bench: Bench) -> None:
