@@ -42,7 +42,8 @@ endfunction()
 find_package(nlohmann_json REQUIRED)
 add_folder(base base nlohmann_json::nlohmann_json)
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  configs/*.toml data/stories/*.txt data/pairs/*.tsv inspect/pages/* train/run/*.md)
+  configs/*.toml data/stories/*.txt data/pairs/*.tsv data/grammars/*/* inspect/pages/*
+  train/run/*.md)
 add_custom_command(OUTPUT embedded.cpp
   COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded}" -DOUTPUT=${PROJECT_BINARY_DIR}/embedded.cpp
     -P cmake/embed.cmake

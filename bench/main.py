@@ -5,6 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
+import explanations
 import quality
 import scaling
 import speed
@@ -22,6 +23,8 @@ PARTS = {
     "kinds": (quality.kinds, "text val"),
     "step": (speed.step, "text val nanogpt"),
     "halves": (quality.halves, "model sentences"),
+    "swaps": (explanations.swaps, "model"),
+    "everyday": (explanations.everyday, "model"),
     "live": (speed.live, "model sentences"),
     "race": (quality.race, "text val nanogpt nanochat"),
 }

@@ -117,11 +117,10 @@ int attention_command(CommandLine& line) {
   const Model& model = models.back();
   model.check(view.head);
   if (live && file) {
-    LiveOpening opening{.words = view.words || !line.has("words"),
-                        .language = toy_language(paths[0])};
+    LiveOpening opening{.words = view.words || !line.has("words")};
     if (line.has("text")) opening.text = text;
     if (line.has("layer") || line.has("head")) opening.head = view.head;
-    file->write(live_page(model, opening));
+    file->write(live_page(model, opening, learnt_text(paths[0])));
     return 0;
   }
   const Maps maps = make_maps(models, text, sampling, form, logits && form == MapsForm::json);

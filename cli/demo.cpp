@@ -1,8 +1,10 @@
 // The commands that bring their own text, and end with a live page: demo and pronouns.
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 
 #include "base/json.h"
 #include "cli/commands.h"
+#include "data/sentences.h"
 #include "inspect/page.h"
 #include "inspect/pronouns.h"
 #include "train/run/run.h"
@@ -21,22 +23,33 @@ fs::path free_name(const fs::path& path, const std::function<bool(const std::str
   return name;
 }
 
-// The text becomes RUN/name.txt. A run that is there already goes on, or stays as it is if it has
-// finished. Returns the exit status.
-int train_on_own_text(RunRequest request, const std::string& name, std::string_view text) {
+// Writes a text into the run's folder, unless it is there already, and returns its path.
+std::string keep_text(const RunRequest& request, const std::string& name, std::string_view text) {
   const fs::path folder = request.folder;
-  const fs::path path =
-      free_name(folder / (name + ".txt"), [&](const auto& old) { return old == text; });
-  if (!request.overwrite && fs::exists(folder) && !fs::is_empty(folder) && !fs::exists(path)) {
+  const fs::path path = free_name(folder / name, [&](const auto& old) { return old == text; });
+  create_folder(folder);
+  if (!fs::exists(path)) write_file(path, text);
+  return path;
+}
+
+// The same for the generated sentences, which come first and mark the folder as the command's own.
+std::string keep_sentences(const RunRequest& request, std::string_view text) {
+  const fs::path folder = request.folder;
+  const auto is_same = [&](const std::string& old) { return old == text; };
+  const bool is_own = fs::exists(free_name(folder / kGeneratedFile, is_same));
+  if (!request.overwrite && !is_own && fs::exists(folder) && !fs::is_empty(folder)) {
     throw UserError("{} holds something else. Choose another -o, or pass --overwrite.",
                     request.folder);
   }
-  create_folder(folder);
-  if (!fs::exists(path)) write_file(path, text);
-  request.flags["text"] = {path};
+  return keep_text(request, kGeneratedFile, text);
+}
+
+// A run that is there already goes on, or stays as it is if it has finished. Returns the exit
+// status.
+int train_or_resume(RunRequest request) {
   request.resume = !request.overwrite;
   const RunOutcome outcome = train_run(request);
-  if (outcome.summary) note("{}", outcome.summary->text(RunFolder(folder)));
+  if (outcome.summary) note("{}", outcome.summary->text(RunFolder(request.folder)));
   return outcome.exit_status;
 }
 
@@ -45,16 +58,46 @@ void write_inspector(const fs::path& run, const Model& model, const LiveOpening&
   const fs::path path = free_name(run / "attention.html", [](const std::string& old) {
     return old.find("<title>انتباه</title>") != std::string::npos;
   });
-  write_file(path, live_page(model, opening));
+  write_file(path,
+             live_page(model, opening, {learnt_words(run), /*has_generated_sentences=*/true}));
   note("\nOpen {} in a browser, type a sentence, and ask why the model chooses a word.",
        path.string());
 }
 
-// A story's first line is its title. A model that learnt those would take each prompt for one.
-std::string without_titles(std::string_view stories) {
+struct Stories {
+  std::string training, validation;
+};
+
+// Every 25th story is held out. The others come several times, because they are far fewer than the
+// generated sentences, and take more readings to learn.
+Stories built_in_stories() {
+  constexpr int kCopies = 5;
+  std::string once;
+  Stories stories;
+  int number = 0;
+  for (const auto& [name, content] : embedded_files()) {
+    if (!name.starts_with("data/stories/")) continue;
+    for (const std::string_view story : absl::StrSplit(content, "\n\n", absl::SkipWhitespace())) {
+      // The first line is a title. A model that learnt those would take each prompt for one.
+      const std::string_view body = absl::StripAsciiWhitespace(story.substr(story.find('\n', 1)));
+      std::string& part = number++ % 25 == 24 ? stories.validation : once;
+      part += std::format("{}\n\n", body);
+    }
+  }
+  for (int copy = 0; copy < kCopies; ++copy) stories.training += once;
+  return stories;
+}
+
+// A paragraph each. None has the page's first example, so that the model cannot learn that by
+// heart.
+std::string everyday_sentences(int count) {
+  const SentenceGrammar grammar("everyday");
+  Dice dice(1);
   std::string text;
-  for (const std::string_view story : absl::StrSplit(stories, "\n\n", absl::SkipWhitespace()))
-    text.append(story.substr(story.find('\n', 1) + 1)) += "\n\n";
+  for (int n = 0; n < count; ++n) {
+    const std::string sentence = grammar.write("sentence", dice);
+    if (sentence.find("القطة الحديقة") == std::string::npos) text += sentence + "\n\n";
+  }
   return text;
 }
 
@@ -62,7 +105,7 @@ std::string without_titles(std::string_view stories) {
 
 int demo_command(CommandLine& line) {
   RunRequest request{.folder = "runs/demo"};
-  double minutes = 1;
+  double minutes = 2;
   line.add({"output", "The run's folder", request.folder, "RUN"});
   line.add_overwrite(request.overwrite);
   line.add({"minutes", "The longest that training may take", minutes, 0, 1e6});
@@ -71,17 +114,27 @@ int demo_command(CommandLine& line) {
   line.parse();
   request.flags = line.given(machine_settings(machine));
 
-  std::string stories;
-  for (const auto& [name, content] : embedded_files()) {
-    if (name.starts_with("data/stories/")) stories.append(content) += "\n\n";
-  }
+  const Stories stories = built_in_stories();
+  const std::string sentences = keep_sentences(request, everyday_sentences(150'000));
+  request.flags["text"] = {keep_text(request, "stories.txt", stories.training), sentences};
+  request.flags["val"] = {keep_text(request, "held-out-stories.txt", stories.validation)};
   request.flags["minutes"] = {std::format("{}", minutes)};
-  if (const int status = train_on_own_text(request, "stories", without_titles(stories));
-      status != 0)
-    return status;
+  // The plan aims at bits per byte. For agreement, a third layer and a small vocabulary did better.
+  request.flags.insert({{"keep-duplicates", {"true"}},
+                        {"strip-diacritics", {"true"}},
+                        {"vocab-size", {"2048"}},
+                        {"layers", {"3"}},
+                        {"width", {"96"}},
+                        {"context", {"64"}},
+                        {"batch-size", {"16"}},
+                        {"learning-rate", {"0.01"}},
+                        {"weight-decay", {"0.1"}},
+                        {"max-epochs", {"3"}}});
+  if (const int status = train_or_resume(request); status != 0) return status;
 
   const Model model = Model::load(request.folder);
-  for (const std::string& sample : model.samples(3, 70)) print('\n' + sample + '\n');
+  const Strings openings{"كان يا ما كان،", "في يوم من الأيام،", "ذات صباح،"};
+  for (const std::string& sample : model.samples(openings, 50)) print('\n' + sample + '\n');
   write_inspector(request.folder, model, {});
   return 0;
 }
@@ -114,7 +167,8 @@ int pronouns_command(CommandLine& line) {
                         {"weight-decay", {"0.1"}},
                         {"seed", {std::to_string(seed)}},
                         {"steps", {std::to_string(steps)}}});
-  if (const int status = train_on_own_text(request, "sentences", text); status != 0) return status;
+  request.flags["text"] = {keep_sentences(request, text)};
+  if (const int status = train_or_resume(request); status != 0) return status;
 
   const Model model = Model::load(request.folder);
   const auto test = [&](Contrast contrast, std::vector<HeadId> off) {
@@ -149,9 +203,7 @@ int pronouns_command(CommandLine& line) {
 
   const PronounSentence cat = cat_sentence();
   const int64_t pronoun = std::ssize(model.encode(cat.text.substr(0, cat.pronoun_end))) - 1;
-  write_inspector(
-      request.folder, model,
-      {.text = cat.text, .head = head, .query = pronoun, .language = toy_language(request.folder)});
+  write_inspector(request.folder, model, {.text = cat.text, .head = head, .query = pronoun});
   return 0;
 }
 

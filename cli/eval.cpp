@@ -29,14 +29,21 @@ void print_total(const Score& result, const EncodedText& text, bool json) {
 // What `eval` tells of each document.
 struct Details {
   bool per_token = false, per_word = false, json = false;
+  std::optional<WordCounts> counts;  // With `per_word`, if the run has its text.
+
+  double unigram_surprisal(const std::string& word) const {
+    return counts ? counts->unigram_surprisal(word) : NAN;
+  }
 };
+
+std::string cell_of(double bits) { return std::isnan(bits) ? "" : std::format("{:.4f}", bits); }
 
 double sum_of(const ScoredDocument& scored) {
   return std::accumulate(scored.log_probabilities.begin(), scored.log_probabilities.end(), 0.0);
 }
 
 void print_document(const Tokenizer& tokenizer, const TokenIds& ids, const ScoredDocument& scored,
-                    const Origin& origin, Details details) {
+                    const Origin& origin, const Details& details) {
   std::string text = tokenizer.decode(ids);
   const std::vector<float>& scores = scored.log_probabilities;
   const double sum = sum_of(scored), bits_per_byte = -sum / std::numbers::ln2 / text.size();
@@ -52,14 +59,22 @@ void print_document(const Tokenizer& tokenizer, const TokenIds& ids, const Score
     for (size_t i = 0; details.per_token && i < scores.size(); ++i)
       row["pieces"].push_back(tokenizer.piece(ids[i + 1]).name);
     if (details.per_token) row["log_probabilities"] = scores;
-    for (const auto& [word, bits] : scored.words)
-      row["words"].push_back({{"word", word}, {"surprisal", bits}});
+    for (const auto& [word, bits, expected] : scored.words) {
+      row["words"].push_back({{"word", word}, {"surprisal", bits}, {"expected", expected}});
+      if (details.counts)
+        row["words"].back()["unigram_surprisal"] = details.unigram_surprisal(word);
+    }
     return print(json_line(row));
   }
   std::ranges::replace(text, '\n', ' ');
   print(std::format("{:15.3f}{:15.3f}{:8}  {}\n", sum, bits_per_byte, scores.size(), text));
-  for (const auto& [word, bits] : scored.words)
-    print(std::format("{:33.3f} bits  {}\n", bits, word));
+  for (const auto& [word, bits, expected] : scored.words) {
+    const double unigram = details.unigram_surprisal(word);
+    const std::string by_frequency =
+        std::isnan(unigram) ? "" : std::format("{:.3f} by frequency", unigram);
+    print(std::format("{:10.3f} bits{:>23}  {}  (expected {})\n", bits, by_frequency, word,
+                      expected));
+  }
   if (!details.per_token) return;
   const ShownText shown = show_tokens(ids, tokenizer);
   for (size_t i = 0; i < scores.size(); ++i)
@@ -67,14 +82,16 @@ void print_document(const Tokenizer& tokenizer, const TokenIds& ids, const Score
 }
 
 Strings result_names(bool per_word) {
-  return per_word ? Strings{"position", "word", "surprisal"}
+  return per_word ? Strings{"position", "word", "surprisal", "expected", "unigram_surprisal"}
                   : Strings{"text", "tokens", "log_probability", "bits_per_byte"};
 }
 
 void add_results(ResultsFile& file, const std::string& text, const ScoredDocument& scored,
-                 const Origin& origin) {
-  for (int64_t position = 0; const auto& [word, bits] : scored.words)
-    file.add(origin, {std::to_string(++position), word, std::format("{:.4f}", bits)});
+                 const Origin& origin, const Details& details) {
+  for (int64_t position = 0; const auto& [word, bits, expected] : scored.words) {
+    file.add(origin, {std::to_string(++position), word, cell_of(bits), expected,
+                      cell_of(details.unigram_surprisal(word))});
+  }
   if (!scored.words.empty()) return;
   const double sum = sum_of(scored);
   file.add(origin,
@@ -91,6 +108,21 @@ std::vector<ScoredDocument> score_documents(const Model& model,
        score_each(*model.gpt, documents, stride, model.options, progress_bar("Scoring")))
     scored.push_back({std::move(scores)});
   return scored;
+}
+
+// `eval` measures the text as it is given, even where other commands would take its marks off.
+void warn_of_vocalised_text(const Model& model, const std::vector<TokenIds>& documents) {
+  if (!model.reading().strip_diacritics) return;
+  const auto is_vocalised = [&](const TokenIds& ids) {
+    return diacritics_per_letter(model.tokenizer.decode(ids)) >= kVocalised;
+  };
+  const int64_t count = std::ranges::count_if(documents, is_vocalised);
+  if (count == 0) return;
+  warn(
+      "the model has seen hardly any vowel marks, and {} many. They are scored as given, so the "
+      "marks weigh on the scores.",
+      documents.size() == 1 ? "the text has"
+                            : std::format("{} of {} documents have", count, documents.size()));
 }
 
 }  // namespace
@@ -133,6 +165,7 @@ int eval_command(CommandLine& line) {
 
   const EncodedText text =
       text_to_score(paths, reading, path, model.tokenizer, each ? Spaces::tidy : Spaces::keep);
+  warn_of_vocalised_text(model, each ? text.documents() : std::vector<TokenIds>{text.ids});
   if (!each) {
     const auto windows = scoring_windows(std::ssize(text.ids), context, stride);
     const auto token_at = [&](int64_t index) { return text.ids[index]; };
@@ -147,9 +180,11 @@ int eval_command(CommandLine& line) {
   }
   const std::vector<ScoredDocument> scored =
       score_documents(model, documents, stride, details.per_word);
+  if (details.per_word) details.counts = learnt_words(path);
   if (!details.json && !file) print("log-probability  bits per byte  tokens  text\n");
   for (size_t i = 0; i < documents.size(); ++i) {
-    if (file) add_results(*file, model.tokenizer.decode(documents[i]), scored[i], text.origins[i]);
+    if (file)
+      add_results(*file, model.tokenizer.decode(documents[i]), scored[i], text.origins[i], details);
     if (!file || details.json)
       print_document(model.tokenizer, documents[i], scored[i], text.origins[i], details);
   }

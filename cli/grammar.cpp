@@ -21,7 +21,7 @@ struct PairsReport {
 PairsReport test_heads(const Model& model, std::span<const MinimalPair> all,
                        const HeadsReport& report) {
   const PairsTest test(all, model);
-  test.warn_of_equal_pairs();
+  test.print_warnings();
   const Backend backend = model.options.backend;
   PairsReport pairs{test.run({backend}), find_agreement_head(model, all)};
   ProgressBar bar;
@@ -149,7 +149,7 @@ int grammar_command(CommandLine& line) {
   const Model model = Model::load(path, machine, ablated);
   const std::vector<MinimalPair> pairs = read_pairs(paths, reading);
   const PairsTest test(pairs, model);
-  test.warn_of_equal_pairs();
+  test.print_warnings();
   const GrammarResult result = test.run(model.options, progress_bar("Scoring"));
   if (file) write_pairs(*file, pairs, result);
   std::optional<GrammarResult> unigram;

@@ -21,7 +21,7 @@ struct Command {
 };
 
 constexpr std::array<Command, 14> kCommands{{
-    {demo_command, "demo", "Train on the built-in stories, print samples and write a page",
+    {demo_command, "demo", "Train on built-in stories and sentences, and write a page",
      "-o runs/demo"},
     {prepare_command, "prepare", "Clean text, learn a tokenizer and write token files",
      "books/ -o prepared --vocab-size 8192"},

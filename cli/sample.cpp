@@ -21,7 +21,7 @@ struct SamplePrinter {
     const auto write = [&](std::string_view text) {
       if (!json) print(text);
     };
-    write(model.tokenizer.normalize(prompt));
+    write(model.as_read(prompt));
     const Stopwatch watch;
     const Sample sample = draw_sample(model, encoded, settings, stops, write);
     write("\n");
@@ -49,7 +49,8 @@ std::vector<Setting> sampling_settings(SamplingSettings& s) {
           {"top-k", "Keep only this many of the likeliest tokens", s.top_k, 0, INT32_MAX},
           {"top-p", "Keep the fewest tokens that hold this probability", s.top_p, 0, 1},
           {"min-p", "Drop tokens below this share of the likeliest", s.min_p, 0, 1},
-          {"repeat-penalty", "Above 1, weakens recent tokens", s.repeat_penalty, 0.01, 100},
+          {"repeat-penalty", "Above 1, weakens recent tokens [1.2; 1 at temperature 0]",
+           s.repeat_penalty, 0.01, 100},
           {"seed", "The same seed gives the same text", s.seed, 0, INT64_MAX},
           {"ignore-end", "Go on when the model ends its document", s.ignore_end}};
 }
@@ -68,7 +69,8 @@ int sample_command(CommandLine& line) {
   line.add({"field", "That table's column [prompt, or else text]", reading.fields, "NAME"},
            Use::once);
   line.add_all(reading_settings(reading), {"encoding", "format", "delimiter"});
-  line.add({"max-tokens", "The longest sample", settings.max_tokens, 0, INT32_MAX});
+  line.add({"max-tokens", "The longest sample [it ends with a sentence after 150]",
+            settings.max_tokens, 0, INT32_MAX});
   line.add({"stop", "End a sample before this text. Repeatable", stops, "STRING"});
   line.add({"samples", "How many for each prompt, on consecutive seeds", samples, 1, INT32_MAX});
   line.add({"interactive", "Continue each line of standard input", interactive});
@@ -82,19 +84,24 @@ int sample_command(CommandLine& line) {
     if (prompt_files.empty() && line.has(name))
       throw UsageError("--{} has no effect without --prompts. Leave it out.", name);
   }
+  if (!line.has("max-tokens")) settings.enough_tokens = 150;
   for (const std::string& file : prompt_files)
     std::ranges::copy(read_prompts(file, reading), std::back_inserter(prompts));
 
   const Model model = Model::load(path, machine, ablated);
   SamplePrinter print_sample{.model = model, .json = json};
   for (const std::string& stop : stops) {
-    if (print_sample.stops.emplace_back(model.tokenizer.normalize(stop)).empty())
+    if (print_sample.stops.emplace_back(model.as_read(stop)).empty())
       throw UsageError("--stop is empty, or holds only what normalisation removes.");
   }
   if (copied) print_sample.copies.emplace(path);
 
-  bool first = true;
+  bool first = true, has_noted = false;
   const auto continue_text = [&](const std::string& prompt) {
+    if (const auto caution = model.note_on_diacritics(prompt); caution && !has_noted) {
+      note_line(*caution);
+      has_noted = true;
+    }
     const int64_t length = std::ssize(model.encode(prompt)), context = model.gpt->config().context;
     if (length > context)
       warn("the prompt has {} tokens, and the model reads only the last {}.", length, context);

@@ -1,6 +1,6 @@
 #include "inspect/agreement.h"
 
-#include "inspect/why.h"
+#include "inspect/labels.h"
 
 namespace intibah {
 namespace {
@@ -32,7 +32,7 @@ AgreementReport find_agreement_head(const Model& model, std::span<const MinimalP
     const TokenIds ids = model.encode(pair.good);
     const std::vector<Word> good = show_tokens(ids, model.tokenizer).words;
     const std::vector<Word> bad = show_tokens(model.encode(pair.bad), model.tokenizer).words;
-    const std::string marked = model.tokenizer.normalize(pair.agrees_with);
+    const std::string marked = model.as_read(pair.agrees_with);
     const auto noun = std::ranges::find(good, marked, &Word::label);
     if (noun == good.end()) {
       throw UserError("\"{}\" has no word \"{}\" to agree with. Spell it as the sentence does.",
@@ -43,14 +43,14 @@ AgreementReport find_agreement_head(const Model& model, std::span<const MinimalP
     if (!differs || form - noun < 2 || std::ssize(ids) >= config.context) continue;
 
     const auto before = std::span(ids).first(form->begin);
-    AgreementCase one{model.tokenizer.decode(before), form->label, rival->label, pair.kind,
-                      noun - good.begin()};
-    for (const int64_t word : strongest_words(model, before, {good.begin() + 1, form - 1})) {
-      Accuracy& head = report.heads[one.head_looks.size()];
-      one.head_looks.push_back(word + 1 == one.noun);
-      head = {head.pairs + 1, head.right + (one.head_looks.back() ? 1 : 0)};
+    const int64_t noun_index = noun - good.begin();
+    report.cases.push_back(
+        {model.tokenizer.decode(before), form->label, rival->label, pair.kind, noun_index});
+    const auto strongest = strongest_words(model, before, {good.begin() + 1, form - 1});
+    for (size_t head = 0; head < strongest.size(); ++head) {
+      ++report.heads[head].pairs;
+      if (strongest[head] + 1 == noun_index) ++report.heads[head].right;
     }
-    report.cases.push_back(std::move(one));
     ++distances[form - noun];
   }
   if (report.cases.empty()) return report;
@@ -62,33 +62,8 @@ AgreementReport find_agreement_head(const Model& model, std::span<const MinimalP
   const int64_t best =
       std::ranges::max_element(report.heads, {}, &Accuracy::right) - report.heads.begin();
   if (report.heads[best].interval()[0] > report.at_distance.share())
-    report.best = {best / config.heads, best % config.heads};
+    report.best = config.head_at(best);
   return report;
-}
-
-std::vector<AgreementCase> clear_cases(const Model& model, const AgreementReport& report) {
-  constexpr double kClearMargin = 1;  // Nats.
-  constexpr int kMostTries = 20;      // Of each kind, so that a poor model takes little time.
-  const int64_t head =
-      report.best ? report.best->layer * model.gpt->config().heads + report.best->head : -1;
-  std::multimap<double, AgreementCase, std::greater<>> by_effect;
-  std::map<std::string, int> tries;
-  for (const AgreementCase& one : report.cases) {
-    if ((head >= 0 && !one.head_looks[head]) || tries[one.kind]++ >= kMostTries) continue;
-    const WordChoice choice(model, one.text, one.word, one.rival);
-    const double margin = choice.margin(model.options);
-    if (margin < kClearMargin || choice.last_word_margin() > margin / 2) continue;
-    std::vector<double> effects;
-    for (const Word& word : choice.earlier_words())
-      effects.push_back(margin - choice.margin_hiding(word.begin, word.end));
-    if (standing_out(effects, 1) != std::vector<size_t>{one.noun - 1UL}) continue;
-    // What هو or هي refers to is the question that a class comes with, so it goes first.
-    by_effect.emplace(one.kind == "free_pronoun" ? INFINITY : effects[one.noun - 1], one);
-    tries[one.kind] = kMostTries;
-  }
-  std::vector<AgreementCase> clear;
-  for (const auto& [effect, one] : by_effect) clear.push_back(one);
-  return clear;
 }
 
 }  // namespace intibah

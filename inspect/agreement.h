@@ -8,8 +8,7 @@ namespace intibah {
 // A minimal pair, cut before the word in which its sentences differ.
 struct AgreementCase {
   std::string text, word, rival, kind;
-  int64_t noun;                  // Among the text's words, of which <s> is the first.
-  std::vector<bool> head_looks;  // Layer by layer: whether the head weighs the noun above the rest.
+  int64_t noun;  // Among the text's words, of which <s> is the first.
 };
 
 // The query is the last token before the form. Its own word is no candidate, and nor is <s>, so
@@ -24,9 +23,5 @@ struct AgreementReport {
 
 // Throws UserError if a pair marks a word that its good sentence lacks.
 AgreementReport find_agreement_head(const Model& model, std::span<const MinimalPair> pairs);
-
-// At most one case of each kind that the model gets right because it attends to the noun. A free
-// pronoun comes first, and then the clearest.
-std::vector<AgreementCase> clear_cases(const Model& model, const AgreementReport& report);
 
 }  // namespace intibah

@@ -10,6 +10,11 @@ namespace {
 
 constexpr int kLeft = 64, kRight = 620, kTop = 14, kBottom = 330, kLegendRow = 20, kDotsRight = 400;
 
+// The figure runs from left to right, so an Arabic label needs a direction of its own.
+std::string in_language(const Bilingual& text, Language language) {
+  return language == Language::english ? text.english : "\u2067" + text.arabic + "\u2069";
+}
+
 // Maps values to pixels, between round numbers that enclose them.
 struct Axis {
   double first, gap;
@@ -54,7 +59,9 @@ std::string ticks_svg(const Axis& x, int level) {
   return svg;
 }
 
-std::string axes_svg(const Axis& x, const Axis& y) {
+std::string axes_svg(const Axis& x, const Axis& y, Language language) {
+  const Bilingual across{"Training tokens (millions)", "رموز التدريب (بالملايين)"};
+  const Bilingual up{"Validation bits per byte", "بت لكل بايت على نص التحقق"};
   std::string svg = ticks_svg(x, kBottom);
   for (int i = 0; i <= y.gaps; ++i) {
     svg += std::format(
@@ -64,11 +71,12 @@ std::string axes_svg(const Axis& x, const Axis& y) {
         std::max(0, static_cast<int>(std::ceil(-std::log10(y.gap) - 1e-9))));
   }
   return svg + std::format(R"svg(<path d="M{} {}V{}H{}" fill="none" stroke="#000"/>
-<text x="{}" y="{}" text-anchor="middle">Training tokens (millions)</text>
-<text transform="translate(16 {}) rotate(-90)" text-anchor="middle">Validation bits per byte</text>
+<text x="{}" y="{}" text-anchor="middle">{}</text>
+<text transform="translate(16 {}) rotate(-90)" text-anchor="middle">{}</text>
 )svg",
                            kLeft, kTop, kBottom, kRight, (kLeft + kRight) / 2, kBottom + 40,
-                           (kTop + kBottom) / 2);
+                           in_language(across, language), (kTop + kBottom) / 2,
+                           in_language(up, language));
 }
 
 // Parts are drawn one under another, and it grows to hold their labels.
@@ -83,7 +91,7 @@ struct Canvas {
   }
 };
 
-void draw_curves(Canvas& canvas, const Figure& figure) {
+void draw_curves(Canvas& canvas, const Figure& figure, Language language) {
   double tokens = 0, low = INFINITY, high = 0;
   for (const Curve& curve : figure.curves) {
     for (const auto& [seen, bits] : curve.points) {
@@ -93,7 +101,7 @@ void draw_curves(Canvas& canvas, const Figure& figure) {
     }
   }
   const Axis x(0, tokens, kLeft, kRight), y(std::min(low, high), high, kBottom, kTop);
-  std::string& svg = canvas.svg = axes_svg(x, y);
+  std::string& svg = canvas.svg = axes_svg(x, y, language);
   for (const auto& [group, points] : figure.curves) {
     if (points.empty()) continue;
     svg += std::format("<polyline {} points=\"", line_style(group));
@@ -111,7 +119,7 @@ void draw_curves(Canvas& canvas, const Figure& figure) {
 }
 
 // Each row has a ring for each run, and then the group's mean and label.
-void draw_dots(Canvas& canvas, const DotPlot& plot, const Strings& groups) {
+void draw_dots(Canvas& canvas, const DotPlot& plot, const Strings& groups, Language language) {
   double low = INFINITY, high = 0;
   for (const std::vector<double>& values : plot.values) {
     for (const double value : values) {
@@ -121,7 +129,7 @@ void draw_dots(Canvas& canvas, const DotPlot& plot, const Strings& groups) {
   }
   const Axis x(std::min(low, high), high, kLeft, kDotsRight);
   canvas.bottom += 28;
-  canvas.label(kLeft, plot.title);
+  canvas.label(kLeft, in_language(plot.title, language));
   for (size_t group = 0; group < groups.size(); ++group) {
     const std::vector<double>& values = plot.values[group];
     canvas.bottom += kLegendRow + 4;
@@ -143,10 +151,10 @@ void draw_dots(Canvas& canvas, const DotPlot& plot, const Strings& groups) {
 
 }  // namespace
 
-std::string figure_svg(const Figure& figure) {
+std::string figure_svg(const Figure& figure, Language language) {
   Canvas canvas;
-  if (!figure.curves.empty()) draw_curves(canvas, figure);
-  for (const DotPlot& plot : figure.plots) draw_dots(canvas, plot, figure.groups);
+  if (!figure.curves.empty()) draw_curves(canvas, figure, language);
+  for (const DotPlot& plot : figure.plots) draw_dots(canvas, plot, figure.groups, language);
   return std::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} {1}" width="{0}" height="{1}" font-family="Helvetica, Arial, sans-serif" font-size="13">
 <rect width="100%" height="100%" fill="#fff"/>

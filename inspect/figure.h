@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "inspect/bilingual.h"
+
 // The figure that compares runs. The runs of a group look alike.
 namespace intibah {
 
@@ -13,7 +15,7 @@ struct Curve {
 
 // One measure, with a row of dots for each group.
 struct DotPlot {
-  std::string title;
+  Bilingual title;
   std::vector<std::vector<double>> values;  // [group][run]
   int decimals;
 };
@@ -25,6 +27,6 @@ struct Figure {
 };
 
 // For a paper: black on white, and legible in grey.
-std::string figure_svg(const Figure& figure);
+std::string figure_svg(const Figure& figure, Language language = Language::english);
 
 }  // namespace intibah

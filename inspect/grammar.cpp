@@ -20,17 +20,17 @@ PairsTest::PairsTest(std::span<const MinimalPair> pairs, const Model& model) : g
     sentences_.push_back(model.encode(pair.good));
     sentences_.push_back(model.encode(pair.bad));
     kinds_.push_back(pair.kind);
+    if (!note_on_diacritics_) note_on_diacritics_ = model.note_on_diacritics(pair.good + pair.bad);
     if (sentences_.back() == sentences_.end()[-2])
       equal_pairs_.push_back(std::format("row {} of {}", pair.origin.row, pair.origin.file));
   }
 }
 
-void PairsTest::warn_of_equal_pairs() const {
+void PairsTest::print_warnings() const {
+  if (note_on_diacritics_) note_line(*note_on_diacritics_);
   if (equal_pairs_.empty()) return;
-  warn(
-      "pairs left out, because the model reads their two sentences alike (see `intibah tokenize`): "
-      "{}.",
-      some_of(equal_pairs_));
+  warn("pairs left out, because the model reads their two sentences alike: {}.",
+       some_of(equal_pairs_));
 }
 
 GrammarResult PairsTest::run(const ForwardOptions& options,

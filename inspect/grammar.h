@@ -29,7 +29,8 @@ class PairsTest {
 
   // The places of the pairs whose two sentences the model reads alike. They are left out.
   const Strings& equal_pairs() const { return equal_pairs_; }
-  void warn_of_equal_pairs() const;
+  // Of those, and of diacritics that the model may not know.
+  void print_warnings() const;
 
   // By each sentence's summed log-probability, from the start token.
   GrammarResult run(const ForwardOptions& options,
@@ -42,6 +43,7 @@ class PairsTest {
 
   const Gpt& gpt_;
   Strings kinds_, equal_pairs_;
+  std::optional<std::string> note_on_diacritics_;
   std::vector<TokenIds> sentences_;  // Good, bad, good, bad...
 };
 

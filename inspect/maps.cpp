@@ -67,6 +67,7 @@ Maps make_maps(std::span<const Model> models, std::string_view text,
     warn("only a page has a slider, so this shows the last checkpoint, of step {}.", last.step);
     models = models.last(1);
   }
+  if (const auto caution = last.note_on_diacritics(text)) note_line(*caution);
   const Prompt prompt = sampling.max_tokens > 0 ? last.prompt(text) : Prompt{last.encode(text)};
   TokenIds ids = prompt.ids;
   const int64_t prompt_length = std::ssize(ids), length = prompt_length + sampling.max_tokens;

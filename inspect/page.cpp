@@ -1,9 +1,12 @@
 #include "inspect/page.h"
 
+#include <absl/strings/str_join.h>
+
 #include <set>
 
 #include "base/json.h"
-#include "inspect/agreement.h"
+#include "inspect/examples.h"
+#include "inspect/why.h"
 
 namespace intibah {
 namespace {
@@ -48,12 +51,15 @@ nlohmann::json packed_matrix(const Tensor& weights) {
           {"numbers", packed(std::span(whole.data_ptr<Whole>(), whole.numel()))}};
 }
 
-nlohmann::json packed_tokenizer(const Tokenizer& tokenizer) {
+nlohmann::json packed_tokenizer(const Model& model) {
+  const Tokenizer& tokenizer = model.tokenizer;
   nlohmann::json json = {{"space_prefix", tokenizer.has_space_prefix()},
+                         {"strips_diacritics", model.reading().strip_diacritics},
+                         {"diacritics", character_class(is_diacritic)},
                          {"joins_next", character_class(joins_next)},
                          {"joins_previous", character_class(joins_previous)},
                          {"transparent", character_class(is_transparent)}};
-  for (const auto& [pattern, content] : normalizer_rules(tokenizer.normalizer()))
+  for (const auto& [pattern, content] : normalizer_rules(model.reading()))
     json["rules"].push_back(nlohmann::json::array({pattern, content}));
   for (TokenId id = 0; id < tokenizer.vocab_size(); ++id)
     json["pieces"].push_back(tokenizer.piece(id).name);
@@ -110,7 +116,7 @@ nlohmann::json packed_model(const Gpt& model) {
   return json;
 }
 
-std::string live_page(const Model& model, const LiveOpening& opening) {
+std::string live_page(const Model& model, const LiveOpening& opening, const LearntText& learnt) {
   const ModelConfig& config = model.gpt->config();
   if (const double size = megabytes(config, 1); size > kMaxPageMegabytes) {
     throw UserError(
@@ -119,26 +125,29 @@ std::string live_page(const Model& model, const LiveOpening& opening) {
         "model.",
         config.parameters() / 1e6, size, kMaxPageMegabytes);
   }
-  // A toy model knows none of the pairs' words.
-  const AgreementReport agreement = opening.language.empty()
-                                        ? find_agreement_head(model, read_pairs({kBuiltInPairs}))
-                                        : AgreementReport();
-  const HeadId head = opening.head.value_or(agreement.best.value_or(HeadId()));
+  const AgreementReport agreement = find_agreement_head(model, read_pairs({kBuiltInPairs}));
+  const std::vector<LiveExample> examples = live_examples(model, agreement, learnt.counts);
+  const bool opens_example = !opening.text && !examples.empty();
+  const HeadId usual = opens_example ? examples[0].head : agreement.best.value_or(HeadId());
+
   nlohmann::json json = packed_model(*model.gpt);
-  json["opening"] = opening_of({head, opening.words, opening.query});
-  json["live"] = {{"tokenizer", packed_tokenizer(model.tokenizer)},
-                  {"language", opening.language},
-                  {"examples", nlohmann::json::array()},
-                  {"off", nlohmann::json::array()}};
-  if (opening.text) json["live"]["text"] = model.tokenizer.normalize(*opening.text);
-  if (agreement.best)
-    json["live"]["agreement_head"] =
-        std::format("{}.{}", agreement.best->layer, agreement.best->head);
-  for (const AgreementCase& one : clear_cases(model, agreement))
-    json["live"]["examples"].push_back(
-        {{"text", one.text}, {"word", one.word}, {"rival", one.rival}});
-  for (const auto [layer, off] : model.options.ablated)
-    json["live"]["off"].push_back(std::format("{}.{}", layer, off));
+  const auto [average, gender_axis, gender_middle] = StandIns(model);
+  json["weights"]["stand_ins"] =
+      packed_matrix<int16_t>(torch::stack({average, gender_axis, gender_middle}));
+  json["opening"] = opening_of({opening.head.value_or(usual), opening.words, opening.query});
+  nlohmann::json& live = json["live"];
+  live = {{"tokenizer", packed_tokenizer(model)},
+          {"generated", learnt.has_generated_sentences},
+          {"examples", nlohmann::json::array()},
+          {"off", nlohmann::json::array()}};
+  if (learnt.counts) live["known_words"] = absl::StrJoin(learnt.counts->known_words(), " ");
+  if (opening.text) live["text"] = model.tokenizer.normalize(*opening.text);
+  if (agreement.best) live["agreement_head"] = agreement.best->name();
+  for (const auto& [text, word, rival, head] : examples) {
+    live["examples"].push_back(
+        {{"text", text}, {"word", word}, {"rival", rival}, {"head", head.name()}});
+  }
+  for (const HeadId head : model.options.ablated) live["off"].push_back(head.name());
   return assemble_page("inspector", json.dump());
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/terminal.h"
 #include "inspect/maps.h"
+#include "inspect/words.h"
 
 // Offline pages, and the model packed for those that run it with pages/model.js.
 namespace intibah {
@@ -32,17 +33,21 @@ std::string escape_xml(std::string_view text);
 // bits, each with its own scale. The embedding matrices take 8 bits if the page needs the room.
 nlohmann::json packed_model(const Gpt& model);
 
-// What a live page opens on. What is left out follows from the built-in pairs: the head that looks
-// at their nouns, and a sentence that the model gets right.
+// What a live page opens on. What is left out follows from its first example.
 struct LiveOpening {
   std::optional<std::string> text;
   std::optional<HeadId> head;
   bool words = true;   // Instead of pieces.
   int64_t query = -1;  // The page asks about the word after this token, or else after the text.
-  Strings language;    // Every word that a toy model has seen, or empty.
+};
+
+// What a live page tells of the text that its model learnt.
+struct LearntText {
+  std::optional<WordCounts> counts;
+  bool has_generated_sentences = false;
 };
 
 // The inspector, with a box to type in. Throws UserError if the model is too large for a page.
-std::string live_page(const Model& model, const LiveOpening& opening);
+std::string live_page(const Model& model, const LiveOpening& opening, const LearntText& learnt);
 
 }  // namespace intibah

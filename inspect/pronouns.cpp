@@ -1,29 +1,17 @@
 #include "inspect/pronouns.h"
 
+#include "data/sentences.h"
 #include "inspect/maps.h"
 
 namespace intibah {
 namespace {
 
-struct Noun {
-  std::string_view name, word;
-};
-
-// Numbered (kind × 3 + form) × 4 + place. The kinds are animals, places and foods.
-constexpr std::array<Noun, 36> kNouns{{
-    {"القطة", "تموء"},      {"البقرة", "تخور"},      {"الحمامة", "تهدل"},    {"النحلة", "تطن"},
-    {"الكلب", "ينبح"},      {"الأسد", "يزأر"},       {"الحصان", "يصهل"},     {"الديك", "يصيح"},
-    {"الذئبان", "يعويان"},  {"العصفوران", "يغردان"}, {"الحماران", "ينهقان"}, {"الغرابان", "ينعقان"},
-    {"الحديقة", "مزهرة"},   {"المكتبة", "هادئة"},    {"المغارة", "مظلمة"},   {"الغابة", "كثيفة"},
-    {"القصر", "فخم"},       {"الملعب", "واسع"},      {"المطعم", "مزدحم"},    {"الكوخ", "قديم"},
-    {"البرجان", "عاليان"},  {"النفقان", "طويلان"},   {"المخزنان", "فارغان"}, {"الممران", "ضيقان"},
-    {"التفاحة", "حلوة"},    {"الليمونة", "حامضة"},   {"القهوة", "مرة"},      {"الشوربة", "ساخنة"},
-    {"الجبن", "مالح"},      {"الفلفل", "حار"},       {"العصير", "بارد"},     {"اللحم", "مشوي"},
-    {"الرغيفان", "طازجان"}, {"الطبقان", "لذيذان"},   {"الشرابان", "منعشان"}, {"الحساءان", "دسمان"},
-}};
-constexpr std::array<std::string_view, 3> kPronouns{"هي", "هو", "هما"};
-constexpr std::array<std::string_view, 3> kCues{"أسمع صوتا", "أدخل المكان", "أتذوق قليلا"};
-constexpr std::array<std::string_view, 4> kOpenings{"أمامي", "هنا", "هناك", "بقربي"};
+// Its nouns are numbered (kind × 3 + form) × 4 + place. The kinds are animals, places and foods,
+// and the forms feminine, masculine and dual.
+const SentenceGrammar& made_up_language() {
+  static const SentenceGrammar grammar("pronouns");
+  return grammar;
+}
 
 int kind(int noun) { return noun / 12; }
 int form(int noun) { return noun / 4 % 3; }
@@ -31,38 +19,32 @@ int form(int noun) { return noun / 4 % 3; }
 // A quarter of all pairs.
 bool held_out(int first, int second) { return (first + second) % 4 == 0; }
 
-PronounSentence compose(const std::vector<int>& nouns, int meant, std::string_view opening) {
-  PronounSentence out{.text = std::string(opening), .nouns = nouns};
-  for (const int noun : nouns) {
-    if (noun == meant) out.noun_begin = out.text.size();
-    out.text.append(noun == nouns[0] ? " " : " و").append(kNouns[noun].name);
-    if (noun == meant) out.noun_end = out.text.size();
-  }
-  out.text += std::format(". {}: {}", kCues[kind(meant)], kPronouns[form(meant)]);
-  out.pronoun_end = out.text.size();
-  out.text += std::format(" {}.", kNouns[meant].word);
-  return out;
+PronounSentence compose(const std::vector<int>& nouns, int meant, Dice& dice) {
+  SentenceGrammar::Cast cast{{"m", meant}, {"a", nouns[0]}, {"b", nouns[1]}};
+  if (nouns.size() > 2) cast["c"] = nouns[2];
+  const std::string text = made_up_language().write(nouns.size() > 2 ? "three" : "two", dice, cast);
+  const std::string& noun = made_up_language().nouns()[meant].word;
+  const size_t noun_begin = text.rfind(' ', text.find(noun));  // With its space and any و.
+  return {text, noun_begin, text.find(noun) + noun.size(), text.rfind(' '), nouns};
 }
 
 // Draws sentences in which `fits(meant, other)` holds for each other noun, and `together` for every
 // pair.
 template <typename Fits, typename Together>
-std::vector<PronounSentence> draw(int64_t count, uint64_t state, Fits fits, Together together) {
-  const auto below = [&](size_t bound) {
-    return static_cast<int>((state = mix(state, 0)) % bound);
-  };
+std::vector<PronounSentence> draw(int64_t count, Dice dice, Fits fits, Together together) {
+  const size_t all_nouns = made_up_language().nouns().size();
   std::vector<PronounSentence> sentences;
   while (std::ssize(sentences) < count) {
-    const int meant = below(kNouns.size());
+    const int meant = dice.below(all_nouns);
     std::vector<int> nouns{meant};
-    for (const size_t size = 2 + below(2); nouns.size() < size;) {
-      const int other = below(kNouns.size());
+    for (const size_t size = 2 + dice.below(2); nouns.size() < size;) {
+      const int other = dice.below(all_nouns);
       const auto suits = [&](int noun) { return noun / 4 != other / 4 && together(noun, other); };
       if (fits(meant, other) && std::ranges::all_of(nouns, suits)) {
-        nouns.insert(nouns.begin() + below(nouns.size() + 1), other);
+        nouns.insert(nouns.begin() + dice.below(nouns.size() + 1), other);
       }
     }
-    sentences.push_back(compose(nouns, meant, kOpenings[below(kOpenings.size())]));
+    sentences.push_back(compose(nouns, meant, dice));
   }
   return sentences;
 }
@@ -71,18 +53,22 @@ std::vector<PronounSentence> draw(int64_t count, uint64_t state, Fits fits, Toge
 
 std::vector<PronounSentence> training_sentences(int64_t count, uint64_t seed) {
   return draw(
-      count, mix(0, seed), [](int a, int b) { return kind(a) == kind(b) || form(a) == form(b); },
-      std::not_fn(held_out));
+      count, Dice(mix(0, seed)),
+      [](int a, int b) { return kind(a) == kind(b) || form(a) == form(b); }, std::not_fn(held_out));
 }
 
 std::vector<PronounSentence> test_sentences(int64_t count, Contrast contrast, uint64_t seed) {
   const auto shared = contrast == Contrast::grammar ? kind : form;
   return draw(
-      count, mix(1, seed), [&](int a, int b) { return shared(a) == shared(b) && held_out(a, b); },
+      count, Dice(mix(1, seed)),
+      [&](int a, int b) { return shared(a) == shared(b) && held_out(a, b); },
       [](int, int) { return true; });
 }
 
-PronounSentence cat_sentence() { return compose({0, 12}, 0, kOpenings[0]); }
+PronounSentence cat_sentence() {
+  Dice dice(0);
+  return compose({0, 12}, 0, dice);
+}
 
 PronounResult test_pronouns(const Gpt& model, const Tokenizer& tokenizer,
                             const std::vector<PronounSentence>& sentences,

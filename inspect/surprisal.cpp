@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "base/terminal.h"
+#include "inspect/next_word.h"
 #include "model/score.h"
 
 namespace intibah {
@@ -15,9 +16,7 @@ namespace intibah {
 std::vector<ScoredDocument> score_words(const Model& model, std::vector<TokenIds> documents,
                                         int64_t stride) {
   const Tokenizer& tokenizer = model.tokenizer;
-  const auto is_boundary = [&](TokenId id) {
-    return id == kStartToken || absl::ascii_isspace(tokenizer.piece(id).text[0]);
-  };
+  const auto is_boundary = [&](TokenId id) { return is_space_boundary(tokenizer.piece(id)); };
   constexpr float kRuledOut = -1e4;
   std::vector<float> bias(tokenizer.vocab_size());
   for (TokenId id = 0; id < tokenizer.vocab_size(); ++id)
@@ -31,6 +30,8 @@ std::vector<ScoredDocument> score_words(const Model& model, std::vector<TokenIds
                  torch::tensor(bias).to(model.gpt->device()));
 
   std::vector<ScoredDocument> scored(documents.size());
+  NextWordFinder finder(model);
+  auto progress = progress_bar("Finding the expected words");
   for (size_t n = 0; n < documents.size(); ++n) {
     const auto ids = std::span(documents[n]).subspan(1);
     scored[n].log_probabilities.assign(plain[n].begin(), plain[n].end() - 1);
@@ -43,8 +44,11 @@ std::vector<ScoredDocument> score_words(const Model& model, std::vector<TokenIds
       }
       nats += plain[n][at] - given[n][at];
       const std::string word = tokenizer.decode(ids.subspan(begin, at - begin));
-      scored[n].words.push_back(
-          {std::string(absl::StripAsciiWhitespace(word)), -nats / std::numbers::ln2});
+      while (begin + 1 < at && is_boundary(ids[begin + 1])) ++begin;  // Past those line breaks.
+      scored[n].words.push_back({std::string(absl::StripAsciiWhitespace(word)),
+                                 -nats / std::numbers::ln2,
+                                 finder.likeliest_after(std::span(documents[n]).first(begin + 1))});
+      progress((n + 1.0 * at / ids.size()) / documents.size());
       nats = given[n][at];
       begin = at;
     }

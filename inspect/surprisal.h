@@ -8,6 +8,7 @@ namespace intibah {
 struct WordSurprisal {
   std::string word;
   double bits;
+  std::string expected;  // The likeliest word in its place.
 };
 
 struct ScoredDocument {

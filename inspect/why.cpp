@@ -1,7 +1,6 @@
 #include "inspect/why.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_join.h>
 
 #include "model/operations.h"
 
@@ -10,13 +9,46 @@ namespace {
 
 constexpr int64_t kLongestQuestion = 512;  // In tokens. The model runs again for every word.
 
+// Pieces are numbered as they were learnt, so the first are the commonest.
+constexpr int64_t kCommonPieces = 8000;
+
 }  // namespace
+
+StandIns::StandIns(const Model& model) {
+  const Tensor embeddings = model.gpt->embeddings().input.detach();
+  average = embeddings.slice(0, 0, kCommonPieces).mean(0);
+
+  std::unordered_map<std::string_view, TokenId> ids;
+  for (TokenId id = 0; id < model.tokenizer.vocab_size(); ++id)
+    ids[model.tokenizer.piece(id).text] = id;
+  constexpr size_t kShortestStem = 7;  // In bytes: a space and three letters, or four letters.
+  TokenIds masculine, feminine;
+  for (TokenId id = 0; id < std::min(kCommonPieces, model.tokenizer.vocab_size()); ++id) {
+    const std::string& text = model.tokenizer.piece(id).text;
+    if (text.size() < kShortestStem || !ids.contains(text + "ة")) continue;
+    masculine.push_back(id);
+    feminine.push_back(ids.at(text + "ة"));
+  }
+  gender_axis = gender_middle = torch::zeros_like(average);
+  if (masculine.empty()) return;
+  const auto mean_of = [&](const TokenIds& some) {
+    return torch::embedding(embeddings, as_batch(some, *model.gpt)[0]).mean(0);
+  };
+  const Tensor difference = mean_of(feminine) - mean_of(masculine);
+  gender_axis = difference / difference.norm().clamp_min(1e-30);
+  gender_middle = (mean_of(feminine) + mean_of(masculine)) / 2;
+}
+
+Tensor StandIns::with_other_gender(const Tensor& rows) const {
+  const Tensor distances = (rows - gender_middle).mv(gender_axis);
+  return rows - 2 * distances.outer(gender_axis);
+}
 
 WordChoice::WordChoice(const Model& model, std::string_view text, std::string_view word,
                        const std::optional<std::string>& rival)
     : model_(model) {
   const Tokenizer& tokenizer = model.tokenizer;
-  std::string start = tokenizer.normalize(text);
+  std::string start = model.as_read(text);
   start.erase(start.find_last_not_of(' ') + 1);
   text_ = model.encode(start);
   const std::vector<Word> words = show_tokens(text_, tokenizer).words;
@@ -26,7 +58,7 @@ WordChoice::WordChoice(const Model& model, std::string_view text, std::string_vi
   const int64_t most = std::min(model.gpt->config().context, kLongestQuestion);
   for (const std::string& typed :
        rival ? Strings{std::string(word), *rival} : Strings{std::string(word)}) {
-    const std::string name(absl::StripAsciiWhitespace(tokenizer.normalize(typed)));
+    const std::string name(absl::StripAsciiWhitespace(model.as_read(typed)));
     if (name.empty() || is_word_boundary({.text = name}))
       throw UsageError("a word begins with a letter or a digit, and \"{}\" does not.", typed);
     names_.push_back(name);
@@ -47,16 +79,22 @@ WordChoice::WordChoice(const Model& model, std::string_view text, std::string_vi
   boundaries_ = torch::tensor(boundaries).to(model.gpt->device(), torch::kBool);
 }
 
+Tensor WordChoice::embeddings_of(const TokenIds& ids) const {
+  return torch::embedding(model_.gpt->embeddings().input.detach(), as_batch(ids, *model_.gpt)[0]);
+}
+
 // The chance of the word's pieces and of a boundary after them, given the boundary before them
 // (Pimentel and Meister, 2024). Without the ending, الجديد would also count the start of الجديدة.
-double WordChoice::log_probability(const TokenIds& word, ForwardOptions options) const {
+double WordChoice::log_probability(const Tensor& text, const TokenIds& word,
+                                   ForwardOptions options) const {
   const torch::NoGradGuard no_autograd;
   const Gpt& gpt = *model_.gpt;
-  TokenIds ids = text_;
-  ids.insert(ids.end(), word.begin(), word.end());
+  const Tensor rows = torch::cat({text, embeddings_of(word)});
+  const int64_t length = rows.size(0);
   if (options.hidden_keys.defined())
-    options.hidden_keys = options.hidden_keys.slice(0, 0, ids.size()).slice(1, 0, ids.size());
-  const Tensor states = gpt.hidden_states(as_batch(ids, gpt), gpt.embeddings().input, options)[0];
+    options.hidden_keys = options.hidden_keys.slice(0, 0, length).slice(1, 0, length);
+  const Tensor each_row = torch::arange(length, gpt.device()).unsqueeze(0);
+  const Tensor states = gpt.hidden_states(each_row, rows, options)[0];
   const Tensor next =  // [pieces + 1, V]
       linear(states.slice(0, std::ssize(text_) - 1), {gpt.embeddings().output}, options.backend)
           .log_softmax(1);
@@ -70,13 +108,18 @@ double WordChoice::log_probability(const TokenIds& word, ForwardOptions options)
 std::vector<double> WordChoice::log_probabilities(const ForwardOptions& options) const {
   std::vector<double> all;
   all.reserve(words_.size());
-  for (const TokenIds& word : words_) all.push_back(log_probability(word, options));
+  for (const TokenIds& word : words_)
+    all.push_back(log_probability(embeddings_of(text_), word, options));
   return all;
 }
 
+double WordChoice::margin_after(const Tensor& text, const ForwardOptions& options) const {
+  const double of_rival = words_.size() > 1 ? log_probability(text, words_[1], options) : 0;
+  return log_probability(text, words_[0], options) - of_rival;
+}
+
 double WordChoice::margin(const ForwardOptions& options) const {
-  const std::vector<double> all = log_probabilities(options);
-  return all[0] - (all.size() > 1 ? all[1] : 0);
+  return margin_after(embeddings_of(text_), options);
 }
 
 double WordChoice::margin_hiding(size_t begin, size_t end) const {
@@ -86,67 +129,49 @@ double WordChoice::margin_hiding(size_t begin, size_t end) const {
   return margin(options);
 }
 
+double WordChoice::margin_without(const Word& word, const StandIns& stand_ins) const {
+  const Tensor text = embeddings_of(text_);
+  const auto margin_with = [&](const Tensor& stand_in) {
+    const Tensor changed = text.clone();
+    changed.slice(0, word.begin, word.end).copy_(stand_in);
+    return margin_after(changed, model_.options);
+  };
+  const double hidden = margin_hiding(word.begin, word.end);
+  const double blank = margin_with(stand_ins.average);
+  const double turned =
+      margin_with(stand_ins.with_other_gender(text.slice(0, word.begin, word.end)));
+  return (hidden + blank + turned) / 3;
+}
+
+double WordChoice::prior_margin() const {
+  const auto rival = names_.size() > 1 ? std::optional(names_[1]) : std::nullopt;
+  return WordChoice(model_, "", names_[0], rival).margin(model_.options);
+}
+
 Explanation explain_choice(const WordChoice& choice, const std::function<void(double)>& progress) {
   const Model& model = choice.model();
+  const ModelConfig& config = model.gpt->config();
   const std::vector<Word>& words = choice.earlier_words();
-  const int64_t heads = model.gpt->config().heads, all_heads = model.gpt->config().layers * heads;
-  Explanation result{choice.log_probabilities(model.options), choice.margin(model.options),
-                     choice.last_word_margin()};
+  Explanation result{.log_probabilities = choice.log_probabilities(model.options),
+                     .margin = choice.margin(model.options),
+                     .prior_margin = choice.prior_margin(),
+                     .last_word_margin = choice.last_word_margin(),
+                     .margin_with_all_heads = choice.margin({model.options.backend})};
+  const int64_t all_heads = config.layers * config.heads;
   const auto record = [&](std::vector<double>& effects, double margin_without) {
     effects.push_back(result.margin - margin_without);
     progress(1.0 * (result.word_effects.size() + result.head_effects.size()) /
              (words.size() + all_heads));
   };
+  const StandIns stand_ins(model);
   for (const Word& word : words)
-    record(result.word_effects, choice.margin_hiding(word.begin, word.end));
+    record(result.word_effects, choice.margin_without(word, stand_ins));
   for (int64_t n = 0; n < all_heads; ++n) {
     ForwardOptions options = model.options;
-    options.ablated.push_back({n / heads, n % heads});
+    options.ablated.push_back(config.head_at(n));
     record(result.head_effects, choice.margin(options));
   }
   return result;
-}
-
-std::vector<size_t> standing_out(std::span<const double> effects, double direction) {
-  constexpr double kLeastEffect = 0.4;  // Nats. It changes the odds by half.
-  double largest = 0;
-  for (const double effect : effects) largest = std::max(largest, direction * effect);
-  std::vector<size_t> leaders;
-  for (size_t n = 0; n < effects.size(); ++n) {
-    if (direction * effects[n] > largest * 2 / 3) leaders.push_back(n);
-  }
-  return largest >= kLeastEffect && leaders.size() <= 2 ? leaders : std::vector<size_t>();
-}
-
-std::string verdict(const WordChoice& choice, const Explanation& explanation) {
-  const double margin = explanation.margin, alone = explanation.last_word_margin;
-  const Strings& names = choice.names();
-  const std::vector<Word>& words = choice.earlier_words();
-  const bool has_rival = names.size() > 1, rival_wins = has_rival && margin < 0;
-  const double direction = rival_wins ? -1 : 1, odds = std::exp(std::abs(margin));
-  const auto clause = [&](const std::vector<double>& effects, const auto& name) {
-    Strings leaders;
-    for (const size_t n : standing_out(effects, direction)) leaders.push_back(name(n));
-    if (leaders.empty()) return std::string("none stands out");
-    return absl::StrJoin(leaders, " and ") +
-           (leaders.size() > 1 ? " matter most" : " matters most");
-  };
-  const int64_t heads = choice.model().gpt->config().heads;
-  const auto word_name = [&](size_t n) { return std::format("«{}»", words[n].label); };
-  const auto head_name = [&](size_t n) { return std::format("{}.{}", n / heads, n % heads); };
-  const auto is_smaller = [&](double effect) { return direction * effect < direction * alone; };
-  const bool last_word_decides = has_rival && !words.empty() &&
-                                 direction * alone > std::abs(margin) * 2 / 3 &&
-                                 std::ranges::all_of(explanation.word_effects, is_smaller);
-  return std::format(
-      "{}: of the words, {}, and of the heads, {}.",
-      has_rival
-          ? std::format("The model prefers «{}» to «{}» by {:.{}f} to 1", names[rival_wins ? 1 : 0],
-                        names[rival_wins ? 0 : 1], odds, odds < 10 ? 1 : 0)
-          : std::format("The model gives «{}» a probability of {:.2g}", names[0], std::exp(margin)),
-      last_word_decides ? word_name(words.size() - 1) + " is enough by itself"
-                        : clause(explanation.word_effects, word_name),
-      clause(explanation.head_effects, head_name));
 }
 
 }  // namespace intibah

@@ -7,6 +7,19 @@
 // pages/why.js does the same in the live page.
 namespace intibah {
 
+// What stands in for a word, to find what it does. Each is [C], in the space of input embeddings.
+struct StandIns {
+  explicit StandIns(const Model& model);
+
+  // Mirrors each row in the plane between masculine and feminine pieces.
+  Tensor with_other_gender(const Tensor& rows) const;
+
+  Tensor average;  // Of the commonest pieces.
+  // The direction from pieces such as جديد to those such as جديدة, and the point halfway. With no
+  // such pieces, both are zero.
+  Tensor gender_axis, gender_middle;
+};
+
 // A word that may come after a text, and perhaps a rival for its place.
 class WordChoice {
  public:
@@ -21,19 +34,25 @@ class WordChoice {
   // The margin when the text's last word, and what follows it, may not attend to tokens [begin,
   // end). Hiding them from every word named a form's noun less often.
   double margin_hiding(size_t begin, size_t end) const;
-  // The margin with every word but the last hidden. The last needs no attention to reach the
-  // prediction, so hiding it understates its part.
+  // The mean of three margins: with the word hidden, with the average embedding in its place, and
+  // with its gender turned. Hiding understates the last word, which needs no attention to reach the
+  // prediction. The average overstates it, and understates a noun whose gender another one shares.
+  double margin_without(const Word& word, const StandIns& stand_ins) const;
   double last_word_margin() const { return margin_hiding(1, last_word_begin()); }
+  double prior_margin() const;  // With no earlier words.
 
   const Model& model() const { return model_; }
-  const Strings& names() const { return names_; }  // Of the word and any rival, normalised.
+  const Strings& names() const { return names_; }  // Of the word and any rival, as they are read.
   const std::vector<Word>& earlier_words() const { return earlier_words_; }  // Without <s>.
 
  private:
   size_t last_word_begin() const {
     return earlier_words_.empty() ? 1 : earlier_words_.back().begin;
   }
-  double log_probability(const TokenIds& word, ForwardOptions options) const;
+  Tensor embeddings_of(const TokenIds& ids) const;
+  // `text` is [T, C]: the embeddings that stand for the text's tokens.
+  double log_probability(const Tensor& text, const TokenIds& word, ForwardOptions options) const;
+  double margin_after(const Tensor& text, const ForwardOptions& options) const;
 
   const Model& model_;
   TokenIds text_;
@@ -43,20 +62,16 @@ class WordChoice {
   Tensor boundaries_;  // [V], true for the pieces that cannot go on with a word.
 };
 
-// An effect is how far the margin falls, in nats, when a word is hidden or a head is switched off.
+// An effect is how far the margin falls, in nats, without a word or a head.
 struct Explanation {
   std::vector<double> log_probabilities;
-  double margin, last_word_margin;
+  double margin, prior_margin, last_word_margin;
+  double margin_with_all_heads;  // It differs from `margin` if the model has heads switched off.
   std::vector<double> word_effects;
   std::vector<double> head_effects;  // Layer by layer.
 };
 
-Explanation explain_choice(const WordChoice& choice, const std::function<void(double)>& progress);
-
-// The indices of the one or two effects that stand out in `direction`, which is 1 or −1, if any do.
-std::vector<size_t> standing_out(std::span<const double> effects, double direction);
-
-// One sentence on what the model chose, and which words and heads matter most to that.
-std::string verdict(const WordChoice& choice, const Explanation& explanation);
+Explanation explain_choice(
+    const WordChoice& choice, const std::function<void(double)>& progress = [](double) {});
 
 }  // namespace intibah

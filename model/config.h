@@ -17,6 +17,14 @@ inline constexpr float kNormEpsilon = 1e-6F;
 // The largest of any one size below, so that a count of weights fits in 64 bits.
 inline constexpr int64_t kLargestSize = 1 << 18;
 
+struct HeadId {
+  int64_t layer = 0;
+  int64_t head = 0;
+
+  bool operator==(const HeadId&) const = default;
+  std::string name() const { return std::format("{}.{}", layer, head); }
+};
+
 // Shapes in comments: B batch, T time, C width, S keys, H heads, D head size, V vocabulary.
 struct ModelConfig {
   int64_t vocab_size = 4096;
@@ -34,6 +42,7 @@ struct ModelConfig {
   bool operator==(const ModelConfig&) const = default;
 
   int64_t head_size() const { return width / heads; }
+  HeadId head_at(int64_t index) const { return {index / heads, index % heads}; }  // Layer by layer.
   int64_t block_parameters() const { return layers * width * (4 * width + 3 * feed_forward); }
   int64_t parameters() const {
     const int64_t gains = layers * 2 * (width + (qk_norm ? head_size() : 0)) + width;
@@ -70,11 +79,6 @@ struct ModelConfig {
           width, heads, head_size());
     }
   }
-};
-
-struct HeadId {
-  int64_t layer = 0;
-  int64_t head = 0;
 };
 
 // The type that the inputs of a matmul are rounded to. Sums and weights stay float32.

@@ -30,9 +30,9 @@ size_t quantile(const std::vector<Candidate>& candidates, double share) {
 
 TokenId choose_token(std::span<float> logits, std::span<const TokenId> recent,
                      const SamplingSettings& settings, double draw) {
-  if (settings.repeat_penalty != 1) {
+  if (const double penalty = settings.penalty(); penalty != 1) {
     for (const TokenId id : std::set(recent.begin(), recent.end())) {
-      logits[id] *= logits[id] > 0 ? 1 / settings.repeat_penalty : settings.repeat_penalty;
+      logits[id] *= logits[id] > 0 ? 1 / penalty : penalty;
     }
   }
   const auto best = std::ranges::max_element(logits);

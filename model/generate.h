@@ -9,15 +9,22 @@
 namespace intibah {
 
 struct SamplingSettings {
-  int64_t max_tokens = 200;
+  int64_t max_tokens = 500;
+  int64_t enough_tokens = INT64_MAX;  // After so many, draw_sample() ends with the sentence.
   // These act in this order, as in transformers.
-  double repeat_penalty = 1;  // Weakens the logits of tokens within the context.
+  double repeat_penalty = 0;  // Weakens the logits of tokens within the context. See penalty().
   double temperature = 0.8;   // 0 takes the likeliest token.
   int64_t top_k = 0;          // Keeps the k likeliest; 0 keeps all.
   double top_p = 1;           // Keeps the fewest that hold this share of the probability.
   double min_p = 0.02;        // Keeps those with this share of the likeliest one's probability.
   int64_t seed = 1;
   bool ignore_end = false;  // Goes on after <s>, into a new document.
+
+  // Unless one is chosen, it is enough to keep a small model out of loops, or none when greedy.
+  double penalty() const {
+    if (repeat_penalty > 0) return repeat_penalty;
+    return temperature == 0 ? 1 : 1.2;
+  }
 };
 
 // Draws the next token. `draw` is uniform in [0, 1). The logits are overwritten.

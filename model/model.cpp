@@ -45,7 +45,11 @@ Model Model::load(const fs::path& path, const MachineSettings& settings, const S
   const Machine machine = start_machine(settings);
   const fs::path folder = model_folder(path);
   const SavedModel saved = load_model(folder);
-  Model model{saved.gpt, Tokenizer::load(folder), saved.step, {machine.backend.in_float32()}};
+  Model model{saved.gpt,
+              Tokenizer::load(folder),
+              saved.step,
+              {machine.backend.in_float32()},
+              saved.diacritics_per_letter};
   if (model.tokenizer.fingerprint() != saved.tokenizer_fingerprint) {
     throw UserError(
         "the tokenizer in {} is not the one that its weights were trained with. Copy "
@@ -67,11 +71,27 @@ Model Model::load(const fs::path& path, const MachineSettings& settings, const S
 
 void Model::save(const fs::path& folder, int64_t at_step, torch::ScalarType type) const {
   tokenizer.save(folder, gpt->config().context);
-  save_model(folder, {gpt, tokenizer.fingerprint(), at_step}, type);
+  save_model(folder, {gpt, tokenizer.fingerprint(), at_step, diacritics_per_letter}, type);
+}
+
+NormalizerSettings Model::reading() const {
+  NormalizerSettings settings = tokenizer.normalizer();
+  if (diacritics_per_letter.value_or(kVocalised) < kVocalised) settings.strip_diacritics = true;
+  return settings;
+}
+
+std::optional<std::string> Model::note_on_diacritics(std::string_view text) const {
+  const double typed = intibah::diacritics_per_letter(normalize(text));
+  if (typed > 0 && reading().strip_diacritics)
+    return "The model has seen hardly any vowel marks, so it reads the text without them.";
+  if (typed >= kVocalised && !diacritics_per_letter)
+    return "The model does not record whether it learnt vowel marks. If it did not, leave them "
+           "out.";
+  return std::nullopt;
 }
 
 TokenIds Model::encode(std::string_view text) const {
-  TokenIds ids = tokenizer.encode(tokenizer.normalize(text));
+  TokenIds ids = tokenizer.encode(as_read(text));
   ids.insert(ids.begin(), kStartToken);
   return ids;
 }
@@ -95,11 +115,12 @@ void check_head(HeadId id, int64_t layers, int64_t heads) {
   }
 }
 
-Strings Model::samples(int64_t count, int64_t max_tokens) const {
+Strings Model::samples(const Strings& prompts, int64_t tokens) const {
+  SamplingSettings settings{.max_tokens = 3 * tokens, .enough_tokens = tokens};
   Strings texts;
-  for (int64_t seed = 1; seed <= count; ++seed) {
-    const SamplingSettings settings{.max_tokens = max_tokens, .seed = seed};
-    texts.push_back(tokenizer.decode(generate(*gpt, prompt(""), settings, options)));
+  for (const std::string& start : prompts) {
+    texts.push_back(start + draw_sample(*this, prompt(start), settings, {}, [](auto) {}).text);
+    ++settings.seed;
   }
   return texts;
 }
@@ -126,7 +147,16 @@ Sample draw_sample(const Model& model, const Prompt& prompt, const SamplingSetti
   StreamDecoder decoder(model.tokenizer);
   for (const TokenId id : prompt.ids) decoder.push(id);
   if (!prompt.banned_first.empty()) decoder.drop_next_space();  // The prompt's text has it.
-  const TokenIds ids = generate(*model.gpt, prompt, settings, model.options, [&](TokenId id) {
+  TokenIds ids;
+  bool has_enough = false;
+  generate(*model.gpt, prompt, settings, model.options, [&](TokenId id) {
+    if (!ids.empty() && std::ssize(ids) >= settings.enough_tokens) {
+      // Only the token after a full stop shows that a sentence has ended there.
+      const Piece& next = model.tokenizer.piece(id);
+      has_enough = next.text == "\n" || is_sentence_break(model.tokenizer.piece(ids.back()), next);
+      if (has_enough) return false;
+    }
+    ids.push_back(id);
     if (id == kStartToken) add(decoder.flush() + "\n\n");
     add(decoder.push(id));
     return cut == std::string::npos;
@@ -135,7 +165,7 @@ Sample draw_sample(const Model& model, const Prompt& prompt, const SamplingSetti
   const bool stopped = cut != std::string::npos;
   if (stopped) text.resize(cut);
   write(std::string_view(text).substr(written));
-  const bool full = std::ssize(ids) == settings.max_tokens;
+  const bool full = has_enough || std::ssize(ids) == settings.max_tokens;
   return {text, ids, stopped ? Finish::stop : full ? Finish::length : Finish::end};
 }
 

@@ -24,6 +24,7 @@ struct Model {
   Tokenizer tokenizer;
   int64_t step;
   ForwardOptions options;
+  std::optional<double> diacritics_per_letter;  // In the text that it learnt, if that is recorded.
 
   // `ablated` names heads as LAYER.HEAD.
   static Model load(const fs::path& path,
@@ -33,14 +34,21 @@ struct Model {
   // Writes a model folder. Its weights come last.
   void save(const fs::path& folder, int64_t at_step, torch::ScalarType type = torch::kFloat) const;
 
-  // <s> and then the normalised text's tokens.
+  // How typed text is normalised. To a model that has seen hardly any diacritics, a vocalised word
+  // is one that it has never met, so they are taken off.
+  NormalizerSettings reading() const;
+  std::string as_read(std::string_view text) const { return normalize(text, reading()); }
+  // What to tell someone who typed `text`, if it has diacritics that the model may not know.
+  std::optional<std::string> note_on_diacritics(std::string_view text) const;
+
+  // <s> and then the tokens of as_read(text).
   TokenIds encode(std::string_view text) const;
   // The same, to be continued. A space belongs to the piece after it, so one at the end is taken
   // off, and the first new piece must begin with one ("token healing").
   Prompt prompt(std::string_view text) const;
   void check(HeadId head) const { check_head(head, gpt->config().layers, gpt->config().heads); }
-  // The text of `count` samples that start from nothing.
-  Strings samples(int64_t count, int64_t max_tokens) const;
+  // Each prompt with a sample after it, which ends with a sentence after about so many tokens.
+  Strings samples(const Strings& prompts, int64_t tokens) const;
 };
 
 enum class Finish : uint8_t { end, stop, length };
@@ -52,8 +60,9 @@ struct Sample {
   Finish finish;
 };
 
-// Continues `prompt` until one of `stops`, which are normalised, appears in the new text. `write`
-// is called with the text as it comes, apart from an ending that may yet turn into a stop string.
+// Continues `prompt` until one of `stops`, which are normalised, appears in the new text, or a
+// sentence ends after `enough_tokens`. `write` is called with the text as it comes, apart from an
+// ending that may yet turn into a stop string.
 Sample draw_sample(const Model& model, const Prompt& prompt, const SamplingSettings& settings,
                    const Strings& stops, const std::function<void(std::string_view)>& write);
 

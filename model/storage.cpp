@@ -102,7 +102,10 @@ StoredConfig read_model_config(const fs::path& folder) {
       std::errc()) {
     throw file.fault("'intibah.tokenizer_fingerprint' is not a number");
   }
-  return {config, fingerprint};
+  StoredConfig stored{config, fingerprint};
+  if (file.has("intibah.diacritics_per_letter"))
+    stored.diacritics_per_letter = file.get<double>("intibah.diacritics_per_letter");
+  return stored;
 }
 
 void save_tensors(const fs::path& path, const NamedTensors& tensors, int64_t step,
@@ -155,13 +158,15 @@ NamedTensors named_weights(const Gpt& model) {
 
 void save_model(const fs::path& folder, const SavedModel& model, torch::ScalarType type) {
   create_folder(folder);
-  write_file(folder / kModelConfigFile,
-             describe(model.gpt->config(), model.tokenizer_fingerprint).dump(2) + '\n');
+  json config = describe(model.gpt->config(), model.tokenizer_fingerprint);
+  if (const auto diacritics = model.diacritics_per_letter)
+    config["intibah"]["diacritics_per_letter"] = *diacritics;
+  write_file(folder / kModelConfigFile, config.dump(2) + '\n');
   save_tensors(folder / kWeightsFile, named_weights(*model.gpt), model.step, type);
 }
 
 SavedModel load_model(const fs::path& folder) {
-  const auto [config, fingerprint] = read_model_config(folder);
+  const auto [config, fingerprint, diacritics] = read_model_config(folder);
   const fs::path weights = folder / kWeightsFile;
   // Checked first, so that a damaged config cannot ask for far more memory than the file has bytes.
   if (const size_t size = MappedFile(weights).bytes().size();
@@ -172,7 +177,7 @@ SavedModel load_model(const fs::path& folder) {
         weights.string(), size, config.parameters());
   }
   const auto gpt = std::make_shared<Gpt>(config);
-  return {gpt, fingerprint, load_tensors(weights, named_weights(*gpt))};
+  return {gpt, fingerprint, load_tensors(weights, named_weights(*gpt)), diacritics};
 }
 
 }  // namespace intibah

@@ -29,6 +29,7 @@ NamedTensors named_weights(const Gpt& model);
 struct StoredConfig {
   ModelConfig shape;
   uint64_t tokenizer_fingerprint;
+  std::optional<double> diacritics_per_letter;  // In the text that it learnt, if that is recorded.
 };
 
 // Throws UserError, naming the field, if the file describes a model that Intibah would not compute.
@@ -38,6 +39,7 @@ struct SavedModel {
   std::shared_ptr<Gpt> gpt;
   uint64_t tokenizer_fingerprint = 0;
   int64_t step = 0;
+  std::optional<double> diacritics_per_letter;
 };
 
 void save_model(const fs::path& folder, const SavedModel& model,

@@ -222,6 +222,16 @@ bool is_diacritic(int32_t c) {
          !within(c, 0x0653, 0x0655) && is_mark(c);
 }
 
+double diacritics_per_letter(std::string_view text) {
+  int64_t diacritics = 0, letters = 0;
+  for (size_t at = 0; at < text.size();) {
+    const UChar32 character = next_character(text, at);
+    if (is_diacritic(character)) ++diacritics;
+    if (is_arabic_letter(character)) ++letters;
+  }
+  return static_cast<double>(diacritics) / static_cast<double>(std::max<int64_t>(letters, 1));
+}
+
 std::string normalize(std::string_view text, NormalizerSettings settings,
                       NormalizerCounts* counts) {
   if (text.size() > INT32_MAX / 2) {  // ICU's lengths are 32-bit, and unfolding lengthens.

@@ -51,4 +51,10 @@ bool is_arabic_letter(int32_t character);
 // A vowel, shadda, dagger alef or Quranic mark. Hamza and madda are spelling, so they are not.
 bool is_diacritic(int32_t character);
 
+// Diacritics for each Arabic letter: about 0.01 in Wikipedia, and 0.8 in fully vocalised text.
+double diacritics_per_letter(std::string_view text);
+
+// Text with fewer than this has them only here and there, as ordinary prose does.
+inline constexpr double kVocalised = 0.1;
+
 }  // namespace intibah

@@ -29,6 +29,14 @@ struct Piece {
   PieceType type = PieceType::normal;
 };
 
+// Whether a sentence or a line begins between two neighbouring pieces.
+inline bool is_sentence_break(const Piece& before, const Piece& after) {
+  const std::string& text = before.text;
+  if (before.type == PieceType::control || text == "\n") return after.text != "\n";
+  return after.text.starts_with(' ') &&
+         (text.ends_with('.') || text.ends_with('!') || text.ends_with("؟"));
+}
+
 // The ids of words that have been encoded before. Each thread needs its own.
 struct WordCache;
 std::shared_ptr<WordCache> make_word_cache(size_t capacity);

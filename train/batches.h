@@ -35,14 +35,6 @@ inline Tensor piece_frequencies(const TokenFile& tokens) {
   return torch::tensor(counts, torch::kDouble) / tokens.size();
 }
 
-// Whether a sentence or a line begins between two neighbouring pieces.
-inline bool is_sentence_break(const Piece& before, const Piece& after) {
-  const std::string& text = before.text;
-  if (before.type == PieceType::control || text == "\n") return after.text != "\n";
-  return after.text.starts_with(' ') &&
-         (text.ends_with('.') || text.ends_with('!') || text.ends_with("؟"));
-}
-
 // Sequences [first, end) of a run, as [B, context + 1]. Each epoch cuts the text into sequences
 // from a new offset, wrapping round at its end, and visits each once, in a new order.
 //

@@ -1,9 +1,11 @@
 // Several runs side by side.
 import { byId, html, pageData, say, startPage } from "./shell.js";
 
+/** @typedef {{english: string, arabic: string}} Bilingual */
+
 /** @type {{
- *   figure: string, has_curves: boolean, runs: string[][], groups: string[][],
- *   verdicts: string[], warnings: string[]
+ *   figure: Bilingual, has_curves: boolean, runs: string[][], groups: string[][],
+ *   verdicts: Bilingual[], warnings: Bilingual[]
  * }} */
 const comparison = pageData();
 
@@ -23,7 +25,14 @@ const ARABIC_HEADINGS = new Map([
 const tableRow = (tag, cells) =>
   html("tr", {}, ...cells.map((cell) => html(tag, {}, html("bdi", {}, cell))));
 
+/** @param {Bilingual} text */
+const inLanguage = ({ arabic, english }) => say(arabic, english);
+
 function render() {
+  const figure = encodeURIComponent(inLanguage(comparison.figure));
+  byId("figure").setAttribute("src", `data:image/svg+xml,${figure}`);
+  for (const name of /** @type {const} */ (["warnings", "verdicts"]))
+    byId(name).replaceChildren(...comparison[name].map((text) => html("p", {}, inLanguage(text))));
   byId("figure").setAttribute("alt", say("رسم النتائج", "A figure of the results"));
   for (const name of /** @type {const} */ (["groups", "runs"])) {
     const [header, ...rows] = comparison[name];
@@ -34,9 +43,6 @@ function render() {
   }
 }
 
-byId("figure").setAttribute("src", `data:image/svg+xml,${encodeURIComponent(comparison.figure)}`);
-for (const name of /** @type {const} */ (["warnings", "verdicts"]))
-  byId(name).append(...comparison[name].map((text) => html("p", {}, text)));
 byId("curves-note").hidden = !comparison.has_curves;
 byId("repeats").hidden = comparison.groups.length === 1;
 startPage(["مقارنة التدريبات", "Runs compared"], render);

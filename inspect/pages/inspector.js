@@ -81,7 +81,7 @@ addEventListener("click", (event) => {
   update(isReason ? { layer, head, view: "both" } : { layer, head });
   if (isReason) byId("options").scrollIntoView();
   // The lists of heads have been drawn anew, so the focus needs a new place.
-  inputById(`head-${head}`).focus({ preventScroll: true });
+  if (!path.includes(byId("examples"))) inputById(`head-${head}`).focus({ preventScroll: true });
 });
 
 const drawOwnControls = maps.live

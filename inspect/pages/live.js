@@ -1,5 +1,6 @@
 // The live page: it runs the model on what is typed, and again with the heads that are switched off.
 import { Labeller } from "./labels.js";
+import { Lexicon } from "./lexicon.js";
 import { headName, maps, state, unitAt } from "./maps.js";
 import { predict, runModel, unpackModel } from "./model.js";
 import { Panel, addCopyOf } from "./panel.js";
@@ -11,8 +12,8 @@ import { START_TOKEN, Tokenizer } from "./tokenizer.js";
  * @typedef {import("./model.js").TokenStages} Stages
  * @typedef {{
  *   model: import("./model.js").Model, tokenizer: Tokenizer, labeller: Labeller,
- *   off: Set<string>, switches: import("./model.js").Switches, language: Set<string>
- * }} Machine `off` names heads as LAYER.HEAD. A toy model's `language` has all its words.
+ *   off: Set<string>, switches: import("./model.js").Switches, lexicon: Lexicon
+ * }} Machine `off` names heads as LAYER.HEAD.
  */
 
 const MOST_TOKENS = Math.min(maps.context, 512); // More would make the page wait.
@@ -78,7 +79,8 @@ export class TypedText {
   open(text, pick, rival) {
     this.encode((this.box.value = text));
     const { words } = this.panel.reading;
-    Object.assign(this.question, { pick: pick < 0 ? words.length + pick : pick, word: "", rival });
+    const place = pick < 0 ? words.length + pick : pick;
+    Object.assign(this.question, { pick: place, word: "", rival, isRivalTyped: false });
     this.panel.query = pick === Infinity ? pick : this.question.query();
     this.panel.key = -1;
   }
@@ -109,8 +111,10 @@ export class TypedText {
     this.encode(this.box.value);
     const after = panel.reading.words;
     const pick = followEdit(before, after, question.pick);
-    if (before[question.pick]?.label !== after[pick]?.label)
-      Object.assign(question, { word: "", rival: undefined });
+    if (before[question.pick]?.label !== after[pick]?.label) {
+      const isGone = pick >= after.length;
+      Object.assign(question, { word: "", rival: isGone ? undefined : question.typedRival() });
+    }
     const chosen = unitAt(before, panel.query);
     const word = chosen < 0 ? undefined : after[followEdit(before, after, chosen)];
     const fromEnd = word ? before[chosen].end - panel.query : 0;
@@ -119,7 +123,7 @@ export class TypedText {
 
   /** @param {string} typed */
   encode(typed) {
-    const { tokenizer, language } = this.machine;
+    const { tokenizer } = this.machine;
     const fitting = tokenizer.normalize(typed).slice(0, 2 * LONGEST_PIECE * MOST_TOKENS);
     const ids = [START_TOKEN, ...tokenizer.encode(fitting)];
     this.endsInSpace = fitting.endsWith(" ") && ids.length <= MOST_TOKENS + 1;
@@ -129,11 +133,6 @@ export class TypedText {
     this.ids = ids.slice(0, MOST_TOKENS);
     this.promptLength = this.ids.length;
     this.refresh();
-
-    const words = new Set(language.size > 0 ? fitting.match(/[\p{L}\p{N}\p{M}]+/gu) : []);
-    const unknown = [...words].filter((word) => !language.has(word));
-    this.panel.find("unknown-note").hidden = unknown.length === 0;
-    this.panel.find("unknown").replaceChildren(token(unknown.slice(0, 5).join("، ")));
   }
 
   /** Adds the model's own tokens. They stay those tokens until the text is edited. @param {number[]} ids */
@@ -217,7 +216,7 @@ function machineOf(live) {
     labeller: new Labeller(live.tokenizer),
     off,
     switches: { isOff: (layer, head) => off.has(`${layer}.${head}`) },
-    language: new Set(live.language),
+    lexicon: new Lexicon(live.known_words, live.tokenizer.pieces),
   };
 }
 
@@ -234,8 +233,10 @@ function openFirstText({ text, examples }, first) {
   first.restore();
 
   byId("examples").hidden = examples.length === 0;
-  for (const example of examples.slice(0, 4)) {
-    const button = html("button", { type: "button" }, token(`${example.text} ${example.word}`));
+  for (const example of examples) {
+    // inspector.js opens the head.
+    const attributes = { type: "button", "data-head": example.head };
+    const button = html("button", attributes, token(`${example.text} ${example.word}`));
     button.onclick = () => {
       open(example);
       first.save();
@@ -269,7 +270,7 @@ export function startLive(live, panels, render) {
     if (texts.length === 1) {
       texts[1] = new TypedText(machine, "second");
       texts[1].open(box.value, question.pick, question.rival);
-      texts[1].question.word = question.word;
+      Object.assign(texts[1].question, { word: question.word, isRivalTyped: question.isRivalTyped });
       texts[1].save(panel.query);
     }
     showTexts();
@@ -287,6 +288,7 @@ export function startLive(live, panels, render) {
     remember({ off: [...off].join(" ") });
   };
   for (const id of ["switch-off-label", "live-options", "questions"]) byId(id).hidden = false;
+  byId("generated-text-note").hidden = !live.generated;
   byId("rough-note").hidden = maps.weights.lm_head.bits > 8;
   return () => {
     const head = `${state.layer}.${state.head}`;

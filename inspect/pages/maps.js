@@ -20,10 +20,10 @@ import { html, number, pageData, say, token, unpack, upTo } from "./shell.js";
  * @typedef {{
  *   step: number, heads: {ablated: boolean, numbers: string}[][], predictions: Prediction[][]
  * }} Snapshot
- * @typedef {Record<"text" | "word" | "rival", string>} Example
+ * @typedef {Record<"text" | "word" | "rival" | "head", string>} Example
  * @typedef {{
  *   tokenizer: import("./tokenizer.js").PackedTokenizer, text?: string, off: string[],
- *   examples: Example[], agreement_head?: string, language: string[]
+ *   examples: Example[], agreement_head?: string, known_words?: string, generated: boolean
  * }} Live
  */
 

@@ -15,8 +15,10 @@ import { unpackMatrices } from "./weights.js";
  * @typedef {Shape & {weights: Record<string, PackedMatrix>}} PackedModel
  * @typedef {Shape & {weights: Record<string, Matrix>}} Model
  * @typedef {(layer: number, head: number) => boolean} IsOff
- * @typedef {{isOff: IsOff, isHidden?: (position: number) => boolean}} Switches A head that is off
- *   gives zeros, and the tokens still to be read do not attend to one that is hidden.
+ * @typedef {object} Switches
+ * @property {IsOff} isOff A head that is off gives zeros.
+ * @property {(position: number) => boolean} [isHidden] The tokens still to be read do not attend there.
+ * @property {(row: Vector, position: number) => Vector} [change] What stands in for an embedding.
  *
  * What the model worked out for a token is kept, stage by stage, for the pages to show.
  * @typedef {{
@@ -61,9 +63,9 @@ function rotate(x, position) {
   return turned;
 }
 
-/** A token's row, plus its position unless that is rotary. @param {Model} model @param {number} id @param {number} position */
-function embed({ weights, positions }, id, position) {
-  const x = weights.embed_tokens.row(id);
+/** A token's row, plus its position unless that is rotary. @param {Model} model @param {number} id @param {number} position @param {Switches} switches */
+function embed({ weights, positions }, id, position, { change = (row) => row }) {
+  const x = change(weights.embed_tokens.row(id), position);
   if (positions === "learned") return add(x, weights.embed_positions.row(position));
   if (positions !== "sinusoidal") return x;
   return x.map((value, at) => {
@@ -136,7 +138,7 @@ export function runModel(model, ids, switches, known = []) {
   const changed = known.findIndex(({ id }, at) => id !== ids[at]);
   const tokens = known.slice(0, changed < 0 ? known.length : changed);
   for (const id of ids.slice(tokens.length))
-    tokens.push({ id, embedding: embed(model, id, tokens.length), blocks: [], final: [] });
+    tokens.push({ id, embedding: embed(model, id, tokens.length, switches), blocks: [], final: [] });
   for (let layer = 0; layer < model.layers; layer++) {
     /** @type {BlockStages[]} */
     const earlier = [];

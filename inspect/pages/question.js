@@ -1,21 +1,15 @@
 // The live page's first question: why this word? It shows what why.js finds.
 import { chip, headButton, headName, labelNode, maps } from "./maps.js";
 import { runModel } from "./model.js";
-import { address, fixed, html, number, percent, remember, say, upTo } from "./shell.js";
-import { WordChoice, otherGender, standingOut } from "./why.js";
+import { address, fixed, html, number, percent, remember, say, token, upTo } from "./shell.js";
+import { baselinesOf, cautionsOn, directionOf, standingOut, verdictOf } from "./verdict.js";
+import { WordChoice } from "./why.js";
 
-/**
- * @typedef {object} Answer It fills in as the model is run again and again.
- * @property {string[]} names The word, and any rival.
- * @property {number[]} chances Theirs.
- * @property {number} margin
- * @property {number} alone The margin with every word but the last hidden.
- * @property {number[]} [words] The effects of the earlier words.
- * @property {number[]} [heads] The effects of the heads, layer by layer.
- */
+/** @typedef {import("./verdict.js").Answer} Answer */
 
 const LONGEST_QUESTION = 64; // In tokens. The model reads them again for each word and head.
 const TYPING_PAUSE = 100; // Milliseconds without a key, before that work starts.
+const LONGEST_CHECKED = 1000; // In characters. Later words are not looked up.
 const HEADS_SHOWN = 8;
 
 /** @param {string} text */
@@ -32,16 +26,18 @@ const breathe = () =>
 /** @param {number} effect */
 const signed = (effect) => (effect >= 0.005 ? "+" : "") + fixed(effect, 2);
 
-/** @param {string} word */
-const quoted = (word) => html("b", {}, "«", labelNode(word), "»");
+/** @param {string[]} names @returns {Answer} */
+const noAnswer = (names) => ({ names, chances: [], margin: 0, prior: 0, withAllHeads: 0 });
 
 export class Question {
   /** Among the text's words. Past the last, it asks what comes next. */
   pick = Infinity;
   /** What the reader typed in place of the picked word. */
   word = "";
-  /** What she typed as its rival, which may be none. Until then, a rule gives it. @type {string | undefined} */
+  /** Its rival, which may be none. While this is undefined, a rule gives it. @type {string | undefined} */
   rival;
+  /** A rival that she typed outlasts a change of the word. One that an example gave does not. */
+  isRivalTyped = false;
   /** @type {Answer | undefined} */
   answer;
   asked = 0;
@@ -51,13 +47,15 @@ export class Question {
     this.text = text;
     this.find = text.panel.find;
     this.boxes = /** @type {HTMLInputElement[]} */ (["asked-word", "rival"].map(this.find));
-    for (const box of this.boxes) {
-      box.oninput = () => {
-        if (box === this.boxes[0]) this.set(this.pick, box.value);
-        else this.set(this.pick, this.word, box.value);
-      };
-    }
+    const [wordBox, rivalBox] = this.boxes;
+    wordBox.oninput = () => this.set(this.pick, wordBox.value, this.typedRival());
+    rivalBox.oninput = () => {
+      this.isRivalTyped = true;
+      this.set(this.pick, this.word, rivalBox.value);
+    };
   }
+
+  typedRival = () => (this.isRivalTyped ? this.rival : undefined);
 
   /** Takes over what the address holds. */
   restore() {
@@ -69,6 +67,7 @@ export class Question {
         pick: Math.floor(Number(pick)),
         word: word ?? "",
         rival: rival ?? undefined,
+        isRivalTyped: !maps.live?.examples.some((example) => example.rival === rival),
       });
   }
 
@@ -107,6 +106,25 @@ export class Question {
     return labeller.show(ids).words.at(-1)?.label ?? "";
   }
 
+  /** The word in question and any rival, as the model reads them. @param {import("./model.js").TokenStages[]} text */
+  names(text) {
+    const { tokenizer, lexicon } = this.text.machine;
+    const picked = this.text.panel.reading.words.at(this.pick);
+    const word = tokenizer.normalize(this.word).trim() || picked?.label || this.likeliestWord(text);
+    const rival = tokenizer.normalize(this.rival ?? lexicon.otherGender(word)).trim();
+    return isWord(rival) && rival !== word ? [word, rival] : [word];
+  }
+
+  /** Whether the word in question has a space before it. @param {import("./model.js").TokenStages[]} text */
+  isSpaced(text) {
+    const { tokenizer } = this.text.machine;
+    const { words, tokens } = this.text.panel.reading;
+    const picked = words.at(this.pick);
+    if (picked) return tokens[picked.begin].text.startsWith(" ");
+    const before = tokenizer.pieces[text[text.length - 1].id];
+    return tokenizer.hasSpacePrefix || !["<s>", "\n"].includes(before);
+  }
+
   /** Works out the answer a little at a time, and gives up if the question changes meanwhile. */
   async ask() {
     const asked = ++this.asked;
@@ -115,35 +133,35 @@ export class Question {
     await new Promise((resume) => setTimeout(resume, TYPING_PAUSE));
     if (asked !== this.asked) return;
 
-    const { machine, shown, panel } = this.text;
+    const { machine, shown, whole } = this.text;
     const { tokenizer } = machine;
-    const [words, text] = [this.earlier().slice(1), shown.slice(0, this.query() + 1)];
-    const picked = panel.reading.words.at(this.pick);
-    const word = tokenizer.normalize(this.word).trim() || picked?.label || this.likeliestWord(text);
-    const rival = tokenizer.normalize(this.rival ?? otherGender(word, tokenizer)).trim();
-    const names = isWord(rival) && rival !== word ? [word, rival] : [word];
-    const before = tokenizer.pieces[text[text.length - 1].id];
-    const spaced = picked
-      ? panel.reading.tokens[picked.begin].text.startsWith(" ")
-      : tokenizer.hasSpacePrefix || !["<s>", "\n"].includes(before);
-    const ids = names.map((name) => tokenizer.encodeAsIs(spaced ? ` ${name}` : name));
+    const text = shown.slice(0, this.query() + 1);
+    const names = this.names(text);
+    /** @param {boolean} spaced */
+    const spell = (spaced) => names.map((name) => tokenizer.encodeAsIs(spaced ? ` ${name}` : name));
+    const ids = spell(this.isSpaced(text));
     const length = text.length + Math.max(...ids.map((one) => one.length));
-    if (!isWord(word) || length > Math.min(maps.context, LONGEST_QUESTION)) {
-      this.answer = { names, chances: [], margin: 0, alone: 0, words: [], heads: [] };
+    if (!isWord(names[0]) || length > Math.min(maps.context, LONGEST_QUESTION)) {
+      this.answer = { ...noAnswer(names), words: [], heads: [] };
       return this.draw();
     }
 
     const choice = new WordChoice(machine, text, ids);
     const logs = ids.map((one) => choice.logProbability(one));
     const margin = logs[0] - (logs[1] ?? 0);
-    const lastWord = words.at(-1)?.begin ?? 1;
-    const alone = choice.marginHiding(1, lastWord, lastWord);
+    const prior = new WordChoice(machine, text.slice(0, 1), spell(tokenizer.hasSpacePrefix)).margin();
+    const withAllHeads =
+      shown === whole ? margin : choice.margin({ isOff: () => false }, whole.slice(0, text.length));
     /** @type {Answer} */
-    const answer = (this.answer = { names, chances: logs.map(Math.exp), margin, alone });
+    const answer = { names, chances: logs.map(Math.exp), margin, prior, withAllHeads };
+    this.answer = answer;
+
+    const words = this.earlier().slice(1);
+    const lastWord = words.at(-1)?.begin ?? 1;
     const trials = {
-      words: words.map((one) => () => choice.marginHiding(one.begin, one.end, lastWord)),
+      words: words.map((word) => () => choice.marginWithoutWord(word, lastWord)),
       heads: upTo(maps.layers * maps.heads).map(
-        (at) => () => choice.marginWithout(Math.floor(at / maps.heads), at % maps.heads),
+        (at) => () => choice.marginWithoutHead(Math.floor(at / maps.heads), at % maps.heads),
       ),
     };
     for (const kind of /** @type {const} */ (["words", "heads"])) {
@@ -152,7 +170,7 @@ export class Question {
       for (const trial of trials[kind]) {
         await breathe();
         if (asked !== this.asked) return;
-        effects.push(margin - trial());
+        effects.push(directionOf(answer) * (margin - trial()));
       }
       answer[kind] = effects;
     }
@@ -160,78 +178,93 @@ export class Question {
   }
 
   draw() {
-    const {
-      names = [],
-      chances = [],
-      margin = 0,
-      alone = 0,
-      words = [],
-      heads,
-    } = this.answer ?? {};
-    const direction = names.length > 1 && margin < 0 ? -1 : 1;
-    const lastDecides =
-      names.length > 1 &&
-      words.length > 0 &&
-      direction * alone > (Math.abs(margin) * 2) / 3 &&
-      words.every((effect) => direction * effect < direction * alone);
-    const deciding = lastDecides ? [words.length - 1] : standingOut(words, direction);
-    this.drawWords(words, lastDecides ? words.with(-1, alone) : words, deciding);
+    const answer = this.answer ?? noAnswer([]);
+    const deciding = standingOut(answer, "words");
+    this.find("why").ariaBusy = String(!answer.heads);
+    this.drawWords(answer.words ?? [], deciding);
+    this.drawBoxes(answer);
+    this.drawVerdict(answer);
+    this.drawNotes(answer);
+    this.drawHeads(answer.heads ?? [], deciding);
+  }
 
+  /** @param {Answer} answer */
+  drawBoxes(answer) {
+    const { names, chances } = answer;
     this.boxes.forEach((box, at) => {
       const typed = at === 0 ? this.word || undefined : this.rival;
       if (box !== document.activeElement && (this.answer || typed !== undefined))
         box.value = typed ?? names[at] ?? "";
       const share = at < chances.length ? chances[at] / Math.max(...chances) : 0;
+      const isLikelier = at === (directionOf(answer) > 0 ? 0 : 1);
       box.parentElement?.style.setProperty("--share", `${100 * share}%`);
+      box.parentElement?.classList.toggle("against", !isLikelier);
       box.nextElementSibling?.replaceChildren(at < chances.length ? percent(chances[at]) : "");
     });
-    this.find("why").ariaBusy = String(!heads);
-    this.find("refused-note").hidden = !this.answer || chances.length > 0;
-    this.find("verdict").replaceChildren(
-      ...(chances.length > 0 ? choiceSentence(names, chances, margin) : []),
-      ...(heads && chances.length > 0
-        ? reasons(
-            deciding.map((at) => quoted(this.earlier()[at + 1].label)),
-            lastDecides,
-            standingOut(heads, direction).map((at) => html("b", {}, number(headName(at)))),
-          )
-        : []),
-    );
-    this.drawHeads(heads ?? [], direction, deciding);
   }
 
-  /** @param {number[]} effects @param {number[]} shades @param {number[]} deciding */
-  drawWords(effects, shades, deciding) {
+  /** @param {Answer} answer */
+  drawVerdict(answer) {
+    const isAnswered = answer.chances.length > 0;
+    const off = [...this.text.machine.off];
+    const labels = this.text.panel.reading.words.slice(1).map(({ label }) => label);
+    this.find("refused-note").hidden = !this.answer || isAnswered;
+    this.find("verdict").replaceChildren(...(isAnswered ? verdictOf(answer, labels, off) : []));
+    this.find("baselines").replaceChildren(
+      ...(isAnswered ? baselinesOf(answer, off.length > 0) : []),
+    );
+    const cautions = isAnswered ? cautionsOn(answer).join(" ") : "";
+    this.find("cautions").textContent = cautions;
+    this.find("cautions").hidden = cautions === "";
+  }
+
+  /** The notes that concern what was typed. @param {Answer} answer */
+  drawNotes({ names, chances }) {
+    const { machine, typed } = this.text;
+    const { tokenizer, lexicon } = machine;
+    const read = tokenizer.normalize(typed.slice(0, LONGEST_CHECKED));
+    const unknown = lexicon.hardlyKnown([read, ...names].join(" "));
+    this.find("unknown-note").hidden = unknown.length === 0;
+    this.find("unknown").replaceChildren(token(unknown.slice(0, 5).join("، ")));
+    const allTyped = [typed, this.word, this.rival].join(" ");
+    this.find("vowels-note").hidden = !tokenizer.dropsDiacriticsOf(allTyped);
+    this.find("no-rival-note").hidden = chances.length !== 1 || this.rival !== undefined;
+    const riddle = this.find("riddle-note");
+    riddle.hidden = !read.startsWith(String(riddle.dataset.text));
+  }
+
+  /** @param {number[]} effects @param {number[]} deciding */
+  drawWords(effects, deciding) {
     const { panel } = this.text;
     const labels = [...panel.reading.words.slice(1).map(({ label }) => label), "…"];
     const picked = Math.min(this.pick, labels.length) - 1;
-    const largest = Math.max(1, ...shades.map(Math.abs));
+    const largest = Math.max(1, ...effects.map(Math.abs));
+    // The buttons stay, so that a click which began on one is not lost when the answer comes.
     const row = this.find("picks");
-    const hadFocus = row.contains(document.activeElement);
-    const buttons = labels.map((label, at) => {
-      const [shade = 0, isLast] = [shades[at], at === labels.length - 1];
-      const style = `background: rgb(var(--${shade > 0 ? "heat" : "cold"}) / ${(0.8 * Math.abs(shade)) / largest})`;
-      const effect = number(at < effects.length ? signed(effects[at]) : "");
-      const button = html("button", { type: "button", style }, labelNode(label), effect);
+    while (row.children.length > labels.length) row.lastChild?.remove();
+    while (row.children.length < labels.length) row.append(html("button", { type: "button" }));
+    row.querySelectorAll("button").forEach((button, at) => {
+      const [effect = 0, isLast] = [effects[at], at === labels.length - 1];
+      const colour = effect > 0 ? "heat" : "cold";
+      button.style.background = `rgb(var(--${colour}) / ${(0.8 * Math.abs(effect)) / largest})`;
+      button.replaceChildren(labelNode(labels[at]), number(at in effects ? signed(effect) : ""));
       button.ariaPressed = String(at === picked);
       button.classList.toggle("later", at > picked);
       button.classList.toggle("deciding", deciding.includes(at));
-      button.disabled = !isLast && !isWord(label);
-      if (isLast) button.title = say("الكلمة التالية", "The next word");
+      button.disabled = !isLast && !isWord(labels[at]);
+      button.title = isLast ? say("الكلمة التالية", "The next word") : "";
       button.onclick = () => {
         this.set(isLast ? Infinity : at + 1);
         panel.choose(isLast ? Infinity : this.query());
       };
-      return button;
     });
-    row.replaceChildren(...buttons);
-    if (hadFocus) buttons[picked].focus({ preventScroll: true });
   }
 
-  /** @param {number[]} effects @param {number} direction @param {number[]} deciding */
-  drawHeads(effects, direction, deciding) {
+  /** @param {number[]} effects @param {number[]} deciding */
+  drawHeads(effects, deciding) {
     const largest = Math.max(1, ...effects.map(Math.abs));
-    const ranked = [...effects.keys()].sort((a, b) => direction * (effects[b] - effects[a]));
+    const on = [...effects.keys()].filter((at) => !this.text.machine.off.has(headName(at)));
+    const ranked = on.sort((a, b) => effects[b] - effects[a]);
     const key = deciding.length > 0 ? this.earlier()[deciding[0] + 1].end - 1 : -1;
     this.find("deciding-heads").replaceChildren(
       ...ranked.slice(0, HEADS_SHOWN).map((at) => {
@@ -245,48 +278,4 @@ export class Question {
       }),
     );
   }
-}
-
-/** @param {string[]} names @param {number[]} chances @param {number} margin */
-function choiceSentence(names, chances, margin) {
-  if (names.length === 1) {
-    const gives = say("يعطي النموذج ", "The model gives ");
-    return [
-      gives,
-      quoted(names[0]),
-      say(" احتمال ", " a chance of "),
-      number(percent(chances[0])),
-      ". ",
-    ];
-  }
-  const [winner, loser] = (margin < 0 ? names.toReversed() : names).map(quoted);
-  const odds = Math.exp(Math.abs(margin));
-  return [
-    ...[say("يفضّل النموذج ", "The model prefers "), winner, say(" على ", " to "), loser],
-    ...[say(" بنسبة ", " by "), number(fixed(odds, odds < 10 ? 1 : 0)), say(" إلى 1. ", " to 1. ")],
-  ];
-}
-
-/** @param {Node[]} words @param {boolean} lastDecides @param {Node[]} heads */
-function reasons(words, lastDecides, heads) {
-  /** @param {Node[]} nodes @param {string} opening @param {string} none */
-  const listed = ([first, second], opening, none) =>
-    first ? [opening, first, ...(second ? [say(" و", " and "), second] : []), ". "] : [none];
-  return [
-    ...listed(
-      words,
-      lastDecides
-        ? say(
-            "تكفي لذلك الكلمة الأخيرة وحدها، وهي تصل دون انتباه: ",
-            "The last word, which needs no attention, is enough by itself: ",
-          )
-        : say("أكثر الكلمات أثرًا: ", "Of the words, most depends on "),
-      say("لا تبرز كلمة على غيرها. ", "No word stands out. "),
-    ),
-    ...listed(
-      heads,
-      say("أكثر الرؤوس أثرًا: ", "Of the heads, most depends on "),
-      say("لا يبرز رأس على غيره.", "No head stands out."),
-    ),
-  ];
 }

@@ -5,8 +5,9 @@ import { byId, html, number, pageData, say, startPage, svg } from "./shell.js";
  * @typedef {[step: number, value: number][]} Curve
  * @type {{
  *   loss: Curve, val_loss: Curve, val_bits_per_byte: Curve, config: string, samples: string[],
- *   state: "training" | "stopped" | "failed" | "finished", error: string, final_bits: number | null,
- *   last: Partial<Record<"step" | "tokens" | "epoch" | "seconds" | "tokens_per_second", number>>
+ *   state: "training" | "stopped" | "failed" | "finished", error: string, steps_averaged: number,
+ *   best?: [step: number, bits: number],
+ *   last: Partial<Record<"step" | "tokens" | "epoch" | "seconds" | "tokens_per_second" | "loss" | "val_loss", number>>
  * }}
  */
 const run = pageData();
@@ -93,23 +94,23 @@ function render() {
     failed: say("فشل التدريب:", "The run failed:"),
     finished: say("انتهى التدريب.", "The run has finished."),
   }[run.state];
-  const [best] = run.val_bits_per_byte.toSorted((a, b) => a[1] - b[1]);
+  const [lowest] = run.val_bits_per_byte.toSorted((a, b) => a[1] - b[1]);
+  const [bestStep = 0, bestBits] = run.best ?? lowest ?? [];
+  const bestName = run.best
+    ? say(
+        `بت لكل بايت على نص التحقق، لأفضل نموذج، وهو من الخطوة ${grouped(bestStep)}`,
+        `Bits per byte of the validation text, for the best model, from step ${grouped(bestStep)}`,
+      )
+    : say(
+        `أفضل بت لكل بايت على العيّنة حتى الآن، عند الخطوة ${grouped(bestStep)}`,
+        `The best bits per byte on the sample so far, at step ${grouped(bestStep)}`,
+      );
   const { step, tokens, epoch, seconds, tokens_per_second: speed } = run.last;
   /** @type {[string, number | undefined, (value: number) => string][]} */
   const figures = [
-    run.final_bits === null
-      ? [
-          say("أفضل بت لكل بايت، على العيّنة", "Best bits per byte, on the sample"),
-          best?.[1],
-          precise,
-        ]
-      : [
-          say("بت لكل بايت، على نص التحقق كله", "Bits per byte, on all the validation text"),
-          run.final_bits,
-          precise,
-        ],
-    [say("آخر خسارة في التدريب", "Last training loss"), run.loss.at(-1)?.[1], precise],
-    [say("آخر خسارة في التحقق", "Last validation loss"), run.val_loss.at(-1)?.[1], precise],
+    [bestName, bestBits, precise],
+    [say("خسارة التدريب في آخر خطوة", "Training loss at the last step"), run.last.loss, precise],
+    [say("آخر خسارة في التحقق", "Last validation loss"), run.last.val_loss, precise],
     [say("الخطوات", "Steps"), step, grouped],
     [say("الرموز", "Tokens"), tokens, grouped],
     [say("الدورات على النص", "Epochs"), epoch, (epochs) => grouped(epochs, 2)],
@@ -135,6 +136,8 @@ function render() {
   });
 }
 
+byId("averaged-note").hidden = run.steps_averaged <= 1;
+byId("steps-averaged").textContent = String(run.steps_averaged);
 byId("error").textContent = run.error;
 byId("config").textContent = run.config;
 byId("samples").hidden = run.samples.length === 0;

@@ -3,7 +3,8 @@
 /**
  * @typedef {{
  *   pieces: string[], rules: [pattern: string, replacement: string][], space_prefix: boolean,
- *   joins_next: string, joins_previous: string, transparent: string
+ *   joins_next: string, joins_previous: string, transparent: string,
+ *   diacritics: string, strips_diacritics: boolean
  * }} PackedTokenizer
  */
 
@@ -16,9 +17,11 @@ export const toRegExp = (pattern, flags = "u") =>
 
 export class Tokenizer {
   /** @param {PackedTokenizer} packed */
-  constructor({ pieces, rules, space_prefix }) {
+  constructor({ pieces, rules, space_prefix, diacritics, strips_diacritics }) {
     this.pieces = pieces;
     this.hasSpacePrefix = space_prefix;
+    /** Whether normalize() takes diacritics off this text. @param {string} text */
+    this.dropsDiacriticsOf = (text) => strips_diacritics && toRegExp(diacritics).test(text);
     /** Whether a word ends before each piece. */
     this.isBoundary = pieces.map((piece) => !/^([\p{L}\p{N}\p{M}\p{Cf}]|<0x..>$)/u.test(piece));
     this.rules = rules.map(([pattern, by]) => ({ pattern: toRegExp(pattern, "gu"), by }));

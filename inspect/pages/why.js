@@ -63,14 +63,31 @@ export class WordChoice {
     return word - rival;
   }
 
-  /** When the tokens from `first` on may not attend to tokens [begin, end). @param {number} begin @param {number} end @param {number} first */
-  marginHiding(begin, end, first) {
-    const isHidden = (/** @type {number} */ at) => begin <= at && at < end;
-    return this.margin({ ...this.switches, isHidden }, this.text.slice(0, first));
+  /**
+   * The mean of three margins: with the word hidden from the tokens from `first` on, with the
+   * average embedding in its place, and with its gender turned.
+   * @param {{begin: number, end: number}} word @param {number} first
+   */
+  marginWithoutWord({ begin, end }, first) {
+    const isInWord = (/** @type {number} */ at) => begin <= at && at < end;
+    /** @param {(row: number[]) => number[]} standIn */
+    const marginWith = (standIn) =>
+      this.margin(
+        { ...this.switches, change: (row, at) => (isInWord(at) ? standIn(row) : row) },
+        this.text.slice(0, begin),
+      );
+    const [average, axis, middle] = [0, 1, 2].map((at) => this.model.weights.stand_ins.row(at));
+    const hidden = this.margin({ ...this.switches, isHidden: isInWord }, this.text.slice(0, first));
+    const blank = marginWith(() => average);
+    const turned = marginWith((row) => {
+      const distance = sum(row.map((value, at) => (value - middle[at]) * axis[at]));
+      return row.map((value, at) => value - 2 * distance * axis[at]);
+    });
+    return (hidden + blank + turned) / 3;
   }
 
   /** @param {number} layer @param {number} head */
-  marginWithout(layer, head) {
+  marginWithoutHead(layer, head) {
     /** @type {import("./model.js").IsOff} */
     const isOff = (l, h) => (l === layer && h === head) || this.switches.isOff(l, h);
     // The head changes no earlier layer. In the last one, it changes no key or value either.
@@ -80,35 +97,4 @@ export class WordChoice {
     });
     return this.margin({ isOff }, unchanged);
   }
-}
-
-/** The indices of the one or two effects that stand out in a direction, 1 or −1, if any do. @param {number[]} effects @param {number} direction */
-export function standingOut(effects, direction) {
-  const largest = Math.max(0, ...effects.map((effect) => direction * effect));
-  const leaders = [...effects.keys()].filter((at) => direction * effects[at] > (largest * 2) / 3);
-  return largest >= 0.4 && leaders.length <= 2 ? leaders : [];
-}
-
-const OTHER_GENDER = [
-  ["هو", "هي"],
-  ["الذي", "التي"],
-  ["هذا", "هذه"],
-  ["ذلك", "تلك"],
-].flatMap((pair) => ["", "و", "ف"].map((prefix) => pair.map((word) => prefix + word)));
-
-/** The other gender's form of a word, where a simple rule gives one. @param {string} word @param {import("./tokenizer.js").Tokenizer} tokenizer */
-export function otherGender(word, { ids }) {
-  const listed = OTHER_GENDER.find((pair) => pair.includes(word));
-  if (listed) return listed[1 - listed.indexOf(word)];
-  if (/...ة$/.test(word)) return word.slice(0, -1);
-  // These rules often make no word, so the commonest form that is a whole piece wins.
-  const forms = [
-    word.replace(/^([وفسل]?)([يت])/, (_, prefix, letter) => prefix + (letter === "ي" ? "ت" : "ي")),
-    word.replace(/ت$/, ""),
-    word.replace(/ها?$/, (ending) => (ending === "ه" ? "ها" : "ه")),
-    `${word}ة`,
-    `${word}ت`,
-  ].filter((form) => form !== word && Math.min(form.length, word.length) > 2);
-  const idOf = (/** @type {string} */ form) => ids.get(`▁${form}`) ?? Infinity;
-  return forms.filter((form) => idOf(form) < Infinity).sort((a, b) => idOf(a) - idOf(b))[0] ?? "";
 }

@@ -28,6 +28,9 @@ test("the page has the program's numbers, the runs' names as text, and a figure"
   );
   assert.deepEqual(await page.locator("#runs td:first-child").allTextContents(), runs);
   assert.deepEqual(await page.locator("#groups td:nth-child(2)").allTextContents(), ["2"]);
+  assert.match(await page.textContent("#verdicts"), /لا تكفي بذرة واحدة/);
+  assert.match(decodeURIComponent(await page.getAttribute("#figure", "src")), /رموز التدريب/);
+  await page.click("#language");
   assert.deepEqual(await page.locator("#verdicts p").allTextContents(), compared.verdicts);
   assert(await page.$eval("#figure", (image) => image.naturalWidth > 0));
   await assertFitsWidth(page);

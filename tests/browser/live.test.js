@@ -81,7 +81,9 @@ function messyTexts(count) {
 
 test("ids, pieces' labels and words are the program's on stories and on messy text", async () => {
   const stories = readFileSync(resolve(STORIES, "town.txt"), "utf8").slice(0, 20000);
-  for (const model of [run, trainSmall("bare", "--strip-diacritics", "--vocab-size", "2000")]) {
+  const vocalised = scratch("vocalised"); // A model that reads diacritics as they are typed.
+  intibah("train", resolve(STORIES, "vocalised.txt"), "-o", vocalised, "--init", run, "--steps", "1");
+  for (const model of [vocalised, trainSmall("bare", "--strip-diacritics", "--vocab-size", "2000")]) {
     const page = await openLive(model);
     const packed = JSON.parse(await page.textContent("#data")).live.tokenizer;
     const tokenizer = new Tokenizer(packed);
@@ -89,13 +91,13 @@ test("ids, pieces' labels and words are the program's on stories and on messy te
     const { ids } = JSON.parse(intibah("tokenize", model, "--text", text, "--json"));
     assert.deepEqual(tokenizer.encode(tokenizer.normalize(text)), ids);
   }
-  const page = await openLive(run);
+  const page = await openLive(vocalised);
   await page.setViewportSize({ width: 1400, height: 900 });
   for (const text of [HOSTILE, "كَتَبَ الدَّرْسَ", ...messyTexts(4)]) {
     await page.fill(".typed", text);
     for (const unit of ["pieces", "words"]) {
       await page.check(`#unit-${unit}`);
-      const map = intibah("attention", run, "--text", text, `--words=${unit === "words"}`);
+      const map = intibah("attention", vocalised, "--text", text, `--words=${unit === "words"}`);
       const rows = map.split("\n").filter((line) => line.startsWith("q"));
       const labels = rows.map((line) => line.slice(line.lastIndexOf("  ") + 2));
       assert.deepEqual((await labelsOf(page)).slice(1), labels.slice(1));

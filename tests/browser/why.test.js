@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { test } from "node:test";
+import { Lexicon } from "../../inspect/pages/lexicon.js";
 import {
   assertClose,
   follow,
@@ -30,11 +31,14 @@ async function assertSameAnswer(page, model, text, word, ...flags) {
     intibah("why", model, "--text", text, "--word", word, "--json", ...flags),
   );
   await answered(page);
-  const effectsOf = (all) => all.map(({ effect }) => effect);
+  const direction = expected.instead_probability > expected.probability ? -1 : 1;
+  const effectsOf = (all) => all.map(({ effect }) => direction * effect);
   const words = await numbersIn(page.locator(".picks .number:not(:empty)"));
   assertClose(words, effectsOf(expected.words), 1.8);
-  const direction = expected.instead_probability > expected.probability ? -1 : 1;
-  const ranked = effectsOf(expected.heads).sort((a, b) => direction * (b - a));
+  const on = expected.heads.filter(({ layer, head }) => !flags.includes(`${layer}.${head}`));
+  const ranked = effectsOf(on).sort((a, b) => b - a);
+  const quotedIn = (text) => text.match(/«.*?»/g);
+  assert.deepEqual(quotedIn(await page.textContent(".verdict")), quotedIn(expected.verdict));
   assertClose(await numbersIn(page.locator(".deciding-heads .chip > :last-child")), ranked, 1.8);
   const shown = parseFloat(await page.locator(".rivals .number").first().textContent());
   if (expected.probability > 1e-6) assertClose([shown / 100 / expected.probability], [1], 1);
@@ -55,6 +59,9 @@ test("a picked word gets its other gender as a rival, and the command's numbers"
   assert((await page.isVisible(".plot")) && (await page.isVisible(".step-rows")));
   await page.check("#switch-off");
   await assertSameAnswer(page, run, "دخلت القطة الحديقة،", "وهي", "--ablate", head);
+  await page.click("#language");
+  assert.match(await page.textContent(".verdict"), new RegExp(`^With ${head} off`));
+  assert.match(await page.textContent(".baselines"), /^With every head on: .*no earlier words/);
 });
 
 for (const flags of ["--attention window --window 2", "--attention linear"]) {
@@ -93,11 +100,47 @@ test("with nothing picked it asks about its own next word, unless the text is to
   assert(await page.isVisible(".refused-note"));
 });
 
-test("a toy model's page names the words that are outside its language", async () => {
+test("a typed rival outlasts a change of the word, and the page says when it has none", async () => {
+  const page = await openLive(run);
+  await pick(page, "وهي");
+  await page.fill(".rival", "ثم.");
+  await page.fill(".asked-word", "لكن");
+  await assertSameAnswer(page, run, "دخلت القطة الحديقة،", "لكن", "--instead", "ثم.");
+  assert.match(await page.textContent(".cautions"), /الترقيم/);
+  await pick(page, "الحديقة");
+  await answered(page);
+  assert.equal(await page.inputValue(".rival"), "");
+  assert(await page.isVisible(".no-rival-note"));
+});
+
+test("vowels are taken off with a note, and the cat and the garden get theirs", async () => {
+  const page = await openLive(run);
+  assert((await page.isHidden(".vowels-note")) && (await page.isHidden(".riddle-note")));
+  await page.fill(".typed", "دَخَلَتِ القِطَّةُ الحديقةَ وهي");
+  await page.fill(".asked-word", "تبحث");
+  await assertSameAnswer(page, run, "دخلت القطة الحديقة وهي", "تبحث", "--instead", "يبحث");
+  assert((await page.isVisible(".vowels-note")) && (await page.isVisible(".riddle-note")));
+});
+
+test("a rival is offered only if it is a known word of the other gender", () => {
+  const pairs = "يكتب تكتب،يشتري تشتري،الجديد الجديدة،وصل وصلت،مشى مشت،أحمر حمراء،وهو وهي";
+  const others = "الحديقة الوقت يوم اليوم توم";
+  const lexicon = new Lexicon(`${pairs.replaceAll("،", " ")} ${others}`, []);
+  for (const [masculine, feminine] of pairs.split("،").map((pair) => pair.split(" "))) {
+    assert.equal(lexicon.otherGender(masculine), feminine);
+    assert.equal(lexicon.otherGender(feminine), masculine);
+  }
+  for (const word of others.split(" ")) assert.equal(lexicon.otherGender(word), "", word);
+  assert.equal(new Lexicon(undefined, ["▁الحديق", "▁الحديقة"]).otherGender("الحديقة"), "");
+});
+
+test("the page names the words that the model hardly knows", async () => {
   const lines = Array.from({ length: 400 }, (_, n) => (n % 3 ? "نامت القطة." : "نام الكلب."));
   writeFileSync(scratch("toy.txt"), lines.join("\n\n"));
   intibah("train", scratch("toy.txt"), "-o", scratch("toy"), "--steps", "2", "--keep-duplicates");
   const page = await openLive(scratch("toy"), "نام الكلب.");
+  await page.fill(".asked-word", "نامت");
+  await answered(page);
   assert(await page.isHidden(".unknown-note"));
   await page.fill(".typed", "نامت الزرافة.");
   assert.equal(await page.textContent(".unknown"), "الزرافة");

@@ -56,15 +56,18 @@ TEST(Eval, WritesARowForEachWordBesideTheUsersColumns) {
   const auto lines = lines_of(eval + Words{"--per-word"});
   ASSERT_EQ(lines.size(), 2);
   EXPECT_EQ(lines[1]["columns"], json({{"word", "b"}, {"shift", "3"}}));
-  const auto bits = [&](int line, int word) {
-    return lines[line]["words"][word]["surprisal"].get<double>();
+  const auto cells = [&](int line, int word) {
+    const json& one = lines[line]["words"][word];
+    return std::format("{:.4f},{},{:.4f}", one["surprisal"].get<double>(),
+                       one["expected"].get<std::string>(), one["unigram_surprisal"].get<double>());
   };
   EXPECT_THAT(succeed(eval + Words{"--per-word", "-o", folder / "out.csv"}).err,
               HasSubstr("no text: line 3"));
-  EXPECT_EQ(read_file(folder / "out.csv"),
-            std::format("\uFEFFrow,word.1,shift,position,word,surprisal\n1,'=A1,-1,1,نامت,{:.4f}\n"
-                        "1,'=A1,-1,2,هنا،,{:.4f}\n3,b,3,1,قمر,{:.4f}\n",
-                        bits(0, 0), bits(0, 1), bits(1, 0)));
+  EXPECT_EQ(
+      read_file(folder / "out.csv"),
+      std::format("\uFEFFrow,word.1,shift,position,word,surprisal,expected,unigram_surprisal\n"
+                  "1,'=A1,-1,1,نامت,{}\n1,'=A1,-1,2,هنا،,{}\n3,b,3,1,قمر,{}\n",
+                  cells(0, 0), cells(0, 1), cells(1, 0)));
   succeed(eval + Words{"-o", folder / "out.csv"});
   EXPECT_THAT(read_file(folder / "out.csv"),
               HasSubstr(std::format("\n3,b,3,قمر,{},{:.4f},", lines[1]["tokens"].get<int>(),
@@ -122,6 +125,57 @@ TEST(Why, AHeadsEffectIsWhatAblatingItDoesAndBadWordsAreRefused) {
   EXPECT_THAT(run(why + Words{" "}), fails(2, "begins with a letter"));
   EXPECT_THAT(run(why + Words{"جميل", "--instead", "جمـيل"}), fails(2, "alike"));
   EXPECT_THAT(run(why + Words{std::string(40, 'x')}), fails(1, "the limit is 32"));
+}
+
+TEST(Why, SignsAreForTheLikelierWordInTheTerminalAndForTheAskedOneInJson) {
+  const Words why{"why", trained_run(), "--text", "نامت القطة"};
+  const Words forwards = why + Words{"--word", "في", "--instead", "ڤيلا"};
+  const Words backwards = why + Words{"--word", "ڤيلا", "--instead", "في"};
+  const auto margins_and_effects = [](const Words& arguments) {
+    const std::string text = succeed(arguments).out;
+    return text.substr(text.find("The margin"));
+  };
+  EXPECT_EQ(margins_and_effects(forwards), margins_and_effects(backwards));
+  const json found = json_of(backwards);
+  EXPECT_LT(found["margin"], 0);
+  EXPECT_EQ(found["prior_margin"], json_of({"why", trained_run(), "--text", "", "--word", "ڤيلا",
+                                            "--instead", "في"})["margin"]);
+  EXPECT_THAT(found["notes"].dump(), testing::ContainsRegex("hardly knows .*«ڤيلا»"));
+  EXPECT_THAT(
+      succeed(forwards + Words{"--ablate", "1.0"}).out,
+      testing::AllOf(testing::StartsWith("With 1.0 off, the model"),
+                     HasSubstr("with every head on"), testing::ContainsRegex("layer 1 +off")));
+}
+
+TEST(Vowels, AModelThatHasSeenHardlyAnyReadsTypedTextWithoutThemAndSaysSo) {
+  const Scratch folder;
+  const char *bare = "نامت القطة", *vocalised = "نَامَتِ الْقِطَّةُ";
+  const auto why = [](const fs::path& model, const char* text) {
+    return json_of({"why", model, "--text", text, "--word", "في"});
+  };
+  EXPECT_EQ(why(trained_run(), vocalised)["margin"], why(trained_run(), bare)["margin"]);
+  EXPECT_THAT(why(trained_run(), vocalised)["notes"].dump(), HasSubstr("without them"));
+  const Outcome sample = succeed({"sample", trained_run(), "--prompt", vocalised});
+  EXPECT_EQ(sample.out, succeed({"sample", trained_run(), "--prompt", bare}).out);
+  EXPECT_THAT(sample.err, HasSubstr("without them"));
+  const Outcome grammar =
+      succeed({"grammar", trained_run(),
+               folder.write("a.csv", std::format("sen,wrong_sen\n{},{}\n", bare, vocalised))});
+  EXPECT_THAT(grammar.err, testing::AllOf(HasSubstr("without them"), HasSubstr("left out")));
+
+  const Outcome scored = succeed({"eval", trained_run(), "-", "--each"}, {vocalised});
+  EXPECT_THAT(scored.err, HasSubstr("scored as given"));
+  EXPECT_THAT(scored.out, HasSubstr("نَامَتِ"));
+  EXPECT_EQ(succeed({"eval", trained_run()}).err, "");
+
+  // Fine-tuning teaches them, and more of it on bare text does not take them off the record.
+  succeed(
+      {"train", stories("vocalised"), "-o", folder / "a", "--init", trained_run(), "--steps", "1"});
+  succeed(
+      {"train", stories("egyptian"), "-o", folder / "b", "--init", folder / "a", "--steps", "1"});
+  EXPECT_NE(why(folder / "b", vocalised)["margin"], why(folder / "b", bare)["margin"]);
+  EXPECT_THAT(why(SOURCE_DIR "/tests/fixtures/v2-prefix", "نَامَ")["notes"].dump(),
+              HasSubstr("does not record"));
 }
 
 TEST(Sample, EachPromptOfAFileRepeatsByItsSeed) {

@@ -1,4 +1,5 @@
 #include "tests/cli/program.h"
+#include "tests/inspect/page_data.h"
 
 namespace intibah {
 namespace {
@@ -238,7 +239,14 @@ TEST(Demo, WritesSamplesAndAPageAndCanBeRunAgain) {
   const Words demo{"demo", "-o", folder / "demo", "--minutes", "0.03"};
   const Outcome first = succeed(demo);
   EXPECT_THAT(first.out, HasSubstr("ال"));
-  EXPECT_THAT(read_file(folder / "demo/attention.html"), HasSubstr("القطة"));
+  const json page = page_data(read_file(folder / "demo/attention.html"));
+  const json& example = page["live"]["examples"].at(0);
+  EXPECT_EQ(example["text"], "دخلت القطة الحديقة وهي");
+  EXPECT_EQ(example["head"],
+            page["opening"]["layer"].dump() + '.' + page["opening"]["head"].dump());
+  EXPECT_EQ(page["live"]["generated"], true);
+  EXPECT_EQ(read_file(folder / "demo/generated-sentences.txt").find("القطة الحديقة"),
+            std::string::npos);
   EXPECT_EQ(succeed(demo).out, first.out);
   const std::string text = read_file(folder / "demo/stories.txt");
   EXPECT_THAT(text, testing::StartsWith("في يوم من الأيام، كانت ليلى تجلس قرب النافذة"));

@@ -1,7 +1,8 @@
-#include "inspect/why.h"
-
 #include "inspect/agreement.h"
 #include "inspect/maps.h"
+#include "inspect/next_word.h"
+#include "inspect/verdict.h"
+#include "inspect/words.h"
 #include "tests/scratch.h"
 #include "tests/tensors.h"
 
@@ -11,7 +12,7 @@ namespace {
 // Each word of its text is one piece.
 Model model_of_words(Positions positions = Positions::rotary,
                      AttentionKind kind = AttentionKind::full) {
-  const std::string text = "نامت القطة في البيت الجديد، ثم قام الولد.";
+  const std::string text = "نامت القطة في البيت الجديد، ثم قام الولد. الجديدة";
   const auto tokenizer = Tokenizer::train({text, text}, 400);
   ModelConfig config = kSmallModel;
   config.vocab_size = tokenizer.vocab_size();
@@ -24,15 +25,36 @@ Model model_of_words(Positions positions = Positions::rotary,
 TEST(Why, WithoutPositionsHidingAWordIsLeavingItOutUnlessAnotherHasSeenIt) {
   for (const AttentionKind kind : {AttentionKind::full, AttentionKind::linear}) {
     const Model model = model_of_words(Positions::none, kind);
-    const auto found = [&](const char* text) {
-      return explain_choice({model, text, "الجديدة", "الجديد"}, [](double) {});
+    const auto margin = [&](const char* text) {
+      return WordChoice(model, text, "الجديدة", "الجديد").margin(model.options);
     };
-    const Explanation whole = found("نامت في ڤقطة البيت");
-    EXPECT_GT(std::abs(whole.word_effects[2]), 1e-3);
-    EXPECT_NEAR(whole.word_effects[2], whole.margin - found("نامت في البيت").margin, 1e-4);
-    EXPECT_GT(std::abs(whole.word_effects[0] - whole.margin + found("في ڤقطة البيت").margin), 1e-3);
-    EXPECT_NEAR(whole.last_word_margin, found("البيت").margin, 1e-4);
+    const WordChoice whole(model, "نامت في ڤقطة البيت", "الجديدة", "الجديد");
+    const auto hiding = [&](size_t n) {
+      return whole.margin_hiding(whole.earlier_words()[n].begin, whole.earlier_words()[n].end);
+    };
+    EXPECT_GT(std::abs(hiding(2) - whole.margin(model.options)), 1e-3);
+    EXPECT_NEAR(hiding(2), margin("نامت في البيت"), 1e-4);
+    EXPECT_GT(std::abs(hiding(0) - margin("في ڤقطة البيت")), 1e-3);
+    EXPECT_NEAR(whole.last_word_margin(), margin("البيت"), 1e-4);
+    EXPECT_EQ(whole.prior_margin(), margin(""));
   }
+}
+
+TEST(Why, AWordsEffectIsTheMeanOfHidingItBlankingItAndTurningItsGender) {
+  const Model model = model_of_words();
+  const StandIns stand_ins(model);
+  const Tensor embeddings = model.gpt->embeddings().input.detach();
+  const auto row = [&](const char* word) { return embeddings[model.encode(word).at(1)]; };
+  // This vocabulary's only words with both forms are these, so their mirror images are each other.
+  EXPECT_TRUE(is_close(stand_ins.with_other_gender(row("الجديد").unsqueeze(0))[0], row("الجديدة")));
+
+  const auto margin = [&](const char* text) {
+    return WordChoice(model, text, "قام", "نامت").margin(model.options);
+  };
+  const WordChoice choice(model, "الجديد في", "قام", "نامت");
+  row("القطة").copy_(stand_ins.average);
+  EXPECT_NEAR(choice.margin_without(choice.earlier_words()[0], stand_ins),
+              (choice.margin_hiding(1, 2) + margin("القطة في") + margin("الجديدة في")) / 3, 1e-4);
 }
 
 TEST(Why, AQueryWhoseWholeWindowIsHiddenStillGivesANumber) {
@@ -60,17 +82,86 @@ TEST(Why, AWordsProbabilityIncludesItsEndAndIsGivenTheBoundaryBeforeIt) {
 TEST(Why, TheVerdictNamesOnlyWhatStandsOutForTheWinner) {
   const Model model = model_of_words();
   const WordChoice choice(model, "نامت القطة في", "هي", "هو");
-  const auto said = [&](double margin, double alone, std::vector<double> words) {
-    return verdict(choice, {{}, margin, alone, std::move(words), {0, 0, 0.9, 0, 1, -0.3}});
+  const auto said = [&](double margin, std::vector<double> words) {
+    return verdict(choice, {.log_probabilities = {0, 0},
+                            .margin = margin,
+                            .word_effects = std::move(words),
+                            .head_effects = {0, 0, 0.9, 0, 1, -0.3}});
   };
-  EXPECT_EQ(said(std::log(34), 0, {0.2, 2, -3}),
+  EXPECT_EQ(said(std::log(34), {0.2, 2, -3}),
             "The model prefers «هي» to «هو» by 34 to 1: of the words, «القطة» matters most, and of "
             "the heads, 0.2 and 1.1 matter most.");
-  EXPECT_EQ(said(-std::log(2), 0, {0.2, 2, -3}),
+  EXPECT_EQ(said(-std::log(2), {0.2, 2, -3}),
             "The model prefers «هو» to «هي» by 2.0 to 1: of the words, «في» matters most, and of "
             "the heads, none stands out.");
-  EXPECT_THAT(said(2, 0, {1, 1, 1}), testing::HasSubstr("of the words, none stands out"));
-  EXPECT_THAT(said(2, 1.9, {0.5, 0, 0}), testing::HasSubstr("«في» is enough by itself"));
+  EXPECT_THAT(said(2, {1, 1, 1}), testing::HasSubstr("of the words, none stands out"));
+  EXPECT_THAT(said(2, {0.1, 0, 0.3}), testing::HasSubstr("of the words, none stands out"));
+  EXPECT_THAT(said(140, {9, 0, 0}), testing::HasSubstr("by over a million to 1:"));
+  EXPECT_EQ(said(-0.02, {0.2, 2, -3}),
+            "The model cannot tell «هي» from «هو» here: the odds are 1.0 to 1.");
+}
+
+TEST(Why, CautionsNameWhatElseMayExplainTheOdds) {
+  using testing::ElementsAre, testing::HasSubstr;
+  const Model model = model_of_words();
+  const auto notes = [&](const char* word, double prior, double log_probability = -3) {
+    return cautions({model, "نامت", word, "هو"},
+                    {{log_probability - 4, log_probability}, /*margin=*/-4, prior});
+  };
+  EXPECT_EQ(notes("هي", -1), Strings());
+  EXPECT_EQ(notes("هي", 3), Strings());
+  EXPECT_THAT(notes("هي", -3),
+              ElementsAre(HasSubstr("no earlier words, which gives 20 to 1 for «هو»")));
+  EXPECT_THAT(notes("هي", 0, -20), ElementsAre(HasSubstr("very unlikely")));
+  EXPECT_THAT(notes("هي.", 0), ElementsAre(HasSubstr("punctuation")));
+  EXPECT_THAT(notes("هِي", 0), ElementsAre(HasSubstr("vowel marks")));
+}
+
+TEST(NextWord, IsTheLikeliestWholeWordEvenIfAnotherPieceIsLikelier) {
+  const Model model = model_of_words();
+  const Tensor output = model.gpt->embeddings().output.detach();
+  const auto id_of = [&](const char* word) { return model.encode(word).at(1); };
+  // The model is rewired so that only the last token counts, and each of three has its own axis.
+  const torch::NoGradGuard no_autograd;
+  for (const auto& parameter : model.gpt->named_parameters()) {
+    if (parameter.key().ends_with("_proj")) parameter.value().zero_();
+  }
+  model.gpt->named_parameters()["norm"].fill_(1 / std::sqrt(kSmallModel.width));
+  const Tensor input = model.gpt->embeddings().input.detach().zero_();
+  output.zero_();
+  const auto set_logit = [&](const char* after, int axis, TokenId next, double logit) {
+    input[id_of(after)][axis] = 1;
+    output[next][axis] = logit;
+  };
+  set_logit("نامت", 0, id_of("البيت"), 20);
+  set_logit("نامت", 0, id_of("القطة"), 19.5);
+  set_logit("القطة", 1, id_of("في"), 20);
+  // After البيت comes one of three endings, so each whole word is less likely than القطة.
+  const auto ending = [&](const char* text) { return model.encode(text).back(); };
+  for (const char* text : {"في.", "في،", "فية"}) set_logit("البيت", 2, ending(text), 20);
+
+  NextWordFinder finder(model);
+  EXPECT_EQ(finder.likeliest_after(model.encode("نامت")), "القطة");
+  EXPECT_EQ(finder.likeliest_after(model.encode("نامت القطة")), "في");
+  TokenIds beyond_context(3 * kSmallModel.context, id_of("نامت"));
+  EXPECT_EQ(finder.likeliest_after(beyond_context), "القطة");
+}
+
+TEST(WordCounts, CountWordsWithoutTheirPunctuation) {
+  const Scratch folder;
+  const Model model = model_of_words();
+  TokenWriter writer(folder / "tokens", model.tokenizer.vocab_size(),
+                     model.tokenizer.fingerprint());
+  for (int n = 0; n < 5; ++n) writer.append(model.encode("«القطة»، في.\nفي"), 1);
+  writer.append(model.encode("ڤيلا"), 1);
+  writer.commit();
+  WordCounts counts(model.tokenizer);
+  counts.add(TokenFile(folder / "tokens"));
+  EXPECT_EQ(counts.known_words(), (Strings{"في", "القطة"}));
+  EXPECT_EQ(counts.hardly_known("ڤيلا في البيت، البيت"), (Strings{"ڤيلا", "البيت"}));
+  // There are 16 words of 3 kinds, and each kind and the unseen one get one more.
+  EXPECT_NEAR(counts.unigram_surprisal("القطة."), -std::log2(6.0 / 20), 1e-9);
+  EXPECT_TRUE(std::isnan(counts.unigram_surprisal("،")));
 }
 
 TEST(Agreement, NamesTheHeadThatLooksAtTheMarkedWordUnlessADistanceDoesAsWell) {

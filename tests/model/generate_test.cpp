@@ -31,6 +31,8 @@ TEST(Sampling, EachSettingShapesTheDistributionAsDefined) {
   EXPECT_TRUE(in_proportion(frequencies({.temperature = 1, .min_p = 0.4}), {0, 50, 0, 25}));
   EXPECT_TRUE(in_proportion(frequencies({.repeat_penalty = 2, .temperature = 1}, {1, 1}),
                             {10, 25, 15, 25}));
+  EXPECT_TRUE(
+      in_proportion(frequencies({.temperature = 1}, {1}), {10, 100 * std::pow(0.5, 1.2), 15, 25}));
 }
 
 TEST(Generate, GreedyTextIsThatOfFullPasses) {

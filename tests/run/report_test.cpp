@@ -26,6 +26,8 @@ TEST(Report, ThinsALongRunButKeepsItsBestScore) {
   const json data = page_data(report_page(metrics, "", {}, ""));
   ASSERT_EQ(data["loss"].size(), 1000);
   EXPECT_EQ(data["loss"][0], json::parse("[5.5, 0.5]"));
+  EXPECT_EQ(data["steps_averaged"], 10);
+  EXPECT_EQ(data["last"]["loss"], 0) << "the last step's own, not a mean";
   EXPECT_EQ(data["val_bits_per_byte"][77], json::parse("[777, 1]"));
 }
 

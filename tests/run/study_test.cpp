@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include "inspect/grammar.h"
 #include "model/model.h"
 #include "tests/run/fixture.h"
@@ -56,6 +58,19 @@ TEST_F(StoppedRun, ASampleEndsBeforeAStopStringOfWhichNothingIsWritten) {
   EXPECT_EQ(held_back.finish, Finish::length);
 }
 
+TEST_F(StoppedRun, ASampleThatIsLongEnoughEndsWithItsSentence) {
+  SamplingSettings sampling{.max_tokens = 3000, .temperature = 1.5, .ignore_end = true};
+  const Sample whole = draw_sample(model, model.prompt(""), sampling, {}, [](auto) {});
+  ASSERT_EQ(whole.ids.size(), 3000);
+  sampling.enough_tokens = 20;
+  const Sample sample = draw_sample(model, model.prompt(""), sampling, {}, [](auto) {});
+  EXPECT_GE(sample.ids.size(), 20);
+  EXPECT_EQ(sample.finish, Finish::length);
+  ASSERT_TRUE(whole.text.starts_with(sample.text));
+  const char after = whole.text.at(sample.text.size());
+  EXPECT_TRUE(after == '\n' || (after == ' ' && sample.text.ends_with('.'))) << sample.text;
+}
+
 TEST_F(StoppedRun, ACopyIsTheLongestRunOfWordsWithinOneDocument) {
   TokenWriter writer(run.data().train(), model.tokenizer.vocab_size(),
                      model.tokenizer.fingerprint());
@@ -94,11 +109,21 @@ TEST(Comparison, GroupsSeedsWithTheirMeanAndDeviation) {
                    {"positions rotary, weight-decay 0.02", "2", "1.1000", "0.1414"}}));
   EXPECT_THAT(
       all.verdicts(),
-      testing::ElementsAre(testing::HasSubstr(
-          R"("positions rotary, weight-decay 0.02" is best, by 0.9000 over "positions none)")));
+      testing::ElementsAre(testing::HasSubstr("differ by 0.9000, and one seed cannot tell")));
   EXPECT_THAT(all.runs_table()[0], testing::IsSupersetOf({"positions", "seed", "steps"}));
   EXPECT_THAT(all.runs_table()[0], testing::Not(testing::Contains("layers")));
   EXPECT_EQ(all.warnings(), Strings());
+}
+
+TEST(Comparison, ItsJsonSaysWhetherEachGapIsClear) {
+  for (const double gap : {0.001, 0.1}) {
+    const Comparison all({compared("seed=1", 1.000), compared("seed=2", 1.004),
+                          compared("seed=1\nlayers=1", 1.000 + gap),
+                          compared("seed=2\nlayers=1", 1.004 + gap)});
+    const auto found = nlohmann::json::parse(all.json())["gaps"].at(0);
+    EXPECT_EQ(found["ahead"], "layers 4");
+    EXPECT_EQ(found["clear"], gap == 0.1);
+  }
 }
 
 TEST(Comparison, TakesNoTwoRunsOfOneSeedForRepeats) {
@@ -133,9 +158,9 @@ TEST(Comparison, KeepsEachTextApartInTheTableTheVerdictsAndTheFigure) {
   EXPECT_EQ(all.runs_table()[2], (Strings{"layers=2", "1.2000", "1.1000", "70.0", "0", "0", "2"}));
   using testing::HasSubstr;
   EXPECT_THAT(all.verdicts(),
-              testing::ElementsAre(HasSubstr("old: \"layers 1\" is best, by 0.2000"),
-                                   HasSubstr("new: \"layers 2\" is best, by 0.4000"),
-                                   HasSubstr("\"layers 1\" is best, by 10.0")));
+              testing::ElementsAre(HasSubstr(R"(old: "layers 1" and "layers 2" differ by 0.2000)"),
+                                   HasSubstr(R"(new: "layers 2" and "layers 1" differ by 0.4000)"),
+                                   HasSubstr(R"("layers 1" and "layers 2" differ by 10.0)")));
   const Figure figure = all.figure();
   EXPECT_TRUE(figure.curves.empty());
   ASSERT_EQ(figure.plots.size(), 3);

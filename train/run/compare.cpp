@@ -11,6 +11,9 @@
 #include "train/run/text.h"
 
 namespace intibah {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Bilingual, english, arabic)
+
 namespace {
 
 // The settings that make two runs different experiments, and not repeats of one.
@@ -30,17 +33,16 @@ Strings telling_differences(const Settings& first, const Settings& second) {
   return names;
 }
 
-struct Spread {
-  double mean = 0;
-  double deviation = 0;  // The sample's, which is NaN for one run.
-};
+std::vector<double> values_at(std::span<const double> values, std::span<const size_t> members) {
+  std::vector<double> chosen;
+  for (const size_t n : members) chosen.push_back(values[n]);
+  return chosen;
+}
 
-Spread spread_of(std::span<const double> values, std::span<const size_t> members) {
-  const double count = members.size();
-  double mean = 0, squares = 0;
-  for (const size_t n : members) mean += values[n] / count;
-  for (const size_t n : members) squares += std::pow(values[n] - mean, 2);
-  return {mean, std::sqrt(squares / (count - 1))};
+Strings in_english(const std::vector<Bilingual>& texts) {
+  Strings english;
+  for (const Bilingual& text : texts) english.push_back(text.english);
+  return english;
 }
 
 // All of a run's texts taken as one.
@@ -90,7 +92,7 @@ ComparedRun score_run(const std::string& name, const Strings& paths, const ReadS
   }
   if (pairs.empty()) return scored;
   const PairsTest test(pairs, model);
-  test.warn_of_equal_pairs();
+  test.print_warnings();
   scored.accuracy = test.run(model.options, progress_bar("Testing " + name)).overall.share();
   return scored;
 }
@@ -98,32 +100,47 @@ ComparedRun score_run(const std::string& name, const Strings& paths, const ReadS
 Comparison::Comparison(std::vector<ComparedRun> runs) : runs_(std::move(runs)) {
   for (const ComparedRun& run : runs_) {
     if (!run.finished)
-      warnings_.push_back(run.name + " has not finished. Its best model so far is scored.");
+      add_warning(
+          {run.name + " has not finished. Its best model so far is scored.",
+           std::format("لم ينتهِ التدريب {}، فقيس أفضل نماذجه حتى الآن.", isolated(run.name))});
   }
   add_measures();
   add_groups();
 }
 
+void Comparison::add_warning(const Bilingual& warning) {
+  if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(warning);
+}
+
+Strings Comparison::warnings() const { return in_english(warnings_); }
+
 void Comparison::add_measures() {
   for (const TextScore& first : runs_[0].scores) {
-    Measure measure{runs_[0].scores.size() == 1 ? "bits_per_byte" : first.on,
-                    "Bits per byte of " + (first.on.empty() ? "the validation text" : first.on)};
+    Bilingual title{"Bits per byte of the validation text", "بت لكل بايت على نص التحقق"};
+    if (!first.on.empty())
+      title = {"Bits per byte of " + first.on, "بت لكل بايت على " + isolated(first.on)};
+    Measure measure{runs_[0].scores.size() == 1 ? "bits_per_byte" : first.on, title};
     for (const ComparedRun& run : runs_) {
       const TextScore& own = run.scores[measures_.size()];
       measure.values.push_back(own.bits_per_byte);
       if (own.checksum == first.checksum) continue;
       measure.is_comparable = false;
-      add_new(warnings_,
-              {std::format("{} and {} were scored on different bytes ({} and {} of them), so their "
-                           "scores cannot be compared. Score all runs on one text with --on, and "
-                           "give them the same --strip-diacritics.",
-                           runs_[0].name, run.name, first.bytes, own.bytes)});
+      add_warning(
+          {std::format("{} and {} were scored on different bytes ({} and {} of them), so their "
+                       "scores cannot be compared. Score all runs on one text with --on, and "
+                       "give them the same --strip-diacritics.",
+                       runs_[0].name, run.name, first.bytes, own.bytes),
+           std::format("قيس {} و{} على نصين مختلفين ({} و{} بايت)، فلا تصح المقارنة بينهما. "
+                       "قِس كل التدريبات على نص واحد بالخيار {}، ووحِّد بينها الخيار {}.",
+                       isolated(runs_[0].name), isolated(run.name), first.bytes, own.bytes,
+                       isolated("--on"), isolated("--strip-diacritics"))});
     }
     measures_.push_back(measure);
   }
   if (!runs_[0].accuracy) return;
-  measures_.push_back(
-      {.name = "grammar", .title = "Pairs right, in per cent", .is_accuracy = true});
+  measures_.push_back({.name = "grammar",
+                       .title = {"Pairs right, in per cent", "النسبة المئوية للأزواج الصحيحة"},
+                       .is_accuracy = true});
   for (const ComparedRun& run : runs_)
     measures_.back().values.push_back(100 * run.accuracy.value_or(NAN));
 }
@@ -141,9 +158,12 @@ void Comparison::add_groups() {
       return is_alike(run) && run.settings.step.seed == settings.step.seed;
     });
     if (&*twin != &runs_[n]) {
-      warnings_.push_back(std::format(
-          "{} has the same settings and seed as {}, so it is no repeat, and stands alone.",
-          runs_[n].name, twin->name));
+      add_warning(
+          {std::format(
+               "{} has the same settings and seed as {}, so it is no repeat, and stands alone.",
+               runs_[n].name, twin->name),
+           std::format("للتدريب {} إعدادات {} وبذرته نفسها، فلا يُعدّ تكرارًا له، ويُعرض وحده.",
+                       isolated(runs_[n].name), isolated(twin->name))});
       groups_.push_back({{n}, runs_[n].name});
       continue;
     }
@@ -190,36 +210,40 @@ Table Comparison::groups_table() const {
     Strings& row =
         table.emplace_back(Strings{short_label(group), std::to_string(group.members.size())});
     for (const Measure& measure : measures_) {
-      const auto [mean, deviation] = spread_of(measure.values, group.members);
-      row.insert(row.end(), {measure.text(mean), measure.text(deviation)});
+      const Spread spread = spread_of(values_at(measure.values, group.members));
+      row.insert(row.end(), {measure.text(spread.mean), measure.text(spread.deviation)});
     }
   }
   return table;
 }
 
-Strings Comparison::verdicts() const {
-  Strings verdicts;
+std::vector<std::pair<Comparison::Measure, Gap>> Comparison::gaps() const {
+  std::vector<std::pair<Measure, Gap>> gaps;
   for (const Measure& measure : measures_) {
     const auto is_number = [](double value) { return std::isfinite(value); };
     if (groups_.size() < 2 || !measure.is_comparable ||
         !std::ranges::all_of(measure.values, is_number))
       continue;
-    std::vector<Group> ranked = groups_;
-    std::ranges::stable_sort(ranked, {}, [&](const Group& group) {
-      return (measure.is_accuracy ? -1 : 1) * spread_of(measure.values, group.members).mean;
-    });
-    const Spread best = spread_of(measure.values, ranked[0].members),
-                 next = spread_of(measure.values, ranked[1].members);
-    verdicts.push_back(std::format(
-        "{}: \"{}\" is best, by {} over \"{}\". {}", measure.title, short_label(ranked[0]),
-        measure.text(std::abs(best.mean - next.mean)), short_label(ranked[1]),
-        std::isnan(best.deviation + next.deviation)
-            ? "More seeds would show how much of that is chance."
-            : std::format("Their seeds deviate by {} and {}.", measure.text(best.deviation),
-                          measure.text(next.deviation))));
+    std::vector<Contender> contenders;
+    for (const Group& group : groups_)
+      contenders.push_back(
+          {short_label(group), spread_of(values_at(measure.values, group.members))});
+    gaps.emplace_back(measure, deciding_gap(contenders, measure.is_accuracy, measure.decimals()));
+  }
+  return gaps;
+}
+
+std::vector<Bilingual> Comparison::verdicts_in_both() const {
+  std::vector<Bilingual> verdicts;
+  for (const auto& [measure, gap] : gaps()) {
+    const Bilingual verdict = verdict_on(gap, measure.decimals());
+    verdicts.push_back({measure.title.english + ": " + verdict.english,
+                        measure.title.arabic + ": " + verdict.arabic});
   }
   return verdicts;
 }
+
+Strings Comparison::verdicts() const { return in_english(verdicts_in_both()); }
 
 // A run has curves only of its own validation text, so any other measure is drawn as dots.
 Figure Comparison::figure() const {
@@ -236,12 +260,13 @@ Figure Comparison::figure() const {
     figure.groups.push_back(short_label(group));
   }
   for (const Measure& measure : std::span(measures_).subspan(has_curves ? 1 : 0)) {
-    DotPlot plot{
-        measure.title + (measure.is_accuracy ? "" : " (lower is better)"), {}, measure.decimals()};
-    for (const Group& group : groups_) {
-      std::vector<double>& values = plot.values.emplace_back();
-      for (const size_t n : group.members) values.push_back(measure.values[n]);
+    DotPlot plot{measure.title, {}, measure.decimals()};
+    if (!measure.is_accuracy) {
+      plot.title.english += " (lower is better)";
+      plot.title.arabic += " (الأقل أفضل)";
     }
+    for (const Group& group : groups_)
+      plot.values.push_back(values_at(measure.values, group.members));
     figure.plots.push_back(plot);
   }
   return figure;
@@ -256,12 +281,13 @@ std::string Comparison::text() const {
 
 std::string Comparison::page() const {
   const Figure drawn = figure();
-  return assemble_page("compare", json_line({{"figure", figure_svg(drawn)},
-                                             {"has_curves", !drawn.curves.empty()},
-                                             {"runs", runs_table()},
-                                             {"groups", groups_table()},
-                                             {"verdicts", verdicts()},
-                                             {"warnings", warnings_}}));
+  const Bilingual svg{figure_svg(drawn, Language::english), figure_svg(drawn, Language::arabic)};
+  return assemble_page("compare", json_line(nlohmann::json{{"figure", svg},
+                                                           {"has_curves", !drawn.curves.empty()},
+                                                           {"runs", runs_table()},
+                                                           {"groups", groups_table()},
+                                                           {"verdicts", verdicts_in_both()},
+                                                           {"warnings", warnings_}}));
 }
 
 std::string Comparison::json() const {
@@ -287,12 +313,21 @@ std::string Comparison::json() const {
   for (const Group& group : groups_) {
     Strings names;
     for (const size_t n : group.members) names.push_back(runs_[n].name);
-    const auto [mean, deviation] = spread_of(pooled_bits, group.members);
+    const auto [count, mean, deviation] = spread_of(values_at(pooled_bits, group.members));
     out["groups"].push_back(  // NaN is written as null.
         {{"setting", group.label}, {"runs", names}, {"mean", mean}, {"deviation", deviation}});
   }
   out["verdicts"] = verdicts();
-  out["warnings"] = warnings_;
+  out["gaps"] = Json::array();
+  for (const auto& [measure, gap] : gaps()) {
+    out["gaps"].push_back({{"measure", measure.name},
+                           {"ahead", gap.ahead},
+                           {"behind", gap.behind},
+                           {"gap", gap.size},
+                           {"p_value", gap.p_value},
+                           {"clear", gap.is_clear()}});
+  }
+  out["warnings"] = warnings();
   return json_line(out);
 }
 

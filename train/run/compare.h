@@ -2,6 +2,7 @@
 
 #include "base/terminal.h"
 #include "inspect/figure.h"
+#include "inspect/significance.h"
 #include "train/run/settings.h"
 
 // Several runs side by side.
@@ -37,9 +38,9 @@ class Comparison {
 
   Table runs_table() const;    // With the settings in which the runs differ.
   Table groups_table() const;  // Without groups of one.
-  Strings verdicts() const;    // For each measure, which setting won and by how much.
+  Strings verdicts() const;    // For each measure, whether a setting is clearly best.
   Figure figure() const;
-  const Strings& warnings() const { return warnings_; }
+  Strings warnings() const;
   std::string text() const;
   std::string json() const;
   std::string page() const;
@@ -52,7 +53,8 @@ class Comparison {
   };
   // A column of the tables: bits per byte of a text, or accuracy in per cent.
   struct Measure {
-    std::string name, title;
+    std::string name;
+    Bilingual title;
     std::vector<double> values;  // One for each run.
     bool is_accuracy = false, is_comparable = true;
 
@@ -60,12 +62,16 @@ class Comparison {
     std::string text(double value) const { return std::format("{:.{}f}", value, decimals()); }
   };
 
+  void add_warning(const Bilingual& warning);
   void add_measures();
   void add_groups();
   std::string short_label(const Group& group) const;
+  std::vector<std::pair<Measure, Gap>> gaps() const;  // For each measure that can be compared.
+  std::vector<Bilingual> verdicts_in_both() const;
 
   std::vector<ComparedRun> runs_;
-  Strings differing_, warnings_;
+  Strings differing_;
+  std::vector<Bilingual> warnings_;
   std::vector<Measure> measures_;
   std::vector<Group> groups_;
 };

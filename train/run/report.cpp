@@ -24,9 +24,11 @@ Point mean(Points points) {
 
 Point lowest(Points points) { return *std::ranges::min_element(points, {}, &Point::value); }
 
+size_t points_merged(Points points) { return (points.size() + kMaxPoints - 1) / kMaxPoints; }
+
 // At most kMaxPoints of [step, value], each summarising a run of neighbours.
 nlohmann::json thin(Points points, Point (*summarise)(Points)) {
-  const size_t run = (points.size() + kMaxPoints - 1) / kMaxPoints;
+  const size_t run = points_merged(points);
   nlohmann::json curve = nlohmann::json::array();
   for (size_t at = 0; at < points.size(); at += run) {
     const Point point = summarise(points.subspan(at, std::min(run, points.size() - at)));
@@ -91,7 +93,7 @@ std::string RunSummary::text(const RunFolder& run) const {
 
 std::string report_page(std::span<const Metrics> metrics, std::string_view config,
                         const Strings& samples, std::string_view state, std::string_view error,
-                        double final_bits) {
+                        const std::optional<RunSummary>& summary) {
   std::vector<Point> loss, val_loss, val_bits;
   for (const Metrics& one : metrics) {
     loss.emplace_back(one.step, one.loss);
@@ -101,20 +103,24 @@ std::string report_page(std::span<const Metrics> metrics, std::string_view confi
   }
   const Metrics last = metrics.empty() ? Metrics() : metrics.back();
   // Validation keeps its lowest points, so that the best score on the page is a real one.
-  return assemble_page("report", json_line({{"loss", thin(loss, mean)},
-                                            {"val_loss", thin(val_loss, lowest)},
-                                            {"val_bits_per_byte", thin(val_bits, lowest)},
-                                            {"last",
-                                             {{"step", last.step},
-                                              {"tokens", last.tokens},
-                                              {"epoch", last.epoch},
-                                              {"seconds", last.seconds},
-                                              {"tokens_per_second", last.tokens_per_second}}},
-                                            {"final_bits", final_bits},  // JSON has null for NaN.
-                                            {"config", config},
-                                            {"samples", samples},
-                                            {"state", state},
-                                            {"error", error}}));
+  nlohmann::json data = {{"loss", thin(loss, mean)},
+                         {"steps_averaged", points_merged(loss)},
+                         {"val_loss", thin(val_loss, lowest)},
+                         {"val_bits_per_byte", thin(val_bits, lowest)},
+                         {"last",
+                          {{"step", last.step},
+                           {"tokens", last.tokens},
+                           {"epoch", last.epoch},
+                           {"seconds", last.seconds},
+                           {"tokens_per_second", last.tokens_per_second}}},
+                         {"config", config},
+                         {"samples", samples},
+                         {"state", state},
+                         {"error", error}};
+  if (!loss.empty()) data["last"]["loss"] = last.loss;
+  if (!val_loss.empty()) data["last"]["val_loss"] = val_loss.back().value;
+  if (summary) data["best"] = {summary->best_step, summary->score.bits_per_byte};
+  return assemble_page("report", json_line(data));
 }
 
 std::string model_card(const Model& model, Settings settings, const DataFolder& data,

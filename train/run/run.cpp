@@ -12,12 +12,13 @@ namespace {
 constexpr int64_t kFullValidation = 1 << 20;  // The most tokens in the scores that a run reports.
 
 void write_report(const RunFolder& run, std::span<const Metrics> metrics, const Strings& samples,
-                  std::string_view state, std::string_view error = "", double final_bits = NAN) {
+                  std::string_view state, std::string_view error = "",
+                  const std::optional<RunSummary>& summary = {}) {
   write_file(run.report(),
-             report_page(metrics, read_file(run.config()), samples, state, error, final_bits));
+             report_page(metrics, read_file(run.config()), samples, state, error, summary));
 }
 
-Strings report_samples(const Model& model) { return model.samples(3, 80); }
+Strings report_samples(const Model& model) { return model.samples(Strings(3), 60); }
 
 void announce(const Trainer& trainer, int64_t first_step) {
   const ModelConfig& shape = trainer.model().config();
@@ -153,6 +154,22 @@ int64_t open_run(RunFolder& run, RunRequest request, int64_t ranks) {
   return 0;
 }
 
+// Diacritics for each letter, in a sample of the training text. A fine-tuned model also knows those
+// that its base has seen, and a resumed one has them on record in its `checkpoint`.
+std::optional<double> learnt_diacritics(const TokenFile& training, const Tokenizer& tokenizer,
+                                        const std::string& base, const fs::path& checkpoint) {
+  TokenIds sample;
+  for (const Window& window : spread_windows(training.size(), 256, 1 << 18)) {
+    for (int64_t i = 0; i < window.length; ++i) sample.push_back(training[window.start + i]);
+  }
+  const double own = diacritics_per_letter(tokenizer.decode(sample));
+  if (base.empty()) return own;
+  const auto earlier =
+      read_model_config(checkpoint.empty() ? model_folder(base) : checkpoint).diacritics_per_letter;
+  if (!earlier && own < kVocalised) return std::nullopt;
+  return std::max(own, earlier.value_or(0));
+}
+
 // Trains on from `step`. Returns the signal that stopped it, or 0.
 int train_from(RunFolder& run, Settings& settings, int64_t step, Ranks ranks) {
   const Machine machine = start_machine(settings.machine, ranks.local_rank);
@@ -160,10 +177,12 @@ int train_from(RunFolder& run, Settings& settings, int64_t step, Ranks ranks) {
   const Tokenizer tokenizer = Tokenizer::load(step == 0 ? run.data().tokenizer() : checkpoint);
   ModelConfig shape = settings.model;
   shape.vocab_size = tokenizer.vocab_size();
-  const Model model{std::make_shared<Gpt>(shape, settings.step.seed),
-                    tokenizer,
-                    0,
-                    {machine.backend.in_float32()}};
+  const TokenFile training(run.data().train()), validation(run.data().val());
+  const auto diacritics =
+      learnt_diacritics(training, tokenizer, settings.init, step > 0 ? checkpoint : "");
+  const auto gpt = std::make_shared<Gpt>(shape, settings.step.seed);
+  const ForwardOptions options{machine.backend.in_float32()};
+  const Model model{gpt, tokenizer, 0, options, diacritics};
   if (step > 0 || !settings.init.empty())
     load_tensors((step > 0 ? checkpoint : model_folder(settings.init)) / kWeightsFile,
                  named_weights(*model.gpt));
@@ -171,7 +190,6 @@ int train_from(RunFolder& run, Settings& settings, int64_t step, Ranks ranks) {
   // Random initialisation can differ by rounding between processors, so all ranks take one copy.
   ranks.broadcast(model.gpt->parameters());
 
-  const TokenFile training(run.data().train()), validation(run.data().val());
   Trainer trainer(*model.gpt, settings.step,
                   {piece_frequencies(training), spelling_features(tokenizer)}, machine.backend,
                   ranks);
@@ -234,7 +252,7 @@ RunSummary summarize(RunFolder& run, const Settings& settings) {
       .tokens_per_second = last.tokens_per_second,
       .score = score,
       .initial_bits_per_byte = metrics.empty() ? std::nullopt : metrics[0].initial_bits_per_byte};
-  write_report(run, metrics, report_samples(best), "finished", "", score.bits_per_byte);
+  write_report(run, metrics, report_samples(best), "finished", "", summary);
   run.write_results(summary.json(), model_card(best, settings, run.data(), summary));
   return summary;
 }

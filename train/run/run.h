@@ -45,10 +45,10 @@ std::optional<DataFolder> prepared_input(const Settings& settings);
 void check_resources(const Settings& settings, const Machine& machine, int64_t ranks);
 
 // RUN/report.html. `state` is "training", "stopped", "failed" or "finished". A finished run also
-// has the bits per byte that its summary gives.
+// has a summary.
 std::string report_page(std::span<const Metrics> metrics, std::string_view config,
                         const Strings& samples, std::string_view state, std::string_view error = "",
-                        double final_bits = NAN);
+                        const std::optional<RunSummary>& summary = {});
 // README.md for a finished run's model, in the form of a Hugging Face model card. It holds none of
 // the user's paths or text.
 std::string model_card(const Model& model, Settings settings, const DataFolder& data,

@@ -5,7 +5,6 @@
 
 #include "base/terminal.h"
 #include "data/repeats.h"
-#include "inspect/labels.h"
 
 namespace intibah {
 namespace {
@@ -31,19 +30,26 @@ void for_each_document(const fs::path& path, const Tokenizer& tokenizer, const a
   }
 }
 
-// Visits the training text of a model's run, and of each run that it was fine-tuned from. Returns
+// Visits the prepared data of a model's run, and of each run that it was fine-tuned from. Returns
 // the first of those whose text is gone or has been replaced, if there is one.
-fs::path for_each_learnt_document(fs::path model, const auto& visit) {
+fs::path for_each_learnt_data(fs::path model, const auto& visit) {
   const Tokenizer tokenizer = load_tokenizer(model);
   for (std::set<fs::path> seen; !model.empty();) {
     if (!seen.insert(model).second) return {};  // Overwritten runs can name each other.
     const bool is_there = fs::exists(model / kWeightsFile) || RunFolder(model).has_model();
     const auto run = is_there ? RunFolder::with_data_of(model) : std::nullopt;
     if (!run || load_tokenizer(model).fingerprint() != tokenizer.fingerprint()) break;
-    for_each_document(run->data().train(), tokenizer, visit);
+    visit(run->data());
     model = recorded_settings(run->root()).value_or(Settings()).init;
   }
   return model;
+}
+
+// The same, with the text of each training document.
+fs::path for_each_learnt_document(const fs::path& model, const auto& visit) {
+  const Tokenizer tokenizer = load_tokenizer(model);
+  return for_each_learnt_data(
+      model, [&](const DataFolder& data) { for_each_document(data.train(), tokenizer, visit); });
 }
 
 // The prepared data that `path` is, or that the run of the model there has. None if it is text.
@@ -97,21 +103,17 @@ void warn_if_learnt(const fs::path& base, const DataFolder& data) {
       base.string(), 100 * leaks.share_found());
 }
 
-Strings toy_language(const fs::path& model) {
-  constexpr size_t kMostWords = 500;
-  const auto run = RunFolder::with_data_of(model);
-  if (!run || !recorded_settings(run->root()).value_or(Settings()).init.empty()) return {};
-  const Tokenizer tokenizer = Tokenizer::load(run->data().tokenizer());
-  const TokenFile tokens(run->data().train());
-  std::set<std::string> words;
-  std::string word;
-  for (int64_t i = 0; i <= tokens.size(); ++i) {
-    const Piece& piece = tokenizer.piece(i < tokens.size() ? tokens[i] : kStartToken);
-    if (is_word_boundary(piece)) words.emplace(absl::StripAsciiWhitespace(std::exchange(word, {})));
-    if (words.size() > kMostWords) return {};
-    word += piece.text;
-  }
-  return {words.begin(), words.end()};
+std::optional<WordCounts> learnt_words(const fs::path& model) {
+  WordCounts counts(load_tokenizer(model));
+  const auto add = [&](const DataFolder& data) { counts.add(TokenFile(data.train())); };
+  if (!for_each_learnt_data(model, add).empty()) return std::nullopt;
+  return counts;
+}
+
+LearntText learnt_text(const fs::path& model) {
+  const Strings paths = recorded_settings(model).value_or(Settings()).text.paths;
+  const auto is_generated = [](const fs::path& path) { return path.filename() == kGeneratedFile; };
+  return {learnt_words(model), std::ranges::any_of(paths, is_generated)};
 }
 
 std::vector<TokenIds> EncodedText::documents() const {

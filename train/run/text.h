@@ -1,5 +1,6 @@
 #pragma once
 
+#include "inspect/page.h"
 #include "train/run/folder.h"
 
 // The user's text, on its way to training or scoring, and the text that a run has stored.
@@ -15,9 +16,13 @@ void check_vocab_size(const Choices& chosen, int64_t actual);
 // Warns if the model to be fine-tuned has learnt the new validation text, as far as its run shows.
 void warn_if_learnt(const fs::path& base, const DataFolder& data);
 
-// Every word of the text that a model's run learnt from scratch, if it has at most a few hundred,
-// as a made-up language does. Otherwise none.
-Strings toy_language(const fs::path& model);
+// Of the text that a model's run learnt, and that of the runs that it was fine-tuned from. Nothing
+// if any of those is gone.
+std::optional<WordCounts> learnt_words(const fs::path& model);
+
+// The file in which `demo` and `pronouns` keep the sentences that they generate.
+inline constexpr const char* kGeneratedFile = "generated-sentences.txt";
+LearntText learnt_text(const fs::path& model);  // For its live page.
 
 // Normalised documents, each after <s>.
 struct EncodedText {

@@ -1,0 +1,70 @@
+#include "inspect/examples.h"
+
+#include "inspect/verdict.h"
+
+namespace intibah {
+namespace {
+
+constexpr size_t kMostExamples = 5;
+
+// Is هي the cat or the garden? inspector.html has a note on this text.
+const std::array<AgreementCase, 2> kRiddle{
+    {{"دخلت القطة الحديقة وهي", "تموء", "تنبح"}, {"دخلت القطة الحديقة وهي", "مزهرة", "مظلمة"}}};
+
+// In each, the first word is the noun.
+const std::array<AgreementCase, 4> kEveryday{
+    {{"الطفلة في الملعب", "تجري", "يجري", "verb", 1},
+     {"باب المدرسة", "مفتوح", "مفتوحة", "owner", 1},
+     {"الكتاب الذي قرأته المعلمة", "مفيد", "مفيدة", "relative", 1},
+     {"الجامعة في شمال العراق", "تضم", "يضم", "verb", 1}}};
+
+LiveExample example_of(const Model& model, const AgreementCase& one) {
+  const Explanation found = explain_choice({model, one.text, one.word, one.rival});
+  const auto strongest = std::ranges::max_element(
+      found.head_effects, {}, [&](double effect) { return direction_of(found) * effect; });
+  return {one.text, one.word, one.rival,
+          model.gpt->config().head_at(strongest - found.head_effects.begin())};
+}
+
+bool is_clear(const Model& model, const AgreementCase& one) {
+  constexpr double kClearMargin = 1;  // Nats.
+  const WordChoice choice(model, one.text, one.word, one.rival);
+  const double margin = choice.margin(model.options);
+  if (margin < kClearMargin || choice.prior_margin() > margin / 2) return false;
+  const StandIns stand_ins(model);
+  std::vector<double> effects;
+  for (const Word& word : choice.earlier_words())
+    effects.push_back(margin - choice.margin_without(word, stand_ins));
+  return standing_out(effects, 1) == std::vector<size_t>{one.noun - 1UL};
+}
+
+}  // namespace
+
+std::vector<LiveExample> live_examples(const Model& model, const AgreementReport& agreement,
+                                       const std::optional<WordCounts>& counts) {
+  const auto can_ask = [&](const AgreementCase& one) {
+    const std::string all = one.text + ' ' + one.word + ' ' + one.rival;
+    const bool fits = std::ssize(model.encode(all)) <= model.gpt->config().context;
+    return fits && (!counts || counts->hardly_known(all).empty());
+  };
+  std::vector<LiveExample> examples;
+  if (counts && std::ranges::all_of(kRiddle, can_ask)) {
+    for (const AgreementCase& one : kRiddle) examples.push_back(example_of(model, one));
+  }
+
+  constexpr int kMostTries = 20;  // Of each kind, so that a poor model takes little time.
+  std::map<std::string, int> tries;
+  for (const auto cases : {std::span<const AgreementCase>(kEveryday), {agreement.cases}}) {
+    for (const AgreementCase& one : cases) {
+      if (examples.size() == kMostExamples) return examples;
+      if (tries[one.kind] >= kMostTries || !can_ask(one)) continue;
+      ++tries[one.kind];
+      if (!is_clear(model, one)) continue;
+      examples.push_back(example_of(model, one));
+      tries[one.kind] = kMostTries;  // One of a kind is enough.
+    }
+  }
+  return examples;
+}
+
+}  // namespace intibah

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "data/tokens.h"
+
+// How often a model's training text has each word. Here a word is a run of letters, digits and
+// marks, so it has no punctuation.
+namespace intibah {
+
+class WordCounts {
+ public:
+  // With fewer sightings than this, a model hardly knows a word.
+  static constexpr int64_t kKnownAfter = 5;
+
+  explicit WordCounts(Tokenizer tokenizer);
+  // Counts a text that the tokenizer encoded, or 20 million tokens from all over a longer one.
+  void add(const TokenFile& tokens);
+
+  // These two take normalised text.
+  Strings hardly_known(std::string_view text) const;
+  // Of the text's words by their frequencies alone, in bits. NaN if it has none.
+  double unigram_surprisal(std::string_view text) const;
+  Strings known_words() const;  // The commonest first.
+
+ private:
+  void for_each_word_in(std::span<const TokenId> ids, const auto& visit) const;
+  std::vector<std::pair<std::string, int64_t>> counts_in(std::string_view text) const;
+
+  Tokenizer tokenizer_;
+  std::vector<bool> ends_word_;  // For each piece, whether a word ends before it,
+  Strings letters_;              // and what it adds to a word.
+  absl::flat_hash_map<std::string, int64_t> counts_;
+  int64_t total_ = 0;
+};
+
+}  // namespace intibah
