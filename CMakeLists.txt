@@ -43,7 +43,7 @@ find_package(nlohmann_json REQUIRED)
 add_folder(base base nlohmann_json::nlohmann_json)
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   configs/*.toml data/stories/*.txt data/pairs/*.tsv data/grammars/*/* inspect/pages/*
-  train/run/*.md)
+  experiment/*.md)
 add_custom_command(OUTPUT embedded.cpp
   COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded}" -DOUTPUT=${PROJECT_BINARY_DIR}/embedded.cpp
     -P cmake/embed.cmake
@@ -100,14 +100,17 @@ if(INTIBAH_TEXT)
   add_folder(inspect inspect data model)
   find_package(CLI11 REQUIRED)
   find_package(tomlplusplus REQUIRED)
-  add_folder(run train/run inspect train tomlplusplus::tomlplusplus)
-  add_folder(cli cli run CLI11::CLI11)
+  add_folder(experiment experiment inspect train tomlplusplus::tomlplusplus)
+  add_folder(cli cli experiment CLI11::CLI11)
 
   add_executable(intibah cli/main.cpp)
   target_link_libraries(intibah cli)
   target_compile_options(intibah PRIVATE -O0)
   target_compile_definitions(intibah PRIVATE INTIBAH_VERSION="${PROJECT_VERSION}")
   install(TARGETS intibah)
+
+  add_executable(example EXCLUDE_FROM_ALL examples/train.cpp)
+  target_link_libraries(example train)
 endif()
 
 if(INTIBAH_TESTS)
@@ -117,7 +120,7 @@ if(INTIBAH_TESTS)
   target_link_libraries(measure model)
 endif()
 
-foreach(target train inspect run cli measure)
+foreach(target train inspect experiment cli measure example)
   if(TARGET ${target} AND NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
     target_precompile_headers(${target} REUSE_FROM model)
   endif()

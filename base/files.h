@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 using Strings = std::vector<std::string>;
 
 // The version of everything that Intibah stores: models, checkpoints, configs and prepared data.
-inline constexpr int64_t kFormatVersion = 2;
+inline constexpr int64_t kFormatVersion = 3;
 
 // A file from a later Intibah. It is not damaged, and must not be set aside as if it were.
 class FutureFormat : public UserError {

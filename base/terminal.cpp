@@ -12,8 +12,12 @@ namespace {
 
 bool shows_bars() { return isatty(STDERR_FILENO) != 0; }
 
+// A sign before digits and their separators, in any locale, is a number and no formula.
 bool is_numeral(const std::string& text) {
-  char* end = nullptr;
+  const size_t after_digits = text.find_first_not_of("0123456789., %٠١٢٣٤٥٦٧٨٩٫٬", 1);
+  if (after_digits == std::string::npos)
+    return text.size() > 1 && (text[0] == '-' || text[0] == '+');
+  char* end = nullptr;  // It may have an exponent.
   return std::isfinite(std::strtod(text.c_str(), &end)) && end == text.c_str() + text.size();
 }
 

@@ -1,7 +1,7 @@
 // Times a live page in Chromium: node live.js CHROMIUM PAGE.html TEXT.txt. Prints one line of JSON.
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium } from "../tests/browser/node_modules/playwright-core/index.mjs";
 
 const [executablePath, file, text] = process.argv.slice(2);
 const words = readFileSync(text, "utf8").trim().split(/\s+/);

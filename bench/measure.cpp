@@ -109,7 +109,7 @@ json cost(const std::string& kind, int64_t length) {
 }
 
 json measure(const std::vector<std::string>& words) {
-  start_machine({.device = DeviceChoice::cpu});
+  set_up_process();
   const auto size = [&](int at) { return std::stoll(words.at(at)); };
   if (words.at(0) == "matmul") return matmul(size(1), size(2), size(3));
   if (words[0] == "attention") return attention(size(1));

@@ -1,13 +1,11 @@
-// The commands that show attention: attention and explain.
 #include <absl/strings/match.h>
 #include <unistd.h>
 
 #include <iostream>
 
 #include "cli/commands.h"
-#include "inspect/lesson.h"
-#include "inspect/page.h"
-#include "train/run/text.h"
+#include "experiment/learnt.h"
+#include "experiment/output.h"
 
 namespace intibah {
 namespace {
@@ -32,8 +30,7 @@ void check_same_run(const std::string& first, const std::string& second) {
   for (const std::string& name : differences(*one, *other)) {
     // A checkpoint does not know the length that its run came to have.
     const bool may_be_resized = !run || !RunFolder::owner_of(model_folder(second));
-    if (may_change_on_resume(name) || (may_be_resized && (name == "steps" || name == "minutes")))
-      continue;
+    if (may_change_on_resume(name) || (may_be_resized && is_length(name))) continue;
     throw UserError(
         "{} and {} are of different runs: they differ in {}. Give checkpoints of one run.", first,
         second, name);
@@ -71,13 +68,14 @@ int attention_command(CommandLine& line) {
   Strings paths, ablated;
   std::string text, output;
   MapsView view;
-  bool logits = false, live = false;
+  bool logits = false, live = false, overwrite = false;
   SamplingSettings sampling{.max_tokens = 0};
   MachineSettings machine{.device = DeviceChoice::cpu};
   line.add({"model", "A model, several of one run, or any model's MAPS.json", paths, "MODEL"},
            Use::required_positional);
   line.add({"text", "The text to read", text, "STRING"}, Use::once);
   line.add({"output", "An .html, .svg or .json file [the terminal]", output, "FILE"}, Use::once);
+  line.add_overwrite(overwrite, "the file");
   line.add({"live", "Put the model in the page, to run on whatever is typed", live});
   line.add({"layer", "The layer to show, from 0", view.head.layer, 0, kLargestSize});
   line.add({"head", "The head to show, from 0", view.head.head, 0, kLargestSize});
@@ -87,7 +85,7 @@ int attention_command(CommandLine& line) {
   line.add({"logits", "In JSON, add every token's logits", logits});
   line.add_ablate(ablated);
   line.add_all(sampling_settings(sampling));
-  line.add_all(machine_settings(machine));
+  line.add_machine(machine);
   line.parse();
 
   const MapsForm form = form_of(output);
@@ -96,7 +94,8 @@ int attention_command(CommandLine& line) {
   for (const auto& [name, value] : line.given(sampling_settings(sampling))) {
     if (sampling.max_tokens == 0) warn("--{} has no effect without --generate.", name);
   }
-  const auto file = output.empty() ? std::nullopt : std::optional(OutputFile(output, paths));
+  std::optional<OutputFile> file;
+  if (!output.empty()) file.emplace(output, "attention", overwrite);
 
   if (absl::EndsWithIgnoreCase(paths[0], ".json") && !fs::is_directory(paths[0])) {
     if (paths.size() > 1 || form == MapsForm::json || live || line.has("text") ||
@@ -129,26 +128,6 @@ int attention_command(CommandLine& line) {
   } else {
     show(maps, view, form, file);
   }
-  return 0;
-}
-
-int explain_command(CommandLine& line) {
-  std::string input, output;
-  bool json = false;
-  line.add({"input", "Your own matrices, as the fields q, k and v", input, "FILE.json"}, Use::once);
-  line.add({"output", "Write the interactive lesson instead", output, "FILE.html"}, Use::once);
-  line.add_json(json);
-  line.parse();
-  if (output.empty()) {
-    const auto examples = input.empty() ? worked_examples() : std::vector{read_example(input)};
-    print(json ? examples_json(examples) : examples_text(examples));
-    return 0;
-  }
-  if (!input.empty() || json || fs::path(output).extension() != ".html") {
-    throw UsageError(
-        "-o writes the lesson page, to an .html file, and goes without --input and --json.");
-  }
-  OutputFile(output, {}).write(lesson_page());
   return 0;
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/terminal.h"
+#include "experiment/settings.h"
 #include "model/generate.h"
-#include "train/run/settings.h"
 
 namespace intibah {
 
@@ -38,8 +38,13 @@ class CommandLine {
   void add_ablate(Strings& heads) {
     add({"ablate", "Switch this head off. Repeatable", heads, "LAYER.HEAD"});
   }
-  void add_overwrite(bool& overwrite) {
-    add({"overwrite", "Replace the run that is there", overwrite});
+  void add_overwrite(bool& overwrite, const char* what = "the run") {
+    add({"overwrite", std::format("Replace {} that is there", what), overwrite});
+  }
+  // For a command that runs a stored model. parse() then sets the process up for it.
+  void add_machine(MachineSettings& machine) {
+    add_all(machine_settings(machine));
+    machine_ = &machine;
   }
 
   // Sets the variables. On --help it prints and exits.
@@ -50,6 +55,7 @@ class CommandLine {
 
  private:
   Parser& parser_;
+  const MachineSettings* machine_ = nullptr;
 };
 
 using Use = CommandLine::Use;

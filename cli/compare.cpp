@@ -1,7 +1,7 @@
-#include "train/run/compare.h"
+#include "experiment/compare.h"
 
 #include "cli/commands.h"
-#include "train/run/folder.h"
+#include "experiment/output.h"
 
 namespace intibah {
 
@@ -10,16 +10,17 @@ int compare_command(CommandLine& line) {
   std::string output, pairs_path;
   ReadSettings reading;
   MachineSettings machine;
-  bool json = false;
+  bool json = false, overwrite = false;
   line.add({"runs", "The runs' folders", names, "RUN"}, Use::required_positional);
   line.add({"on",
             "A column for this text, or this run's validation text. Repeatable [each run's own]",
             paths, "PATH"});
   line.add({"pairs", "A column for these minimal pairs", pairs_path, "PATH|built-in"}, Use::once);
   line.add({"output", "An .html page, an .svg figure or a .csv table", output, "FILE"}, Use::once);
+  line.add_overwrite(overwrite, "the file");
   line.add_json(json);
   line.add_all(reading_settings(reading));
-  line.add_all(machine_settings(machine));
+  line.add_machine(machine);
   line.parse();
   const std::string ending = fs::path(output).extension();
   if (!output.empty() && ending != ".html" && ending != ".svg" && ending != ".csv") {
@@ -29,10 +30,8 @@ int compare_command(CommandLine& line) {
   if (std::ranges::count(paths, "-") > 0)
     throw UsageError(
         "--on reads its text once for each run, so it needs a file, not standard input.");
-  Strings inputs = names;
-  inputs.insert(inputs.end(), paths.begin(), paths.end());
-  if (!pairs_path.empty()) inputs.push_back(pairs_path);
-  const auto file = output.empty() ? std::nullopt : std::optional(OutputFile(output, inputs));
+  std::optional<OutputFile> file;
+  if (!output.empty()) file.emplace(output, "compare", overwrite);
 
   const auto pairs = line.has("pairs") ? read_pairs({pairs_path}, {.encoding = reading.encoding})
                                        : std::vector<MinimalPair>();

@@ -4,9 +4,10 @@
 #include "base/json.h"
 #include "cli/commands.h"
 #include "cli/results.h"
+#include "experiment/learnt.h"
+#include "experiment/scored_text.h"
 #include "inspect/surprisal.h"
 #include "model/score.h"
-#include "train/run/text.h"
 
 namespace intibah {
 namespace {
@@ -133,7 +134,7 @@ int eval_command(CommandLine& line) {
   ReadSettings reading;
   MachineSettings machine;
   int64_t stride = 0;
-  bool each = false;
+  bool each = false, overwrite = false;
   Details details;
   line.add_model(path);
   line.add_text_to_score(paths);
@@ -142,15 +143,16 @@ int eval_command(CommandLine& line) {
   line.add({"per-word", "The same, and each word's surprisal in bits", details.per_word});
   line.add({"output", "Write a row for each document, or each word", output, "FILE.csv"},
            Use::once);
+  line.add_overwrite(overwrite, "the file");
   line.add({"stride", "Tokens between windows [the context; half of it with --per-word]", stride, 1,
             kLargestSize});
   line.add_ablate(ablated);
   line.add_json(details.json);
   line.add_all(reading_settings(reading));
-  line.add_all(machine_settings(machine));
+  line.add_machine(machine);
   line.parse();
   std::optional<ResultsFile> file;
-  if (line.has("output")) file.emplace(output, path, paths, result_names(details.per_word));
+  if (line.has("output")) file.emplace(output, "eval", overwrite, result_names(details.per_word));
   if (file && details.per_token && !details.json)
     throw UsageError("-o writes documents or words. For tokens, use --per-token with --json.");
   each |= details.per_token || details.per_word || file;

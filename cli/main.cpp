@@ -113,6 +113,7 @@ void CommandLine::parse() try {
     reversed.push_back(word.starts_with('[') ? kLiteral + word : word);
   }
   parser_.app.parse(reversed);
+  if (machine_ != nullptr) set_up_process(machine_->threads);
 } catch (const CLI::CallForHelp&) {
   print(parser_.app.help());
   std::exit(0);

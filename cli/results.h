@@ -1,7 +1,8 @@
 #pragma once
 
 #include "base/terminal.h"
-#include "train/run/folder.h"
+#include "data/read/read.h"
+#include "experiment/output.h"
 
 namespace intibah {
 
@@ -9,8 +10,8 @@ namespace intibah {
 class ResultsFile {
  public:
   // Throws UserError, before any work is done, for a path that cannot be used.
-  ResultsFile(const fs::path& path, const std::string& model, Strings inputs, Strings names)
-      : file_(path, with(std::move(inputs), model)), names_(std::move(names)) {
+  ResultsFile(const fs::path& path, std::string_view command, bool overwrite, Strings names)
+      : file_(path, command, overwrite), names_(std::move(names)) {
     if (path.extension() != ".csv") throw UsageError("-o writes a table, so end its name in .csv.");
   }
 
@@ -47,11 +48,6 @@ class ResultsFile {
   }
 
  private:
-  static Strings with(Strings all, const std::string& one) {
-    all.push_back(one);
-    return all;
-  }
-
   OutputFile file_;
   Strings names_;
   std::vector<std::pair<const Origin*, Strings>> rows_;

@@ -1,11 +1,9 @@
-// The commands that use a model: sample, tokenize and export.
 #include <absl/strings/str_join.h>
 #include <unistd.h>
 
 #include "base/json.h"
 #include "cli/commands.h"
-#include "inspect/labels.h"
-#include "train/run/text.h"
+#include "experiment/learnt.h"
 
 namespace intibah {
 namespace {
@@ -78,7 +76,7 @@ int sample_command(CommandLine& line) {
   line.add_ablate(ablated);
   line.add_json(json);
   line.add_all(sampling_settings(settings));
-  line.add_all(machine_settings(machine));
+  line.add_machine(machine);
   line.parse();
   for (const char* name : {"field", "encoding", "format", "delimiter"}) {
     if (prompt_files.empty() && line.has(name))
@@ -91,7 +89,8 @@ int sample_command(CommandLine& line) {
   const Model model = Model::load(path, machine, ablated);
   SamplePrinter print_sample{.model = model, .json = json};
   for (const std::string& stop : stops) {
-    if (print_sample.stops.emplace_back(model.as_read(stop)).empty())
+    print_sample.stops.push_back(model.as_read(stop));
+    if (print_sample.stops.back().empty())
       throw UsageError("--stop is empty, or holds only what normalisation removes.");
   }
   if (copied) print_sample.copies.emplace(path);
@@ -105,9 +104,11 @@ int sample_command(CommandLine& line) {
     const int64_t length = std::ssize(model.encode(prompt)), context = model.gpt->config().context;
     if (length > context)
       warn("the prompt has {} tokens, and the model reads only the last {}.", length, context);
-    for (int64_t n = 0; n < samples; ++n, settings.seed = settings.seed + uint64_t{1}) {
-      if (!std::exchange(first, false) && !json) print("---\n");
+    for (int64_t n = 0; n < samples; ++n) {
+      if (!first && !json) print("---\n");
+      first = false;
       print_sample(prompt, settings);
+      settings.seed = settings.seed + uint64_t{1};  // Unsigned, so the largest seed wraps round.
     }
   };
   if (prompts.empty() && !interactive) prompts.emplace_back();
@@ -119,44 +120,6 @@ int sample_command(CommandLine& line) {
     first = true;
     continue_text(prompt);
   }
-  return 0;
-}
-
-int tokenize_command(CommandLine& line) {
-  std::string path, raw;
-  bool json = false;
-  line.add_model(path);
-  line.add({"text", "The text to cut up", raw, "STRING"}, Use::required_once);
-  line.add_json(json);
-  line.parse();
-  const Tokenizer tokenizer = load_tokenizer(path);
-  const std::string normalized = tokenizer.normalize(raw);
-  const TokenIds ids = tokenizer.encode(normalized);
-  if (json) {
-    Strings pieces;
-    for (const TokenId id : ids) pieces.push_back(tokenizer.piece(id).name);
-    print(json_line({{"normalized", normalized}, {"ids", ids}, {"pieces", pieces}}));
-    return 0;
-  }
-  print(normalized + '\n');
-  const ShownText shown = show_tokens(ids, tokenizer);
-  for (size_t i = 0; i < ids.size(); ++i) {
-    print(std::format("{:6}  {}\n", ids[i], shown.tokens[i].label));
-  }
-  return 0;
-}
-
-int export_command(CommandLine& line) {
-  std::string path, output;
-  GgufType type = GgufType::f32;
-  line.add_model(path);
-  line.add({"output", "The file to write", output, "FILE.gguf"}, Use::required_once);
-  line.add({"dtype", "The matrices' precision", type});
-  line.parse();
-  if (fs::path(output).extension() != ".gguf")
-    throw UsageError("end the name of {} in .gguf.", output);
-  const OutputFile file(output, {path});
-  file.write(gguf_file(Model::load(path), type));
   return 0;
 }
 

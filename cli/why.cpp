@@ -2,8 +2,8 @@
 
 #include "base/json.h"
 #include "cli/commands.h"
+#include "experiment/learnt.h"
 #include "inspect/verdict.h"
-#include "train/run/text.h"
 
 namespace intibah {
 namespace {
@@ -95,7 +95,7 @@ int why_command(CommandLine& line) {
   line.add({"instead", "A rival for its place", instead, "WORD"}, Use::once);
   line.add_ablate(ablated);
   line.add_json(json);
-  line.add_all(machine_settings(machine));
+  line.add_machine(machine);
   line.parse();
   const Model model = Model::load(path, machine, ablated);
   const WordChoice choice(model, text, word,

@@ -4,12 +4,13 @@
 #include "base/terminal.h"
 #include "base/utf8.h"
 #include "data/corpus.h"
+#include "data/parallel_queue.h"
 
 namespace intibah {
 namespace {
 
 // Learns from training text only, and from a seeded sample of its passages if there is much.
-Tokenizer train_tokenizer(Corpus& corpus, const PrepareSettings& settings) {
+Tokenizer train_tokenizer(const Corpus& corpus, const PrepareSettings& settings) {
   constexpr double kSampleBytes = 32e6;
   Strings sample(1);
   uint64_t index = 0;
@@ -17,18 +18,18 @@ Tokenizer train_tokenizer(Corpus& corpus, const PrepareSettings& settings) {
     for (std::string_view rest = part.text; !rest.empty();) {
       const std::string_view passage = first_passage(rest, 4096);
       rest.remove_prefix(passage.size());
-      if (to_unit_interval(mix(settings.seed, index++)) < kSampleBytes / corpus.bytes())
+      if (to_unit_interval(mix(settings.seed, index++)) < kSampleBytes / corpus.bytes)
         sample[0].append(passage) += '\n';
     }
   });
   const int64_t pieces =
-      settings.vocab_size > 0 ? settings.vocab_size : planned_vocab_size(corpus.bytes());
+      settings.vocab_size > 0 ? settings.vocab_size : planned_vocab_size(corpus.bytes);
   return Tokenizer::train(sample, pieces, settings.normalizer());
 }
 
 // Returns the number of words.
-int64_t encode(Corpus& corpus, const Tokenizer& tokenizer, int64_t threads, TokenWriter& train,
-               TokenWriter& val) {
+int64_t encode(const Corpus& corpus, const Tokenizer& tokenizer, int64_t threads,
+               TokenWriter& train, TokenWriter& val) {
   constexpr size_t kRememberedWords = 2'000'000;  // By all threads together.
   std::vector<std::shared_ptr<WordCache>> caches;
   while (std::ssize(caches) < threads)
@@ -58,7 +59,7 @@ int64_t encode(Corpus& corpus, const Tokenizer& tokenizer, int64_t threads, Toke
     line_ended = part.text.ends_with('\n');
   };
   corpus.for_each_training_part("Encoding", std::bind_front(add, &train));
-  for (const Part& part : corpus.validation()) add(&val, part);
+  for (const Part& part : corpus.validation) add(&val, part);
   queue.flush();
   return words;
 }
@@ -78,8 +79,8 @@ PrepareReport prepare(const PrepareSettings& settings, const fs::path& folder,
   data.check_replaceable();
   AtomicFile report_file(data.report());  // Until it is committed, it marks the data as unfinished.
   PrepareReport report;
-  Corpus corpus(settings, folder, report, progress);
-  corpus.check_size();
+  const Corpus corpus = build_corpus(settings, folder, report, progress);
+  check_size(corpus, report);
 
   const Stopwatch learning;
   const Tokenizer tokenizer =
@@ -107,14 +108,14 @@ PrepareReport prepare(const PrepareSettings& settings, const fs::path& folder,
 
 Strings preview(const PrepareSettings& settings, size_t count, const OnProgress& progress) {
   PrepareReport report;
-  Corpus corpus(settings, fs::temp_directory_path(), report, progress);
+  const Corpus corpus = build_corpus(settings, fs::temp_directory_path(), report, progress);
   Strings documents;
   size_t seen = 0;
   corpus.for_each_training_part("Previewing", [&](const Part& part) {
     if (part.opens_document && ++seen <= count) documents.emplace_back();
     if (seen <= count) documents.back() += part.text;
   });
-  if (settings.val_paths.empty() && seen < count && !corpus.validation().empty())
+  if (settings.val_paths.empty() && seen < count && !corpus.validation.empty())
     note("That is all but the text that is held out for validation.");
   return documents;
 }

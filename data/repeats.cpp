@@ -13,6 +13,10 @@ namespace {
 
 // In characters that count for comparing: about 10 words, and 24.
 constexpr int64_t kLongLine = 40, kLongDocument = 100;
+// Cutting lines must leave a page of kLeastLeft. If it would not, the document is a copy, if those
+// lines come to kLongCopy, and otherwise a short record made from a template, which stays whole.
+constexpr int64_t kLeastLeft = 200, kLongCopy = 500;
+constexpr size_t kRefrainLines = 16;      // A line that comes again within so many long ones stays.
 constexpr size_t kMostKeys = 14'000'000;  // They fill a hash table of 150 MB.
 
 // A leak is a run of 24 words, in which no phrase of 12 is in the training text over 4 times.
@@ -64,7 +68,8 @@ void for_each_phrase(std::string_view text, const auto& visit) {
       // A rolling hash: each word is rotated by its distance from the end.
       Word& oldest = recent[words++ % kPhraseWords];
       phrase = std::rotl(phrase, 1) ^ std::rotl(oldest.key, kPhraseWords) ^ word;
-      oldest = {std::exchange(word, 0), begin};
+      oldest = {word, begin};
+      word = 0;
       if (words >= kPhraseWords) visit(phrase, recent[words % kPhraseWords].begin, at);
     }
   }
@@ -101,44 +106,84 @@ TextKeys::TextKeys(std::string_view text) {
       }
     }
     line.end = at;
-    if (characters - before >= kLongLine) long_lines.push_back(line);
+    line.characters = characters - before;
+    if (line.characters >= kLongLine) long_lines.push_back(line);
   }
 }
 
 void Repeats::add_validation(const TextKeys& keys) {
-  validation_.insert(keys.whole);
-  for (const TextKeys::Line& line : keys.long_lines) validation_.insert(line.key);
+  validation_[keys.whole] = 1;
+  for (const TextKeys::Line& line : keys.long_lines) ++validation_[line.key];
+}
+
+Repeats::Seen Repeats::see(uint64_t key) {
+  // A line that the validation text itself repeats is boilerplate or a template, and no leak.
+  if (const auto found = validation_.find(key); found != validation_.end())
+    return found->second == 1 ? Seen::in_validation : Seen::in_training;
+  if (training_.contains(key)) return Seen::in_training;
+  if (training_.size() == kMostKeys) return Seen::never;
+  training_.insert(key);
+  if (training_.size() == kMostKeys) {
+    note("Repeats are found only of the first {} million documents and long lines.",
+         kMostKeys / 1'000'000);
+  }
+  return Seen::never;
+}
+
+// For each long line, where it came before, or `never` if it is to stay.
+std::vector<Repeats::Seen> Repeats::lines_to_cut(const TextKeys& keys) {
+  const std::vector<TextKeys::Line>& lines = keys.long_lines;
+  std::vector<Seen> seen;
+  int64_t repeated = 0;
+  for (size_t n = 0; n < lines.size(); ++n) {
+    bool is_refrain = false;
+    for (size_t earlier = n - std::min(n, kRefrainLines); earlier < n; ++earlier)
+      is_refrain |= lines[earlier].key == lines[n].key && seen[earlier] == Seen::never;
+    seen.push_back(is_refrain ? Seen::never : see(lines[n].key));
+    if (seen[n] != Seen::never) repeated += lines[n].characters;
+  }
+  const int64_t left = keys.characters - repeated;
+  const bool is_record = !may_cut_lines_ || (left < kLeastLeft && repeated < kLongCopy);
+  if (left > 0 && is_record) std::ranges::replace(seen, Seen::in_training, Seen::never);
+  return seen;
 }
 
 std::string Repeats::new_text(const Part& part, const TextKeys& keys, PrepareReport& report) {
-  RepeatCounts* counts = keys.characters >= kLongDocument ? seen(keys.whole, report) : nullptr;
-  // The short end of a long document goes if the part before it did.
-  dropped_ =
-      counts != nullptr || (dropped_ && !part.opens_document && keys.characters < kLongDocument);
-  if (counts != nullptr && part.opens_document) ++counts->documents;
+  const auto counts_of = [&](Seen seen) -> RepeatCounts& {
+    return seen == Seen::in_validation ? report.overlap : report.repeats;
+  };
+  if (keys.characters >= kLongDocument) {
+    const Seen seen = see(keys.whole);
+    dropped_ = seen != Seen::never;
+    if (dropped_ && part.opens_document) ++counts_of(seen).documents;
+  } else if (part.opens_document) {
+    dropped_ = false;  // Otherwise this is the short end of a long document, and shares its fate.
+  }
   if (dropped_) return "";
 
+  const std::vector<Seen> seen = lines_to_cut(keys);
   std::string kept;
   size_t done = 0;
-  for (const auto& [begin, end, key] : keys.long_lines) {
-    counts = seen(key, report);
-    if (counts == nullptr) continue;
-    ++(part.opens_document && end - begin == part.text.size() ? counts->documents : counts->lines);
-    kept.append(part.text, done, begin - done);
-    done = end;
+  int64_t left = keys.characters;
+  std::vector<Seen> cut;
+  for (size_t n = 0; n < seen.size(); ++n) {
+    if (seen[n] == Seen::never) continue;
+    const TextKeys::Line& line = keys.long_lines[n];
+    kept.append(part.text, done, line.begin - done);
+    done = line.end;
+    left -= line.characters;
+    cut.push_back(seen[n]);
   }
+  const bool is_copy = left == 0 || (left < kLeastLeft && keys.characters - left >= kLongCopy);
+  // A row of several fields goes whole, if one of them is in the validation text.
+  if (!cut.empty() && part.opens_document && (is_copy || !may_cut_lines_)) {
+    ++counts_of(cut[0]).documents;
+    return "";
+  }
+  for (const Seen where : cut) ++counts_of(where).lines;
   kept.append(part.text, done);
   if (kept.ends_with('\n') && !part.text.ends_with('\n')) kept.pop_back();
   return kept;
-}
-
-RepeatCounts* Repeats::seen(uint64_t key, PrepareReport& report) {
-  if (validation_.contains(key)) return &report.overlap;
-  if (training_.contains(key)) return &report.repeats;
-  if (training_.size() < kMostKeys && training_.insert(key).second && training_.size() == kMostKeys)
-    note("Repeats are found only of the first {} million documents and long lines.",
-         kMostKeys / 1'000'000);
-  return nullptr;
 }
 
 LeakFinder::LeakFinder(const std::vector<Part>& validation) {
@@ -151,10 +196,14 @@ LeakFinder::LeakFinder(const std::vector<Part>& validation) {
 bool LeakFinder::count(std::string_view text) {
   const auto add = [&](uint64_t key) {
     const auto found = counts_.find(key);
-    return found != counts_.end() && ++std::atomic_ref(found->second) > 0;
+    if (found == counts_.end()) return false;
+    ++std::atomic_ref(found->second);
+    return true;
   };
   size_t shared = 0;
-  for_each_phrase(text, [&](uint64_t key, size_t, size_t) { shared += add(key) ? 1 : 0; });
+  for_each_phrase(text, [&](uint64_t key, size_t, size_t) {
+    if (add(key)) ++shared;
+  });
   return add(short_document_key(text)) || shared >= kLeakPhrases;
 }
 
@@ -188,7 +237,8 @@ std::string LeakFinder::without_leaks(std::string_view text) const {
   std::string kept;
   for (auto marks = leaked.begin(); !text.empty();) {
     const std::string_view sentence = first_sentence(text);
-    const auto begin = std::exchange(marks, marks + std::ssize(sentence));
+    const auto begin = marks;
+    marks += std::ssize(sentence);
     if (std::find(begin, marks, true) == marks) {
       kept += sentence;
     } else if (sentence.ends_with('\n') && !kept.empty() && !kept.ends_with('\n')) {

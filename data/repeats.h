@@ -17,6 +17,7 @@ struct TextKeys {
   struct Line {
     size_t begin, end;  // In bytes, with its line break.
     uint64_t key;
+    int64_t characters;
   };
   TextKeys() = default;
   explicit TextKeys(std::string_view text);
@@ -26,20 +27,26 @@ struct TextKeys {
   std::vector<Line> long_lines;
 };
 
-// Drops long documents and long lines that came before. Short ones, such as headings and refrains,
-// repeat by nature.
+// Drops long documents that came before, and cuts boilerplate, which is long lines that came
+// before, out of the others. Short ones, such as headings, repeat by nature.
 class Repeats {
  public:
+  explicit Repeats(bool may_cut_lines) : may_cut_lines_(may_cut_lines) {}
+
   void add_validation(const TextKeys& keys);
-  // Returns what is new in `part`, and counts the rest in `report`.
+  // Returns what is to be kept of `part`, and counts the rest in `report`.
   std::string new_text(const Part& part, const TextKeys& keys, PrepareReport& report);
 
  private:
-  // Where to count `key` as a repeat, or null if this is its first time.
-  RepeatCounts* seen(uint64_t key, PrepareReport& report);
+  enum class Seen : uint8_t { never, in_training, in_validation };
 
-  absl::flat_hash_set<uint64_t> training_, validation_;
-  bool dropped_ = false;  // The part before.
+  Seen see(uint64_t key);
+  std::vector<Seen> lines_to_cut(const TextKeys& keys);
+
+  bool may_cut_lines_;
+  absl::flat_hash_set<uint64_t> training_;
+  absl::flat_hash_map<uint64_t, int64_t> validation_;  // How often it has each.
+  bool dropped_ = false;                               // The part before.
 };
 
 // Finds copies of the validation text in the training text, however they are wrapped, punctuated or

@@ -1,8 +1,11 @@
 // Each passage gets a rank from 0 to 1, which is a hash of its start. Those of the lowest
 // ranks are held out. More text only lowers the bar, so no passage moves from training to
 // validation.
+#include <absl/strings/strip.h>
+
 #include "base/hash.h"
 #include "data/corpus.h"
+#include "data/repeats.h"
 
 namespace intibah {
 namespace {
@@ -22,7 +25,8 @@ std::vector<std::string_view> passages_of(std::string_view text, size_t usual) {
     const bool cut = to_unit_interval(mix(1, checksum(sentence))) * usual < sentence.size();
     if (sentence.empty() || (end > 0 && cut) || end > 4 * usual) {
       passages.push_back(text.substr(0, end));
-      text.remove_prefix(std::exchange(end, 0));
+      text.remove_prefix(end);
+      end = 0;
     } else {
       end += sentence.size();
     }
@@ -32,6 +36,11 @@ std::vector<std::string_view> passages_of(std::string_view text, size_t usual) {
 
 double rank_of(std::string_view passage) {
   return to_unit_interval(checksum(passage.substr(0, 2048)));
+}
+
+// Text that is cut from a part at `begin` opens a document, without the space before its sentence.
+std::string cut_at(size_t begin, std::string_view text) {
+  return std::string(begin > 0 ? absl::StripPrefix(text, " ") : text);
 }
 
 }  // namespace
@@ -53,8 +62,10 @@ std::vector<HeldOut> choose_validation(int64_t text_bytes,
     for (const std::string_view passage : passages_of(part.text, kLongPassage)) {
       // Where a long document's next part starts depends on the text before it.
       if (!part.opens_document && passage.data() == part.text.data() && bytes > 0) continue;
-      if (rank_of(passage) < bar && std::ssize(passage) < text_bytes / 10) {
-        bytes += add(chosen, passage) ? passage.size() : 0;
+      // A long passage that a small corpus learnt would be held out once the corpus had grown. So
+      // it is held out from the start, unless that would take half of the text.
+      if (rank_of(passage) < bar && std::ssize(passage) < text_bytes / 2) {
+        if (add(chosen, passage)) bytes += passage.size();
       } else if (bytes < kEnoughBytes) {
         for (const std::string_view text :
              passages_of(passage, std::clamp<size_t>(wanted, 16, kShortPassage)))
@@ -76,6 +87,32 @@ std::vector<HeldOut> choose_validation(int64_t text_bytes,
   std::ranges::sort(held_out, {},
                     [](const HeldOut& one) { return std::pair(one.part, one.begin); });
   return held_out;
+}
+
+void split_off_validation(Corpus& corpus) {
+  const ForEachPart whole = corpus.for_each_training_part;
+  const std::vector<HeldOut> held_out =
+      choose_validation(corpus.bytes, std::bind_front(whole, "Splitting"));
+  for (const HeldOut& passage : held_out)
+    corpus.validation.push_back({cut_at(passage.begin, passage.text)});
+
+  corpus.for_each_training_part = [=](std::string_view stage, const VisitPart& visit) {
+    WithoutEmptyParts hand_on(visit);
+    auto next = held_out.begin();
+    int64_t number = 0;
+    whole(stage, [&](const Part& part) {
+      const std::string_view text = part.text;
+      size_t done = 0;
+      bool opens_document = part.opens_document;
+      for (; next != held_out.end() && next->part == number; ++next) {
+        hand_on({cut_at(done, text.substr(done, next->begin - done)), opens_document});
+        done = next->begin + next->text.size();
+        opens_document = true;  // What follows a passage that is held out is a new document.
+      }
+      hand_on({cut_at(done, text.substr(done)), opens_document});
+      ++number;
+    });
+  };
 }
 
 }  // namespace intibah

@@ -85,11 +85,13 @@ void TokenWriter::append(std::span<const TokenId> ids, int64_t text_bytes) {
     header_.ids_checksum += mix(header_.count++, id);
   }
   header_.text_bytes += text_bytes;
-  if (buffer_.size() > 1 << 20) file_.append(std::exchange(buffer_, {}));
+  if (buffer_.size() <= 1 << 20) return;
+  file_.append(buffer_);
+  buffer_.clear();
 }
 
 void TokenWriter::commit() {
-  file_.append(std::exchange(buffer_, {}));
+  file_.append(buffer_);
   header_.header_checksum = checksum_of(header_);
   file_.overwrite(0, bytes_of(header_));
   file_.commit();
@@ -122,15 +124,11 @@ void DataFolder::remove() const {
 }
 
 bool is_prepared(const fs::path& folder) {
+  if (kind_of(folder) != PathKind::prepared) return false;
   const DataFolder data{folder};
-  const auto has = [](const fs::path& file) {
-    std::error_code unreadable;  // Left for whoever reads the folder to report.
-    return fs::exists(file, unreadable);
-  };
   // Only a prepare() that is running, or was killed, leaves a partial report.
-  const bool interrupted = has(partial_path(data.report()));
-  if (!interrupted && !has(data.train()) && !has(data.val())) return false;
-  if (interrupted || !has(data.report()) || !has(data.train()) || !has(data.val())) {
+  if (fs::exists(partial_path(data.report())) || !fs::exists(data.report()) ||
+      !fs::exists(data.train()) || !fs::exists(data.val())) {
     throw UserError("the preparation of {} did not finish. Prepare the text again.",
                     folder.string());
   }

@@ -60,10 +60,10 @@ class TokenWriter {
 struct DataFolder {
   fs::path root;
 
-  fs::path train() const { return root / "train.tokens"; }
-  fs::path val() const { return root / "val.tokens"; }
+  fs::path train() const { return root / kTrainTokensFile; }
+  fs::path val() const { return root / kValTokensFile; }
   fs::path tokenizer() const { return root / "tokenizer"; }
-  fs::path report() const { return root / "data.json"; }  // Written last.
+  fs::path report() const { return root / kDataReportFile; }  // Written last.
   std::vector<fs::path> files() const;
 
   // Tells one prepared text from another.

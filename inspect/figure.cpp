@@ -101,7 +101,8 @@ void draw_curves(Canvas& canvas, const Figure& figure, Language language) {
     }
   }
   const Axis x(0, tokens, kLeft, kRight), y(std::min(low, high), high, kBottom, kTop);
-  std::string& svg = canvas.svg = axes_svg(x, y, language);
+  std::string& svg = canvas.svg;
+  svg = axes_svg(x, y, language);
   for (const auto& [group, points] : figure.curves) {
     if (points.empty()) continue;
     svg += std::format("<polyline {} points=\"", line_style(group));

@@ -50,8 +50,9 @@ GrammarResult PairsTest::run_unigram(const TokenFile& training) const {
   for (int64_t i = 0; i < training.size(); ++i) ++counts.at(training[i]);
   const double total = training.size() + std::ssize(counts);
   for (const TokenIds& ids : sentences_) {
-    double& sum = sums.emplace_back();
+    double sum = 0;
     for (const TokenId id : ids) sum += std::log(counts[id] / total);
+    sums.push_back(sum);
   }
   return tally(sums);
 }
@@ -65,8 +66,10 @@ GrammarResult PairsTest::tally(const std::vector<double>& log_probabilities) con
     const bool counts = sentences_[2 * pair] != sentences_[2 * pair + 1];
     result.right.push_back(counts ? right : NAN);
     if (!counts) continue;
-    for (Accuracy* accuracy : {&result.overall, &result.kinds[kinds_[pair]]})
-      *accuracy = {accuracy->pairs + 1, accuracy->right + right};
+    for (Accuracy* accuracy : {&result.overall, &result.kinds[kinds_[pair]]}) {
+      ++accuracy->pairs;
+      accuracy->right += right;
+    }
   }
   return result;
 }

@@ -165,9 +165,10 @@ std::string lesson_page() {
                           .width = 4,
                           .feed_forward = 6,
                           .context = 3};
+  const Arithmetic arithmetic = probe_arithmetic(shape);
   std::unique_ptr<Gpt> model;
   for (uint64_t seed = 1; seed <= 50; ++seed) {
-    model = std::make_unique<Gpt>(shape, seed);
+    model = std::make_unique<Gpt>(shape, seed, arithmetic);
     learn(*model);
     if (attends_to_each_animal(*model)) break;
   }

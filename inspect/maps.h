@@ -31,6 +31,7 @@ struct Maps {
   std::string attention = "full";
   int64_t window = 0;
   std::vector<Snapshot> snapshots;  // By step. Forms without a slider show the last.
+  bool has_stock_formulas = true;   // Otherwise the page cannot work out the steps.
 
   int64_t length() const { return std::ssize(shown.tokens); }
   bool sees(int64_t query, int64_t key) const {

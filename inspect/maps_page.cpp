@@ -113,7 +113,9 @@ std::string maps_json(const Maps& maps, const Tokenizer& tokenizer) {
                                       {"q", last.qkv[0]},
                                       {"k", last.qkv[1]},
                                       {"v", last.qkv[2]}}) {
-    if (numbers.defined()) append_tensor(text += std::format(",\"{}\":", name), numbers);
+    if (!numbers.defined()) continue;
+    text += std::format(",\"{}\":", name);
+    append_tensor(text, numbers);
   }
   text += "}\n";
   return text;
@@ -125,6 +127,7 @@ std::string maps_page(const Maps& maps, const MapsView& view) {
   json["layers"] = qkv.size(1);
   json["heads"] = qkv.size(2);
   json["head_size"] = qkv.size(4);
+  json["changed"] = !maps.has_stock_formulas;
   json["opening"] = opening_of(view);
   for (const auto& [text, label, control] : maps.shown.tokens)
     json["tokens"].push_back({{"text", text}, {"label", label}, {"control", control}});

@@ -98,6 +98,12 @@ std::string assemble_page(std::string_view name, std::string_view json) {
 }
 
 nlohmann::json packed_model(const Gpt& model) {
+  if (!can_run_in_page(model)) {
+    throw UserError(
+        "this page would run the model by the stock formulas, in inspect/pages/model.js, and its "
+        "own "
+        "are others. `why`, and `attention` with --text and without --live, work on any model.");
+  }
   const ModelConfig& config = model.config();
   nlohmann::json json = {{"layers", config.layers},
                          {"heads", config.heads},
@@ -125,12 +131,12 @@ std::string live_page(const Model& model, const LiveOpening& opening, const Lear
         "model.",
         config.parameters() / 1e6, size, kMaxPageMegabytes);
   }
+  nlohmann::json json = packed_model(*model.gpt);
   const AgreementReport agreement = find_agreement_head(model, read_pairs({kBuiltInPairs}));
   const std::vector<LiveExample> examples = live_examples(model, agreement, learnt.counts);
   const bool opens_example = !opening.text && !examples.empty();
   const HeadId usual = opens_example ? examples[0].head : agreement.best.value_or(HeadId());
 
-  nlohmann::json json = packed_model(*model.gpt);
   const auto [average, gender_axis, gender_middle] = StandIns(model);
   json["weights"]["stand_ins"] =
       packed_matrix<int16_t>(torch::stack({average, gender_axis, gender_middle}));

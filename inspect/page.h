@@ -29,6 +29,11 @@ std::string packed(const auto& numbers) {
 // As the content of an element in an SVG file, which may hold no control characters.
 std::string escape_xml(std::string_view text);
 
+// Whether pages/model.js computes the same function.
+inline bool can_run_in_page(const Gpt& model) {
+  return model.arithmetic().is_stock && model.config().options.unusual().empty();
+}
+
 // The model's shape and weights, as model.js reads them. A matrix's rows are whole numbers of 16
 // bits, each with its own scale. The embedding matrices take 8 bits if the page needs the room.
 nlohmann::json packed_model(const Gpt& model);

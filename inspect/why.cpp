@@ -2,8 +2,6 @@
 
 #include <absl/strings/ascii.h>
 
-#include "model/operations.h"
-
 namespace intibah {
 namespace {
 
@@ -29,7 +27,8 @@ StandIns::StandIns(const Model& model) {
     masculine.push_back(id);
     feminine.push_back(ids.at(text + "ة"));
   }
-  gender_axis = gender_middle = torch::zeros_like(average);
+  gender_axis = torch::zeros_like(average);
+  gender_middle = torch::zeros_like(average);
   if (masculine.empty()) return;
   const auto mean_of = [&](const TokenIds& some) {
     return torch::embedding(embeddings, as_batch(some, *model.gpt)[0]).mean(0);
@@ -96,8 +95,7 @@ double WordChoice::log_probability(const Tensor& text, const TokenIds& word,
   const Tensor each_row = torch::arange(length, gpt.device()).unsqueeze(0);
   const Tensor states = gpt.hidden_states(each_row, rows, options)[0];
   const Tensor next =  // [pieces + 1, V]
-      linear(states.slice(0, std::ssize(text_) - 1), {gpt.embeddings().output}, options.backend)
-          .log_softmax(1);
+      gpt.logits_of(states.slice(0, std::ssize(text_) - 1), options).log_softmax(1);
   const Tensor boundary = next.masked_fill(~boundaries_, -INFINITY).logsumexp(1);
   Tensor total = boundary[-1];
   for (int64_t i = 0; i < std::ssize(word); ++i) total = total + next[i][word[i]];

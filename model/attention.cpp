@@ -37,6 +37,22 @@ AttentionStages reference_linear_attention(const Tensor& q, const Tensor& k, con
   return {q, k, v, scores, scores, masked, weights, weights.matmul(v)};
 }
 
+Tensor dropout_factors(const Tensor& q, Dropout dropout, int64_t layer) {
+  if (dropout.rate == 0) return {};
+  const int64_t length = q.size(2);
+  const Tensor factors = torch::empty({q.size(0), q.size(1), length, length});
+  float* next = factors.data_ptr<float>();
+  for (int64_t sequence = 0; sequence < q.size(0); ++sequence) {
+    for (int64_t head = 0; head < q.size(1); ++head) {
+      const uint32_t stream = dropout.stream(sequence, layer, head);
+      for (int64_t query = 0; query < length; ++query) {
+        for (int64_t key = 0; key < length; ++key) *next++ = dropout.factor(stream, query, key);
+      }
+    }
+  }
+  return factors.to(q.options());
+}
+
 // The parameters' names are those of the Hugging Face folder.
 Attention::Attention(const ModelConfig& config, int64_t layer, const at::Generator& generator)
     : config_(config),
@@ -79,8 +95,9 @@ Tensor Attention::forward(const Tensor& x, const Tensor& cos_sin,
 
   // Attend, and merge the heads again.
   const AttentionRule rule{.window = window_,
-                           .dropout_factors = fast::dropout_factors(q, options.dropout, layer_),
-                           .hidden_keys = options.hidden_keys};
+                           .dropout_factors = dropout_factors(q, options.dropout, layer_),
+                           .hidden_keys = options.hidden_keys,
+                           .options = &config_.options};
   const AttentionStages stages = is_linear ? reference_linear_attention(q, k, v, rule.hidden_keys)
                                            : reference_attention(q, k, v, rule);
   if (options.trace != nullptr) options.trace->push_back(stages);

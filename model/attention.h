@@ -10,6 +10,7 @@ struct AttentionRule {
   int64_t window = INT32_MAX;  // How many keys a query sees, itself included.
   Tensor dropout_factors;      // [T, S], each 0 or 1 / (1 - rate). Undefined for no dropout.
   Tensor hidden_keys;          // [T, S], true where a query may not see a key. Undefined for none.
+  const ModelOptions* options = &kUsualOptions;
 };
 
 // softmax(Q Kᵀ / √D) V
@@ -20,6 +21,9 @@ AttentionStages reference_attention(const Tensor& q, const Tensor& k, const Tens
 // φ(x) = elu(x) + 1.
 AttentionStages reference_linear_attention(const Tensor& q, const Tensor& k, const Tensor& v,
                                            const Tensor& hidden_keys = {});
+
+// [B, H, T, T], for queries q of [B, H, T, D]. Undefined if the rate is 0.
+Tensor dropout_factors(const Tensor& q, Dropout dropout, int64_t layer);
 
 // Causal multi-head self-attention.
 class Attention : public torch::nn::Module {

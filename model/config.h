@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/names.h"
+#include "model/options.h"
 
 namespace intibah {
 
@@ -38,6 +39,7 @@ struct ModelConfig {
   int64_t window = 64;  // How many keys a query sees, itself included, under `window` attention.
   // RMSNorm on queries and keys, which bounds the scores. Off only for hand-computed examples.
   bool qk_norm = true;
+  ModelOptions options;
 
   bool operator==(const ModelConfig&) const = default;
 
@@ -56,10 +58,6 @@ struct ModelConfig {
   // Floating-point operations to train on one token.
   double work_per_token() const {
     return 6.0 * static_cast<double>(block_parameters() + (vocab_size + layers * context) * width);
-  }
-  // Whether Qwen3ForCausalLM, in transformers and llama.cpp, computes the same function.
-  bool is_standard() const {
-    return positions == Positions::rotary && attention == AttentionKind::full && qk_norm;
   }
   // Throws UsageError if no model has this shape.
   void check() const {

@@ -1,7 +1,9 @@
 #pragma once
 
-#include "base/hash.h"
+#include <bitset>
+
 #include "model/config.h"
+#include "model/dropout.h"
 #include "model/tensor.h"
 
 namespace intibah {
@@ -12,11 +14,24 @@ namespace intibah {
 enum class Kernels : uint8_t { fused, reference, libtorch };
 inline Names names_of(Kernels) { return {"fused", "reference"}; }
 
+// Those that have a fast form. Attention includes its norm of queries and keys, and their rotation.
+enum class Formula : uint8_t { attention, norm, feed_forward, linear, loss };
+inline Names names_of(Formula) { return {"attention", "norm", "feed-forward", "linear", "loss"}; }
+using Formulas = std::bitset<5>;
+
 // How to compute. Where to compute is a matter of the device that holds the tensors.
 struct Backend {
   Kernels kernels = Kernels::reference;
   Precision precision = Precision::float32;
+  // The model fills these two in: the formulas that somebody has changed, and its options.
+  Formulas as_written;
+  const ModelOptions* options = &kUsualOptions;
 
+  // The reference, if that formula must run as it is written.
+  Backend for_formula(Formula formula) const {
+    if (!as_written[static_cast<size_t>(formula)]) return *this;
+    return {Kernels::reference, Precision::float32, as_written, options};
+  }
   // Only training rounds to 16 bits. Scores and samples are always taken in float32.
   Backend in_float32() const { return {kernels}; }
   // What tensor code casts a matmul's inputs to, if they are like x.
@@ -26,8 +41,8 @@ struct Backend {
 };
 
 struct Loss {
-  Tensor mean;       // Differentiable.
-  Tensor per_token;  // [B, T], in nats.
+  Tensor mean;       // What training lowers. Differentiable.
+  Tensor per_token;  // [B, T]: each target's surprisal in nats, from which all scores are taken.
 };
 
 // The formula, stage by stage, for T queries and S keys. Any leading dimensions are kept.
@@ -57,17 +72,7 @@ struct KvCache {
 
   Tensors keys, values;  // [layer][1, H, context, D]
   int64_t length = 0;
-};
-
-// Dropout of attention weights. A mask is a function of these numbers, so it is never stored.
-struct Dropout {
-  float rate = 0;
-  uint64_t seed = 0;           // Differs from step to step.
-  int64_t first_sequence = 0;  // Where this micro-batch starts in the step's batch.
-
-  uint32_t stream(int64_t sequence, int64_t layer, int64_t head) const {
-    return mix(mix(mix(seed, first_sequence + sequence), layer), head);
-  }
+  Tensor inputs;  // [1, length, C]: the embeddings, for a model that must read them again.
 };
 
 // How to run one forward pass.

@@ -109,11 +109,11 @@ std::string gguf_name(std::string name) {
 }  // namespace
 
 std::string gguf_file(const Model& model, GgufType type) {
-  if (const ModelConfig& config = model.gpt->config(); !config.is_standard()) {
+  if (!model.gpt->is_standard()) {
     throw UserError(
-        "llama.cpp would compute this model wrongly: it has {} positions and {} "
-        "attention. Only rotary positions with full attention can be exported.",
-        name_of(config.positions), name_of(config.attention));
+        "llama.cpp would compute this model wrongly: {}. Only the default model, which is "
+        "Qwen3, can be exported.",
+        model.gpt->difference_from_standard());
   }
   Section index, data;
   for (const auto& [name, weights] : named_weights(*model.gpt)) {

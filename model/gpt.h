@@ -1,31 +1,10 @@
 #pragma once
 
-#include "model/attention.h"
-#include "model/operations.h"
+#include "model/probe.h"
 
 namespace intibah {
 
-// Widens each token's vector, gates it and narrows it again.
-class FeedForward : public torch::nn::Module {
- public:
-  FeedForward(const ModelConfig& config, const at::Generator& generator);
-  Tensor forward(const Tensor& x, Backend backend) const;
-
- private:
-  Tensor to_gate_, to_up_, to_output_;
-};
-
-// Tokens exchange information in attention, and each then works on it alone.
-class Block : public torch::nn::Module {
- public:
-  Block(const ModelConfig& config, int64_t layer, const at::Generator& generator);
-  Tensor forward(Tensor x, const Tensor& cos_sin, const ForwardOptions& options) const;
-
- private:
-  Tensor attention_gain_, feed_forward_gain_;
-  std::shared_ptr<Attention> attention_;
-  std::shared_ptr<FeedForward> feed_forward_;
-};
+class Block;
 
 // The input and output embedding matrices, which have a row for each piece.
 struct EmbeddingMatrices {
@@ -37,10 +16,13 @@ struct EmbeddingMatrices {
 class Gpt : public torch::nn::Module {
  public:
   explicit Gpt(const ModelConfig& config, uint64_t seed = 1);
+  // With what a probe has found already.
+  Gpt(const ModelConfig& config, uint64_t seed, const Arithmetic& arithmetic);
 
   // [B, T, C]: the last layer's output, normalised. The ids index the rows of `embeddings`.
-  Tensor hidden_states(const Tensor& ids, const Tensor& embeddings,
-                       const ForwardOptions& options) const;
+  Tensor hidden_states(const Tensor& ids, const Tensor& embeddings, ForwardOptions options) const;
+  // From hidden states, [..., C], to logits, [..., V].
+  Tensor logits_of(const Tensor& states, const ForwardOptions& options) const;
   Tensor logits(const Tensor& ids, const ForwardOptions& options) const;       // [B, T, V]
   Tensor last_logits(const Tensor& ids, const ForwardOptions& options) const;  // [B, V]
   Loss loss(const Tensor& ids, const Tensor& targets, const ForwardOptions& options) const;
@@ -48,12 +30,27 @@ class Gpt : public torch::nn::Module {
   Loss loss(const Tensor& ids, const Tensor& targets, const EmbeddingMatrices& used,
             const ForwardOptions& options) const;
 
-  EmbeddingMatrices embeddings() const { return {embeddings_, to_logits_}; }
+  EmbeddingMatrices embeddings() const;
+  // Training keeps the embeddings in another form, which is slow to copy here. So it leaves a
+  // function that does, and that is called when they are next needed.
+  void defer_embeddings(std::function<void()> write) const { write_embeddings_ = std::move(write); }
+
+  const Arithmetic& arithmetic() const { return arithmetic_; }
+  // Why Qwen3ForCausalLM, in transformers and llama.cpp, computes another function, or else "".
+  std::string difference_from_standard() const;
+  bool is_standard() const { return difference_from_standard().empty(); }
+  int64_t parameter_count() const;
   const ModelConfig& config() const { return config_; }
   torch::Device device() const { return embeddings_.device(); }
 
  private:
+  Backend own(Backend backend) const;
+  Tensor run_blocks(Tensor x, const ForwardOptions& options) const;
+  Tensor run_blocks_again(const Tensor& x, ForwardOptions options) const;
+
   ModelConfig config_;
+  Arithmetic arithmetic_;
+  mutable std::function<void()> write_embeddings_;
   Tensor embeddings_, to_logits_;  // [V, C]
   Tensor positions_;               // [context, D] of cosines and sines, or [context, C] to add.
   std::vector<std::shared_ptr<Block>> blocks_;

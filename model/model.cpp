@@ -16,33 +16,24 @@ HeadId parse_head(const std::string& text) {
 
 }  // namespace
 
-Strings model_files() {
-  Strings names(kTokenizerFiles.begin(), kTokenizerFiles.end());
-  names.insert(names.end(), {kModelConfigFile, kWeightsFile});
-  return names;
-}
-
 fs::path model_folder(const fs::path& path) {
-  for (const char* file : {kWeightsFile, kModelConfigFile}) {
-    for (const fs::path& folder : {path, path / "model"}) {
-      if (fs::exists(folder / file)) return folder;
-    }
+  for (const fs::path& folder : {path, path / "model"}) {
+    if (kind_of(folder) == PathKind::model) return folder;
   }
   throw UserError(
-      "there is no model at {}. Give a model folder, a checkpoint, or a run that has "
-      "saved one.",
-      path.string());
+      "there is no model at {}, which would have a {}. Give a model folder, a checkpoint, or a run "
+      "that has saved one.",
+      path.string(), kWeightsFile);
 }
 
 Tokenizer load_tokenizer(const fs::path& path) {
-  for (const fs::path& folder : {path, path / "tokenizer"}) {
-    if (fs::exists(folder / kTokenizerFiles.back())) return Tokenizer::load(folder);
-  }
-  return Tokenizer::load(model_folder(path));
+  if (kind_of(path) == PathKind::prepared) return Tokenizer::load(path / "tokenizer");
+  const bool is_bare = kind_of(path) == PathKind::text && fs::exists(path / kTokenizerFiles.back());
+  return Tokenizer::load(is_bare ? path : model_folder(path));
 }
 
 Model Model::load(const fs::path& path, const MachineSettings& settings, const Strings& ablated) {
-  const Machine machine = start_machine(settings);
+  const Machine machine = find_machine(settings);
   const fs::path folder = model_folder(path);
   const SavedModel saved = load_model(folder);
   Model model{saved.gpt,
@@ -64,8 +55,11 @@ Model Model::load(const fs::path& path, const MachineSettings& settings, const S
         folder.string(), saved.gpt->config().vocab_size, model.tokenizer.vocab_size());
   }
   model.gpt->to(machine.device);
-  for (const std::string& name : ablated)
-    model.check(model.options.ablated.emplace_back(parse_head(name)));
+  note_changes(model.gpt->arithmetic());
+  for (const std::string& name : ablated) {
+    model.options.ablated.push_back(parse_head(name));
+    model.check(model.options.ablated.back());
+  }
   return model;
 }
 

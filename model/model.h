@@ -7,9 +7,6 @@
 // A model with its tokenizer: its folder, its samples as text, and GGUF.
 namespace intibah {
 
-// The names of the files in a model folder.
-Strings model_files();
-
 // The folder that holds the weights, given a model folder, a checkpoint or a run.
 fs::path model_folder(const fs::path& path);
 

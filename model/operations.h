@@ -3,7 +3,7 @@
 #include "model/forward.h"
 
 // The model's building blocks. Each states its formula in operations.cpp, and hands over to
-// model/fast/ where that has a kernel for it.
+// model/fast/ where that has a kernel for it, unless probe.h finds that the two now differ.
 namespace intibah {
 
 // Uniform within ±1/√columns, which keeps a matmul's output about as large as its input.
@@ -18,7 +18,10 @@ Tensor rms_norm(const Tensor& x, const Tensor& gain, Backend backend);
 // Splits the last dimension into gate and up, and returns silu(gate) * up.
 Tensor swiglu(const Tensor& gate_up, Backend backend);
 
-// The cross-entropy of the logits x Wᵀ + bias against `targets`, [B, T]. The bias is a constant.
+// x Wᵀ, with a row of W for each piece. Training, scoring and sampling all take their logits here.
+Tensor output_logits(const Tensor& x, const Tensor& matrix, Backend backend);
+
+// The cross-entropy of those logits plus `bias` against `targets`, [B, T]. The bias is a constant.
 Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets, Backend backend,
                    const Tensor& bias = {});
 

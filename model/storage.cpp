@@ -21,9 +21,8 @@ constexpr std::array<std::pair<const char*, int64_t ModelConfig::*>, 6> kSizes{{
 
 constexpr std::array kTypes{torch::kFloat, torch::kBFloat16, torch::kHalf};  // As in StoredType.
 
-json describe(const ModelConfig& config, uint64_t tokenizer_fingerprint) {
-  // Another model type makes transformers refuse what it would compute wrongly.
-  const bool standard = config.is_standard();
+// Another model type than the standard one makes transformers refuse what it would compute wrongly.
+json describe(const ModelConfig& config, bool standard) {
   json out = {{"model_type", standard ? "qwen3" : "intibah"},
               {"architectures", {standard ? "Qwen3ForCausalLM" : "IntibahForCausalLM"}},
               {"num_key_value_heads", config.heads},
@@ -39,8 +38,8 @@ json describe(const ModelConfig& config, uint64_t tokenizer_fingerprint) {
   out["intibah"] = {{"format_version", kFormatVersion},
                     {"positions", name_of(config.positions)},
                     {"attention", name_of(config.attention)},
-                    {"window", config.window},
-                    {"tokenizer_fingerprint", std::to_string(tokenizer_fingerprint)}};
+                    {"window", config.window}};
+  for (const auto& [name, value] : config.options.unusual()) out["intibah"][name] = value;
   return out;
 }
 
@@ -62,9 +61,10 @@ void check_fixed_fields(const JsonFile& file, const ModelConfig& config) {
                 {"rope_parameters.rope_type", "default"},
                 {"rope_parameters.type", "default"},
                 {"rope_parameters.partial_rotary_factor", 1}};
-  const json written = describe(config, 0);
-  for (const char* field : {"model_type", "head_dim", "num_key_value_heads", "rms_norm_eps",
-                            "rope_theta", "tie_word_embeddings"}) {
+  const json written = describe(config, /*standard=*/true);
+  if (file.get<std::string>("model_type") != "intibah") fixed["model_type"] = "qwen3";
+  for (const char* field :
+       {"head_dim", "num_key_value_heads", "rms_norm_eps", "rope_theta", "tie_word_embeddings"}) {
     fixed[field] = written[field];
   }
   for (const auto& [field, expected] : fixed.items()) {
@@ -72,6 +72,45 @@ void check_fixed_fields(const JsonFile& file, const ModelConfig& config) {
     throw file.fault(std::format("'{}' is {:.60}, and Intibah computes only {:.60}", field,
                                  file.get<json>(field).dump(), expected.dump()));
   }
+}
+
+// Any key under `intibah` that is not one of the usual is an option that somebody has added.
+ModelOptions read_options(const JsonFile& file, const fs::path& folder) {
+  const Strings usual{"format_version",
+                      "positions",
+                      "attention",
+                      "window",
+                      "tokenizer_fingerprint",
+                      "signature",
+                      "diacritics_per_letter"};
+  ModelOptions options;
+  for (const auto& [name, value] : file.root().at("intibah").items()) {
+    if (std::ranges::count(usual, name) > 0) continue;
+    if (std::ranges::count(declared_options(), name, &OptionSpec::name) == 0) {
+      throw UserError(
+          "the model in {} has the option '{}', which this build lacks. Use the build that trained "
+          "it.",
+          folder.string(), name);
+    }
+    options.set(name, file.get<std::string>("intibah." + name));
+  }
+  return options;
+}
+
+void check_arithmetic(const fs::path& folder, const StoredConfig& stored, const Gpt& model) {
+  const Signature trained_with = stored.signature.value_or(stock_signature(stored.shape));
+  if (is_same_arithmetic(trained_with, model.arithmetic().signature)) return;
+  if (stored.signature) {
+    throw UserError(
+        "the model in {} was trained with other formulas than this build has in model/. Use the "
+        "build that trained it.",
+        folder.string());
+  }
+  throw UserError(
+      "the model in {} was trained with the stock formulas, and this build has changed them. To "
+      "use "
+      "both, put the change behind an option, as docs/changing-the-model.md shows.",
+      folder.string());
 }
 
 }  // namespace
@@ -95,6 +134,7 @@ StoredConfig read_model_config(const fs::path& folder) {
     throw file.fault("'num_attention_heads' does not fit 'hidden_size'");
   }
   check_fixed_fields(file, config);
+  config.options = read_options(file, folder);
 
   const auto digits = file.get<std::string>("intibah.tokenizer_fingerprint");
   uint64_t fingerprint = 0;
@@ -105,6 +145,7 @@ StoredConfig read_model_config(const fs::path& folder) {
   StoredConfig stored{config, fingerprint};
   if (file.has("intibah.diacritics_per_letter"))
     stored.diacritics_per_letter = file.get<double>("intibah.diacritics_per_letter");
+  if (file.has("intibah.signature")) stored.signature = file.get<Signature>("intibah.signature");
   return stored;
 }
 
@@ -149,6 +190,7 @@ int64_t load_tensors(const fs::path& path, const NamedTensors& tensors,
 }
 
 NamedTensors named_weights(const Gpt& model) {
+  model.embeddings();  // This brings them up to date.
   NamedTensors weights;
   for (const auto& item : model.named_parameters()) {
     weights[(item.key() == "lm_head" ? "" : "model.") + item.key() + ".weight"] = item.value();
@@ -158,7 +200,10 @@ NamedTensors named_weights(const Gpt& model) {
 
 void save_model(const fs::path& folder, const SavedModel& model, torch::ScalarType type) {
   create_folder(folder);
-  json config = describe(model.gpt->config(), model.tokenizer_fingerprint);
+  json config = describe(model.gpt->config(), model.gpt->is_standard());
+  config["intibah"]["tokenizer_fingerprint"] = std::to_string(model.tokenizer_fingerprint);
+  const Arithmetic& arithmetic = model.gpt->arithmetic();
+  if (!arithmetic.is_stock) config["intibah"]["signature"] = arithmetic.signature;
   if (const auto diacritics = model.diacritics_per_letter)
     config["intibah"]["diacritics_per_letter"] = *diacritics;
   write_file(folder / kModelConfigFile, config.dump(2) + '\n');
@@ -166,18 +211,21 @@ void save_model(const fs::path& folder, const SavedModel& model, torch::ScalarTy
 }
 
 SavedModel load_model(const fs::path& folder) {
-  const auto [config, fingerprint, diacritics] = read_model_config(folder);
+  const StoredConfig stored = read_model_config(folder);
+  const ModelConfig& config = stored.shape;
   const fs::path weights = folder / kWeightsFile;
   // Checked first, so that a damaged config cannot ask for far more memory than the file has bytes.
   if (const size_t size = MappedFile(weights).bytes().size();
-      size / 2 < static_cast<size_t>(config.parameters())) {
+      size < static_cast<size_t>(config.parameters())) {
     throw UserError(
         "{} is cut off, or config.json is damaged: {} bytes cannot hold {} weights. "
         "Copy the model again, or use another checkpoint.",
         weights.string(), size, config.parameters());
   }
   const auto gpt = std::make_shared<Gpt>(config);
-  return {gpt, fingerprint, load_tensors(weights, named_weights(*gpt)), diacritics};
+  check_arithmetic(folder, stored, *gpt);
+  const int64_t step = load_tensors(weights, named_weights(*gpt));
+  return {gpt, stored.tokenizer_fingerprint, step, stored.diacritics_per_letter};
 }
 
 }  // namespace intibah

@@ -2,14 +2,11 @@
 
 #include <map>
 
-#include "base/files.h"
+#include "base/stored.h"
 #include "model/gpt.h"
 
 // A model as config.json and model.safetensors, the way that transformers stores one.
 namespace intibah {
-
-inline constexpr const char* kModelConfigFile = "config.json";
-inline constexpr const char* kWeightsFile = "model.safetensors";
 
 inline constexpr const char* kInputEmbeddings = "model.embed_tokens.weight";
 inline constexpr const char* kOutputEmbeddings = "lm_head.weight";
@@ -30,6 +27,7 @@ struct StoredConfig {
   ModelConfig shape;
   uint64_t tokenizer_fingerprint;
   std::optional<double> diacritics_per_letter;  // In the text that it learnt, if that is recorded.
+  std::optional<Signature> signature;           // Of its formulas, unless they are the stock ones.
 };
 
 // Throws UserError, naming the field, if the file describes a model that Intibah would not compute.

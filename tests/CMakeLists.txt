@@ -5,6 +5,9 @@ configure_file(.clang-tidy .clang-tidy COPYONLY)  # The linter looks for it besi
 add_custom_target(tests)
 function(add_tests name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  if(NOT INTIBAH_TEXT)  # These need the tokenizer or the token files.
+    list(FILTER sources EXCLUDE REGEX "/(gguf|schedule)_test.cpp$")
+  endif()
   add_executable(${name}_tests EXCLUDE_FROM_ALL ${sources})
   target_link_libraries(${name}_tests ${ARGN} GTest::gmock_main)
   target_compile_options(${name}_tests PRIVATE -O0)
@@ -25,16 +28,16 @@ if(INTIBAH_TEXT)
   add_tests(tokenizer tokenizer sentencepiece_train)
   add_tests(data data)
   add_tests(inspect inspect)
-  add_tests(run run)
+  add_tests(experiment experiment)
   # These run the program itself.
   add_tests(cli base)
-  add_dependencies(cli_tests intibah)
+  add_dependencies(cli_tests intibah example)
   target_compile_definitions(cli_tests PRIVATE PROGRAM="$<TARGET_FILE:intibah>"
-    MPIRUN="${MPIEXEC_EXECUTABLE}")
+    EXAMPLE="$<TARGET_FILE:example>" MPIRUN="${MPIEXEC_EXECUTABLE}")
 endif()
 
 add_executable(fuzz_files EXCLUDE_FROM_ALL
-  fuzz/files.cpp ../model/safetensors.cpp ../data/tokens.cpp ../base/files.cpp
+  fuzz/files.cpp ../model/safetensors.cpp ../data/tokens.cpp ../base/files.cpp ../base/stored.cpp
   ../base/terminal.cpp)
 target_link_libraries(fuzz_files nlohmann_json::nlohmann_json -fsanitize=fuzzer)
 if(INTIBAH_SANITIZE)

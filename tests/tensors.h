@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include "model/attention.h"
 #include "model/gpt.h"
+#include "model/operations.h"
 
 namespace intibah {
 
@@ -28,13 +30,13 @@ inline constexpr Backend kFusedBfloat16{Kernels::fused, Precision::bfloat16},
 inline constexpr Backend kLibtorch{Kernels::libtorch},
     kLibtorchBfloat16{Kernels::libtorch, Precision::bfloat16};
 
-inline constexpr ModelConfig kSmallModel{.vocab_size = 101,
-                                         .layers = 2,
-                                         .heads = 3,
-                                         .width = 30,
-                                         .feed_forward = 50,
-                                         .context = 70,
-                                         .window = 9};
+inline const ModelConfig kSmallModel{.vocab_size = 101,
+                                     .layers = 2,
+                                     .heads = 3,
+                                     .width = 30,
+                                     .feed_forward = 50,
+                                     .context = 70,
+                                     .window = 9};
 
 // With no zero matrices and no gains of 1, which would hide mistakes.
 inline std::shared_ptr<Gpt> random_model(const ModelConfig& config = kSmallModel) {

@@ -72,7 +72,10 @@ class Merger {
       const auto symbol = symbols_.find(spelling);
       const bool other_script =
           script != run_script && script != USCRIPT_INHERITED && run_script != USCRIPT_INHERITED;
-      if (other_script || symbol == symbols_.end()) add_run(std::exchange(run, {}), word.count);
+      if (other_script || symbol == symbols_.end()) {
+        add_run(std::move(run), word.count);
+        run = {};
+      }
       if (script != USCRIPT_INHERITED) run_script = script;
       if (symbol != symbols_.end()) run.push_back(symbol->second);
     });
@@ -129,7 +132,8 @@ class Merger {
     found.count += change;
     if (change < 0) return;
     found.runs.push_back(run);
-    if (std::exchange(found.queued, false)) risen_.push_back(pair);
+    if (found.queued) risen_.push_back(pair);
+    found.queued = false;
   }
 
   void merge(Pair pair) {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "base/files.h"
+#include "base/stored.h"
 #include "tokenizer/normalize.h"
 
 namespace intibah {
@@ -14,9 +14,6 @@ using TokenIds = std::vector<TokenId>;
 
 // <s>. It opens every document, so it also ends a sample. In training it opens most sequences too.
 inline constexpr TokenId kStartToken = 1;
-
-inline constexpr std::array kTokenizerFiles{"tokenizer.model", "tokenizer.json",
-                                            "tokenizer_config.json"};
 
 // The numbers are those of sentencepiece and GGUF.
 enum class PieceType : uint8_t { normal = 1, unknown = 2, control = 3, user_defined = 4, byte = 6 };

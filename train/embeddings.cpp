@@ -1,5 +1,7 @@
 #include "train/embeddings.h"
 
+#include "model/fast/fast.h"
+
 namespace intibah {
 namespace {
 
@@ -43,12 +45,12 @@ EmbeddingTrainer::EmbeddingTrainer(const Gpt& model, EmbeddingSettings settings,
     : softmax_(settings.softmax),
       frequencies_(vocabulary.frequencies),
       input_(model.embeddings().input,
-             settings.sharing == Sharing::letters ? vocabulary.shared : fast::VectorLists(),
-             kEmbeddingRate * optimizer.rate_factor(), optimizer.weight_decay, backend),
+             settings.sharing == Sharing::letters ? vocabulary.shared : VectorLists(),
+             kEmbeddingRate * optimizer.rate_factor(), optimizer.embedding_decay(), backend),
       // Weight decay is multiplied by the rate, which is low here, so it is doubled.
       output_(model.embeddings().output,
-              settings.sharing == Sharing::letters ? vocabulary.shared : fast::VectorLists(),
-              kOutputRate * optimizer.rate_factor(), 2 * optimizer.weight_decay, backend) {}
+              settings.sharing == Sharing::letters ? vocabulary.shared : VectorLists(),
+              kOutputRate * optimizer.rate_factor(), 2 * optimizer.embedding_decay(), backend) {}
 
 StepInputs EmbeddingTrainer::gather(const Tensor& sequences, uint64_t seed) {
   const int64_t vocab_size = frequencies_.numel();
@@ -98,8 +100,8 @@ int64_t expected_candidates(int64_t vocab_size, int64_t tokens) {
   return std::min<int64_t>(vocab_size, kNegatives + std::llround(2 * std::pow(tokens, 0.84)));
 }
 
-SparseEmbedding::SparseEmbedding(const Tensor& initial, const fast::VectorLists& shared,
-                                 double rate, double weight_decay, Backend backend)
+SparseEmbedding::SparseEmbedding(const Tensor& initial, const VectorLists& shared, double rate,
+                                 double weight_decay, Backend backend)
     : lists_(initial.size(0)),
       rate_(rate),
       weight_decay_(weight_decay),

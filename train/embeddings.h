@@ -1,6 +1,5 @@
 #pragma once
 
-#include "model/fast/fast.h"
 #include "train/optimizer.h"
 
 // With 32,768 pieces, the two embedding matrices are most of a model's weights. A step stays cheap
@@ -21,10 +20,13 @@ struct EmbeddingSettings {
   Sharing sharing = Sharing::letters;
 };
 
+// For each piece, the indices of some vectors.
+using VectorLists = std::vector<std::vector<int32_t>>;
+
 // What training must know about the pieces.
 struct Vocabulary {
-  Tensor frequencies;        // [V]: each piece's fraction of the training tokens.
-  fast::VectorLists shared;  // From spelling_features(): the vectors that each piece shares.
+  Tensor frequencies;  // [V]: each piece's fraction of the training tokens.
+  VectorLists shared;  // From spelling_features(): the vectors that each piece shares.
 };
 
 // One embedding matrix, while it is trained. A piece's row is the sum of its own vector and those
@@ -36,7 +38,7 @@ struct Vocabulary {
 class SparseEmbedding {
  public:
   // The rows start as `initial`, [V, C], because the shared vectors start at zero.
-  SparseEmbedding(const Tensor& initial, const fast::VectorLists& shared, double rate,
+  SparseEmbedding(const Tensor& initial, const VectorLists& shared, double rate,
                   double weight_decay, Backend backend);
 
   // The rows, [N, C], of N distinct pieces. `pieces` is on the CPU.
@@ -49,9 +51,9 @@ class SparseEmbedding {
   // Two lists, such that the embedding of pieces[row_ids[i]] includes the vector vector_ids[i].
   std::pair<Tensor, Tensor> uses(const Tensor& pieces) const;
 
-  fast::VectorLists lists_;  // For each piece, its indices in vectors_. Its own comes first.
-  Tensor vectors_;           // [V + shared, C]. The true vectors are these times scale_.
-  Tensor squares_;           // [V + shared]
+  VectorLists lists_;  // For each piece, its indices in vectors_. Its own comes first.
+  Tensor vectors_;     // [V + shared, C]. The true vectors are these times scale_.
+  Tensor squares_;     // [V + shared]
   Tensor scale_ = torch::ones({1});
   double rate_, weight_decay_;
   bool use_kernels_;
@@ -65,7 +67,7 @@ struct StepInputs {
   double loss_correction = 0;  // Turns the sampled softmax's loss into an estimate of the full one.
 };
 
-// Trains the input and output embeddings. The model's own are stale until write_to().
+// Trains the input and output embeddings. write_to() copies them to the model.
 class EmbeddingTrainer {
  public:
   EmbeddingTrainer(const Gpt& model, EmbeddingSettings settings, OptimizerSettings optimizer,

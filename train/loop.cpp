@@ -60,7 +60,7 @@ bool snapshot_is_due(const Schedule& schedule, int64_t step) {
 // A step checks its own loss, but not the update that follows it.
 void require_finite_weights(const Gpt& model, const Metrics& now) {
   double sum = now.validation ? now.validation->loss : 0;
-  for (const Tensor& weights : model.parameters())
+  for (const auto& [name, weights] : named_weights(model))
     sum += weights.detach().view(-1).dot(weights.detach().view(-1)).item<double>();
   if (std::isfinite(sum)) return;
   throw UserError(
@@ -144,7 +144,6 @@ int train(Trainer& trainer, const Tokenizer& tokenizer, const TokenFile& trainin
 
     const Stopwatch pause;
     if (validating || saving || snapshot) {
-      trainer.write_embeddings();
       if (validating)
         now.validation = validate(trainer.model(), validation, kValidationSample,
                                   trainer.backend().in_float32(), ranks);

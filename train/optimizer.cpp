@@ -1,6 +1,7 @@
 #include "train/optimizer.h"
 
 #include "model/fast/fast.h"
+#include "model/newton_schulz.h"
 
 namespace intibah {
 namespace {
@@ -9,12 +10,11 @@ namespace {
 constexpr double kGainRate = 0.002;
 
 // Newton–Schulz steps, which set the singular values of matrices, [N, rows, columns], to about 1.
-// Each step maps a singular value s to a s + b s³ + c s⁵.
 Tensor orthogonalized(const Tensor& matrices, torch::ScalarType matmul_type) {
   if (matrices.size(1) > matrices.size(2)) return orthogonalized(matrices.mT(), matmul_type).mT();
-  const auto [a, b, c] = kernels::kNewtonSchulz;
+  const auto [a, b, c] = kNewtonSchulz;
   Tensor x = (matrices / (matrices.norm(2, {1, 2}, /*keepdim=*/true) + 1e-7)).to(matmul_type);
-  for (int step = 0; step < kernels::kNewtonSchulzSteps; ++step) {
+  for (int step = 0; step < kNewtonSchulzSteps; ++step) {
     const Tensor gram = x.bmm(x.mT());
     x = a * x + (b * gram + c * gram.bmm(gram)).bmm(x);
   }
@@ -37,17 +37,18 @@ Optimizer::Optimizer(const Gpt& model, OptimizerSettings settings, Backend backe
     : backend_(backend), ranks_(ranks) {
   for (const auto& [name, weights] : named_weights(model)) {
     if (name == kInputEmbeddings || name == kOutputEmbeddings) continue;
-    const bool is_gain = weights.dim() == 1;
+    const bool is_gain = weights.dim() != 2 || weights.size(0) == 1 || weights.size(1) == 1;
     const bool is_block_matrix = !is_gain && name.starts_with("model.layers.");
     const bool uses_muon = is_block_matrix && settings.kind == OptimizerKind::muon;
     const double other_rate = (is_gain ? kGainRate : kEmbeddingRate) * settings.rate_factor();
-    (uses_muon ? muon_ : adam_)
-        .push_back({.name = name,
-                    .weights = weights,
-                    .mean = torch::zeros_like(weights),
-                    .square = uses_muon ? Tensor() : torch::zeros_like(weights),
-                    .rate = is_block_matrix ? settings.learning_rate : other_rate,
-                    .weight_decay = is_gain ? 0 : settings.weight_decay});
+    const double other_decay = is_gain ? 0 : settings.embedding_decay();
+    std::vector<Parameter>& group = uses_muon ? muon_ : adam_;
+    group.push_back({.name = name,
+                     .weights = weights,
+                     .mean = torch::zeros_like(weights),
+                     .square = uses_muon ? Tensor() : torch::zeros_like(weights),
+                     .rate = is_block_matrix ? settings.learning_rate : other_rate,
+                     .weight_decay = is_block_matrix ? settings.weight_decay : other_decay});
   }
   // Largest first, which balances the ranks and the threads, and equal shapes together.
   std::ranges::stable_sort(muon_, std::greater(), [](const Parameter& one) {
@@ -59,6 +60,13 @@ Tensors Optimizer::parameters() const {
   Tensors all;
   for (const Parameter& one : muon_) all.push_back(one.weights);
   for (const Parameter& one : adam_) all.push_back(one.weights);
+  return all;
+}
+
+Strings Optimizer::names() const {
+  Strings all;
+  for (const Parameter& one : muon_) all.push_back(one.name);
+  for (const Parameter& one : adam_) all.push_back(one.name);
   return all;
 }
 

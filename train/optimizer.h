@@ -21,10 +21,16 @@ struct OptimizerSettings {
 
   // The other weights' rates are multiplied by this, so that all rates move together.
   double rate_factor() const { return learning_rate / default_learning_rate(kind); }
+  // AdamW's lower rate calls for more weight decay in the blocks. The embeddings' rates do not
+  // depend on the optimiser, so they get what Muon would give them.
+  double embedding_decay() const {
+    return weight_decay *
+           (default_learning_rate(kind) / default_learning_rate(OptimizerKind::muon));
+  }
 };
 
 // Updates all weights but the two embedding matrices: the blocks' matrices with Muon or AdamW, and
-// the rest with AdamW.
+// the rest with AdamW. A parameter of any other shape, such as [H] or [H, 1], is treated as a gain.
 //
 // Muon (Jordan et al., 2024) takes a momentum step with all its singular values set to about 1, so
 // that rare directions learn as fast as common ones. That is costly, so each MPI process does it
@@ -34,6 +40,7 @@ class Optimizer {
   Optimizer(const Gpt& model, OptimizerSettings settings, Backend backend, Ranks ranks = {});
 
   Tensors parameters() const;
+  Strings names() const;  // Theirs.
   // Applies each parameter's grad(), at `lr_scale` times the peak rates. `step` counts from 0.
   void update(int64_t step, double lr_scale);
   // The moments, as in Trainer::state(). All ranks must call it.

@@ -1,6 +1,7 @@
 #include "train/plan.h"
 
 #include "base/terminal.h"
+#include "model/operations.h"
 #include "train/parallel.h"
 
 namespace intibah {
@@ -55,8 +56,10 @@ double affordable_work(const Schedule& schedule, const Machine& machine, int64_t
   if (schedule.steps > 0) return schedule.steps * kUsualStepWork;
   // On a CPU, a whole step reaches about 70% of a float32 matmul's speed, and 1.4 times that in
   // 16 bits. The GPU's 20% is a guess.
-  const auto [device, backend] = machine;
-  const double gain = outruns_float32(machine, backend.precision) ? 1.4 : 1;
+  const torch::Device device = machine.device;
+  // The default precision counts, whichever is chosen, so that --precision changes no plan.
+  const Backend backend{machine.backend.kernels, default_precision(machine)};
+  const double gain = backend.precision != Precision::float32 ? 1.4 : 1;
   const double seconds = std::min(1.0, schedule.minutes / 4);
   const double speed = device.is_cpu()
                            ? 0.7 * gain * matmul_speed(device, backend.in_float32(), seconds)
@@ -100,7 +103,11 @@ double planned_weight_decay(double work, int64_t tokens, const ModelConfig& mode
   const double decay = 1 / (default_learning_rate(OptimizerKind::muon) * memory_steps);
   // In trials on little text, the narrowest model could bear less decay than a wider one.
   const double most = model.width < 128 ? 0.8 : 1.4;
-  return std::stod(std::format("{:.2g}", std::clamp(decay, 0.01, most)));  // Two digits, to read.
+  const double for_muon = std::stod(std::format("{:.2g}", std::clamp(decay, 0.01, most)));
+  // A step shrinks the weights by rate × decay, so a lower rate needs more. It is rounded, to read.
+  const double rates =
+      default_learning_rate(OptimizerKind::muon) / default_learning_rate(step.optimizer.kind);
+  return std::stod(std::format("{:.3g}", for_muon * rates));
 }
 
 double training_memory(const ModelConfig& model, const StepSettings& step, Backend backend) {

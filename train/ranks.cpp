@@ -6,8 +6,8 @@
 #include <fstream>
 #include <thread>
 
+#include "base/machine.h"
 #include "base/terminal.h"
-#include "model/fast/machine.h"
 
 #if INTIBAH_MPI
 #include <mpi.h>

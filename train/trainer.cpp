@@ -50,7 +50,10 @@ double Trainer::step(const Tensor& sequences, int64_t step, double lr_scale) {
     const Dropout dropout{static_cast<float>(settings_.dropout), dropout_seed, first};
     const Tensor mean = model_.loss(ids, targets, inputs.embeddings, {backend_, dropout}).mean;
     const Tensor part = mean * count / settings_.sequences();
-    return LossAndGradients{part.detach(), torch::autograd::grad({part}, parameters)};
+    const Tensors gradients = torch::autograd::grad({part}, parameters, {}, /*retain_graph=*/false,
+                                                    /*create_graph=*/false, /*allow_unused=*/true);
+    require_gradients(gradients);
+    return LossAndGradients{part.detach(), gradients};
   };
   const double loss = accumulate_gradients(*this, parameters, dropout_seed, forward_and_backward);
 
@@ -58,7 +61,18 @@ double Trainer::step(const Tensor& sequences, int64_t step, double lr_scale) {
   require_finite(loss, norm, step, settings_.optimizer.learning_rate);
   optimizer_.update(step, lr_scale);
   embeddings_.update(inputs, step, lr_scale);
+  model_.defer_embeddings([this] { embeddings_.write_to(model_); });
   return loss + inputs.loss_correction;
+}
+
+void Trainer::require_gradients(const Tensors& gradients) const {
+  for (size_t n = 0; const std::string& name : optimizer_.names()) {
+    if (gradients[n++].defined()) continue;
+    throw UserError(
+        "the loss does not depend on the parameter {}. Use it in the formula, or register it only "
+        "under the option that uses it.",
+        name);
+  }
 }
 
 NamedTensors Trainer::state() {

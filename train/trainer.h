@@ -21,13 +21,14 @@ class Trainer {
  public:
   Trainer(const Gpt& model, const StepSettings& settings, const Vocabulary& vocabulary,
           Backend backend, Ranks ranks = {});
+  Trainer(const Trainer&) = delete;
+  Trainer& operator=(const Trainer&) = delete;
+  ~Trainer() { model_.embeddings(); }  // The model takes what it has not yet needed.
 
   // Learns from `sequences`, [B, T + 1], at `lr_scale` times the peak learning rates. `step` counts
   // from 0. Returns the loss. If that or a gradient is not finite, it throws before the update.
   double step(const Tensor& sequences, int64_t step, double lr_scale);
 
-  // The model's two embedding matrices are out of date until this copies the trained ones to it.
-  void write_embeddings() const { embeddings_.write_to(model_); }
   // What a checkpoint needs beside the model. These are the live tensors, so loading into them
   // restores the state. All MPI processes (ranks) must call it.
   NamedTensors state();
@@ -38,6 +39,8 @@ class Trainer {
   const Ranks& ranks() const { return ranks_; }
 
  private:
+  void require_gradients(const Tensors& gradients) const;
+
   const Gpt& model_;
   StepSettings settings_;
   Backend backend_;

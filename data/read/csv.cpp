@@ -36,7 +36,8 @@ class RowReader {
     Quote state = split(first, Quote::closed, cells);
     if (!quoting_.has_value() && state != Quote::closed) {
       quoting_ = state == Quote::open && !ends_here(first, columns);
-      state = split(first, Quote::closed, cells = Strings(1));
+      cells = Strings(1);
+      state = split(first, Quote::closed, cells);
     }
     size_t bytes = first.size();
     while (state == Quote::open && bytes <= kLongestLine && (line = lines_.next())) {
@@ -144,7 +145,8 @@ void read_csv(LineReader& lines, char delimiter, char usual, const TableQuery& q
   Strings cells;  // The first row, if it is no header.
   if (Strings numbers = column_numbers(header.size(), query.wanted);
       !numbers.empty() && !is_header_of_numbers(header, query.wanted)) {
-    cells = std::exchange(header, numbers);
+    cells = header;
+    header = numbers;
   }
   query.check(header, lines.name(),
               " The first row must be the header: delete any title above it. Without a header, "

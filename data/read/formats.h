@@ -218,9 +218,9 @@ class DocumentBuilder {
 
 // Notices text that is probably not what its owner means to use: text that is not Arabic, a table,
 // markup, Persian letters, or lam and alef swapped. It judges each file by a sample of its lines.
-class Doubts {
+class InputWarnings {
  public:
-  Doubts();
+  InputWarnings();
   void see(std::string_view text);
   void end_file(const std::string& name, bool is_table);
   void warn_of_all() const;  // Once for each kind, with its files and an example.

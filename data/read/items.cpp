@@ -105,7 +105,7 @@ std::vector<MinimalPair> read_pairs(const Strings& paths, const ReadSettings& se
   if (std::erase(named, kBuiltInPairs) > 0) pairs = built_in_pairs();
   ReadCounts counts;
   const std::vector<Input> inputs = list_files(named, settings, counts);
-  Doubts doubts;
+  InputWarnings warnings;
   for (const Input& input : inputs) try {
       InputFile file(input.path, settings);
       if (!file.is_table()) {
@@ -118,14 +118,14 @@ std::vector<MinimalPair> read_pairs(const Strings& paths, const ReadSettings& se
       for (const auto& [cells, row, columns] :
            read_columns(file, pair_columns(settings.fields), settings)) {
         pairs.push_back(pair_of(cells, {input.path, row, columns}, kind));
-        doubts.see(cells[0] + ' ' + cells[1]);
+        warnings.see(cells[0] + ' ' + cells[1]);
       }
-      doubts.end_file(file.name(), /*is_table=*/true);
+      warnings.end_file(file.name(), /*is_table=*/true);
     } catch (const NoTextField& error) {
       if (input.named) throw;
       warn("skipped: {}", error.what());
     }
-  doubts.warn_of_all();
+  warnings.warn_of_all();
   if (pairs.empty()) throw UserError("found no pairs in {}.", some_of(paths));
   return pairs;
 }

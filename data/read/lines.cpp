@@ -133,7 +133,10 @@ std::string ByteReader::next() {
   std::string block(kBlockBytes, 0);
   std::span<char> room(block);
   while (!room.empty()) {
-    if (unread_.empty()) unread_ = packed_ = read_block();
+    if (unread_.empty()) {
+      packed_ = read_block();
+      unread_ = packed_;
+    }
     const bool at_end = unread_.empty();
     if (!member_) {
       if (at_end) break;
@@ -202,7 +205,8 @@ void LineReader::choose_encoding(std::string_view& first_block) {
   const auto size = static_cast<int32_t>(first_block.size());
   const char* bytes = first_block.data();
   if (const char* marked = ucnv_detectUnicodeSignature(bytes, size, &mark_bytes, &status)) {
-    from_ = open_converter(encoding_ = marked);
+    encoding_ = marked;
+    from_ = open_converter(encoding_);
     first_block.remove_prefix(mark_bytes);
     bytes_decoded_ = mark_bytes;
   }
@@ -240,8 +244,13 @@ void LineReader::read_block() {
   for (const char16_t unit : std::u16string_view(pivot_read_, pivot_write_))
     text += unit < 0x80 ? static_cast<char>(unit) : '?';
 
-  if (std::exchange(after_cr_, text.ends_with('\r')) && text.starts_with('\n')) text.erase(0, 1);
-  if (start_ > text_.size() / 2) text_.erase(0, std::exchange(start_, 0));
+  const bool completes_crlf = after_cr_ && text.starts_with('\n');
+  after_cr_ = text.ends_with('\r');
+  if (completes_crlf) text.erase(0, 1);
+  if (start_ > text_.size() / 2) {
+    text_.erase(0, start_);
+    start_ = 0;
+  }
   text_ += absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
   if (U_SUCCESS(status)) return;
 

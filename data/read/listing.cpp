@@ -4,26 +4,11 @@
 #include <unicode/ucnv.h>
 #include <unicode/unistr.h>
 
+#include "base/stored.h"
 #include "data/read/formats.h"
 
 namespace intibah {
 namespace {
-
-// The files of a model, a run or prepared data.
-bool is_our_own(const fs::path& file) {
-  const auto beside = [&](const char* name) { return fs::exists(file.parent_path() / name); };
-  const fs::path name = file.filename(), ending = file.extension();
-  const auto is_one_of = [](const fs::path& path, std::initializer_list<const char*> names) {
-    return std::ranges::count(names, path) > 0;
-  };
-  return ((is_one_of(ending, {".json", ".model", ".safetensors", ".toml"}) ||
-           is_one_of(name, {"README.md", "snapshot.txt"})) &&
-          beside("tokenizer_config.json")) ||
-         ending == ".tokens" || ending == ".partial" ||
-         (name == "data.json" && beside("train.tokens")) ||
-         (is_one_of(name, {"metrics.jsonl", "summary.json", "report.html", "config.toml"}) &&
-          beside("config.toml"));
-}
 
 // What a file holds if its name does not say. Only the start is read, and bytes that do not decode
 // are let through, so that a damaged corpus is still recognised and then refused by its reader.
@@ -39,14 +24,36 @@ Format format_of_unnamed(const fs::path& file) {
   return format_by_content(start);
 }
 
-// The split that a path names last, by the words that Hugging Face's `datasets` looks for.
-std::optional<Split> split_named(const fs::path& path) {
-  static const RE2 words(R"((?i)(?:.*[-/._ \d])?(?:(train(?:ing)?)|(val(?:id|idation)?|dev))"
-                         R"(|test(?:ing)?|eval(?:uation)?)(?:[-/._ \d].*)?)",
+// A file's or a folder's name that has one of the words that Hugging Face's `datasets` looks for.
+struct SplitName {
+  Split split;
+  std::string rest;  // The name without that word, its extension, and the numbers of a shard.
+};
+
+std::optional<SplitName> split_named(const fs::path& path) {
+  static const RE2 words(R"((.*[-._ \d])?(?:(train(?:ing)?)|(val(?:id|idation)?|dev))"
+                         R"(|test(?:ing)?|eval(?:uation)?)([-._ \d].*)?)",
                          RE2::Latin1);
-  std::string train, validation;
-  if (!RE2::FullMatch(path.string(), words, &train, &validation)) return std::nullopt;
-  return !train.empty() ? Split::train : !validation.empty() ? Split::validation : Split::test;
+  static const RE2 shard(R"(\..*|-of-|[\da-f]*\d[\da-f]*|[-_])", RE2::Latin1);
+  std::optional<SplitName> last;
+  for (const fs::path& part : path) {
+    std::string before, train, validation, after;
+    const std::string name = absl::AsciiStrToLower(part.string());
+    if (!RE2::FullMatch(name, words, &before, &train, &validation, &after)) continue;
+    RE2::GlobalReplace(&after, shard, "");
+    last = {Split::test, before + after};
+    if (!train.empty()) last->split = Split::train;
+    if (!validation.empty()) last->split = Split::validation;
+  }
+  return last;
+}
+
+// A data set's files differ only in the split's word, as ar_train.csv and ar_test.csv do, or else
+// one is called by that word alone. Titles, such as "The Turing Test", do neither.
+bool are_of_one_set(const SplitName& first, const SplitName& second) {
+  if (first.rest == second.rest) return true;
+  const bool has_space = (first.rest + second.rest).find(' ') != std::string::npos;
+  return (first.rest.empty() || second.rest.empty()) && !has_space;
 }
 
 class Listing {
@@ -78,17 +85,26 @@ class Listing {
     inputs.erase(notes, inputs.end());
   }
 
-  // A folder's files are a data set if one is named for training. With no folder, the same goes for
-  // the files that the user named.
+  // Finds a data set among a folder's files or, with no folder, among those that the user named.
   void find_splits(std::span<Input> files, const fs::path& folder) const {
-    const auto split_of = [&](const Input& input) {
+    if (settings_.split_use == SplitUse::none) return;
+    const auto name_of_split = [&](const Input& input) {
       if (!folder.empty()) return split_named(input.path.lexically_relative(folder));
       return input.named ? split_named(input.path.filename()) : std::nullopt;
     };
-    if (settings_.splits.empty() ||
-        std::ranges::count(files, std::optional(Split::train), split_of) == 0)
-      return;
-    for (Input& input : files) input.split = split_of(input).value_or(input.split);
+    std::map<std::string, SplitName> training;
+    for (const Input& input : files) {
+      const auto name = name_of_split(input);
+      if (name && name->split == Split::train) training.emplace(name->rest, *name);
+    }
+    for (Input& input : files) {
+      const auto name = name_of_split(input);
+      for (const auto& [rest, sibling] : training) {
+        if (name && are_of_one_set(*name, sibling)) input.split = name->split;
+      }
+      if (input.split == Split::validation && settings_.split_use == SplitUse::train_only)
+        input.split = Split::test;
+    }
   }
 
   void add(const fs::path& path, bool named) {
@@ -112,10 +128,14 @@ class Listing {
   std::string reason_to_skip(const fs::path& path) {
     if (path.filename().string().starts_with('.')) return "being hidden";
     if (fs::is_directory(path)) return "";
-    if (is_our_own(path)) return "being part of a model, a run or prepared data";
+    if (is_stored_file(path) || path.extension() == ".partial")
+      return "being part of a model, a run or prepared data";
+    if (const Format format = format_of(path); format == Format::csv || format == Format::json) {
+      if (!command_that_wrote(path).empty()) return "being results that Intibah wrote";
+    }
     const std::string stem = absl::AsciiStrToLower(path.stem().string());
     if (stem == "readme" || stem == "license" || stem == "licence") return kNotes;
-    if (has_text_extension(path) || settings_.format != Format::automatic) return "";
+    if (format_of(path) != Format::automatic || settings_.format != Format::automatic) return "";
     if (const char* cure = conversion_for(path)) return std::format("not being text ({})", cure);
     const Format format = format_of_unnamed(path);
     has_books_ |= format == Format::openiti;
@@ -129,8 +149,6 @@ class Listing {
 
 }  // namespace
 
-bool has_text_extension(const fs::path& path) { return format_of(path) != Format::automatic; }
-
 std::vector<Input> list_files(const Strings& paths, const ReadSettings& settings,
                               ReadCounts& counts) {
   Listing listing(paths, settings);
@@ -138,11 +156,16 @@ std::vector<Input> list_files(const Strings& paths, const ReadSettings& settings
   std::vector<Input> inputs;
   Strings validation;
   for (const Input& input : listing.inputs) {
-    if (input.split != Split::train && !settings.splits.contains(input.split)) {
+    const auto is_learnt_copy = [&](const Input& other) {
+      return other.named && other.split == Split::train && other.path != "-" &&
+             fs::equivalent(other.path, input.path);
+    };
+    if (input.split == Split::test) {
+      if (std::ranges::any_of(listing.inputs, is_learnt_copy)) continue;
       listing.skipped["being held out by their data set (to learn one, name it beside its folder)"]
           .push_back(input.path);
-      continue;
     }
+    // A test file is read all the same, so that copies of it can be found in the others.
     inputs.push_back(input);
     if (input.split == Split::validation) validation.push_back(input.path);
   }

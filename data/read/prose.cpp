@@ -159,7 +159,10 @@ void DocumentBuilder::read_openiti(LineReader& lines) {
     if (text.empty()) continue;
     const bool goes_on = !line->starts_with('#') && paragraph.size() < kPartBytes &&
                          (line->starts_with("~~") || absl::ascii_isalpha(line->front()));
-    if (!goes_on && !paragraph.empty()) add_line(std::exchange(paragraph, {}));
+    if (!goes_on && !paragraph.empty()) {
+      add_line(paragraph);
+      paragraph.clear();
+    }
     paragraph.append(paragraph.empty() ? "" : " ").append(text);
   }
   add_line(paragraph);
@@ -178,7 +181,8 @@ void DocumentBuilder::add_line(std::string_view line) {
   if (!has_separator(line)) return add_text(line);
   blank_line_ends_ = false;
   for (bool first = true; const std::string_view text : absl::StrSplit(line, separator_)) {
-    if (!std::exchange(first, false)) end_document();
+    if (!first) end_document();
+    first = false;
     if (!is_blank(text)) add_text(absl::StripAsciiWhitespace(text));
   }
 }
@@ -193,14 +197,19 @@ void DocumentBuilder::add_text(std::string_view text) {
   if (!remover_.is_idle()) text = cleaned;
   if (is_blank(text)) return;  // A line that --remove has emptied does not end the document.
   if (!part_.text.empty()) part_.text += gap_;
-  if (part_.text.size() >= kPartBytes) hand_over(std::exchange(part_, {.opens_document = false}));
+  if (part_.text.size() >= kPartBytes) {
+    hand_over(std::move(part_));
+    part_ = {.opens_document = false};
+  }
   part_.text += text;
   gap_ = "\n";
   if (split_on_ == SplitOn::line) end_document();
 }
 
 void DocumentBuilder::end_document() {
-  if (!part_.text.empty()) hand_over(std::exchange(part_, {}));
+  if (part_.text.empty()) return;
+  hand_over(std::move(part_));
+  part_ = {};
 }
 
 // Later stages copy a part several times, so a very long line or row is cut between words.
@@ -209,7 +218,8 @@ void DocumentBuilder::hand_over(Part part) {
   for (std::string_view rest = part.text; !rest.empty();) {
     const std::string_view passage = first_passage(rest, kPartBytes);
     rest.remove_prefix(passage.size());
-    visit_({std::string(passage), std::exchange(part.opens_document, false)});
+    visit_({std::string(passage), part.opens_document});
+    part.opens_document = false;
   }
 }
 

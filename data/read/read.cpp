@@ -71,27 +71,29 @@ void read_parts(const Strings& paths, const ReadSettings& settings, ReadCounts& 
   double total = 1;
   double done = 0;
   for (const Input& input : inputs) total += static_cast<double>(input.bytes);
-  Doubts doubts;
+  InputWarnings warnings;
   bool any_text = false;
   for (const Input& input : inputs) {
     InputFile file(input.path, settings);
     Origin origin{.file = input.path, .split = input.split};
+    const bool is_test = input.split == Split::test;  // It has been counted as skipped.
     try {
       read_input(file, settings, counts, origin, [&](Part part) {
-        any_text = true;
-        doubts.see(part.text);
+        if (!is_test) any_text = true;
+        if (!is_test) warnings.see(part.text);
         visit(std::move(part), origin, (done + std::min(file.bytes_read(), input.bytes)) / total);
       });
-      ++counts.files;
+      if (!is_test) ++counts.files;
     } catch (const NoTextField& error) {
+      if (is_test) continue;
       if (input.named) throw;
       warn("skipped: {}", error.what());
       ++counts.skipped_files;
     }
-    doubts.end_file(file.name(), file.is_table());
+    warnings.end_file(file.name(), file.is_table());
     done += input.bytes;
   }
-  doubts.warn_of_all();
+  warnings.warn_of_all();
   if (!any_text) {
     throw UserError("found no text in {}{}. {}", paths.empty() ? "the input" : paths.front(),
                     paths.size() > 1 ? " or the other paths" : "",
@@ -108,9 +110,11 @@ void read_documents(const Strings& paths, const ReadSettings& settings,
   ReadCounts counts;
   read_parts(paths, settings, counts,
              [&](const Part& part, const Origin& origin, double /*share*/) {
-               if (part.opens_document && !document.empty())
-                 visit(std::exchange(document, {}), its_origin);
-               if (part.opens_document) its_origin = origin;
+               if (part.opens_document) {
+                 if (!document.empty()) visit(document, its_origin);
+                 document.clear();
+                 its_origin = origin;
+               }
                document += part.text;
              });
   visit(std::move(document), its_origin);

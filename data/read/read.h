@@ -31,6 +31,8 @@ inline Names names_of(Format) {
 
 // The parts of a data set, which its files' names tell.
 enum class Split : uint8_t { validation, train, test };
+// Which of those parts keep their meaning. With `train_only`, validation files count as test files.
+enum class SplitUse : uint8_t { none, train_only, all };
 
 struct ReadSettings {
   std::string encoding = "utf-8";  // A byte-order mark overrides it.
@@ -41,8 +43,8 @@ struct ReadSettings {
   std::string separator;  // With none, it is <|endoftext|>.
   Strings removals;       // Regular expressions.
 
-  // The command decides these two. With no splits named, all files are alike.
-  std::set<Split> splits;
+  // The command decides these two.
+  SplitUse split_use = SplitUse::none;
   bool keeps_columns = false;
 };
 
@@ -78,9 +80,6 @@ std::string_view first_passage(std::string_view text, size_t limit);
 bool is_blank(std::string_view text);
 // A sentence as it looks: without those at its edges, and with plain spaces for no-break ones.
 std::string tidied(std::string_view text);
-
-// Whether a file of this name is read when it is found in a folder.
-bool has_text_extension(const fs::path& path);
 
 // Hands over the documents of files, folders and "-" in order, as valid UTF-8, not yet normalised.
 // Warns of what it skips, and of text that seems misread.

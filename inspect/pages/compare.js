@@ -5,7 +5,7 @@ import { byId, html, pageData, say, startPage } from "./shell.js";
 
 /** @type {{
  *   figure: Bilingual, has_curves: boolean, runs: string[][], groups: string[][],
- *   verdicts: Bilingual[], warnings: Bilingual[]
+ *   verdicts: Bilingual[], warnings: Bilingual[], planned: string[]
  * }} */
 const comparison = pageData();
 
@@ -43,6 +43,8 @@ function render() {
   }
 }
 
+byId("planned-note").hidden = comparison.planned.length === 0;
+byId("planned").textContent = comparison.planned.join(", ");
 byId("curves-note").hidden = !comparison.has_curves;
 byId("repeats").hidden = comparison.groups.length === 1;
 startPage(["مقارنة التدريبات", "Runs compared"], render);

@@ -1,4 +1,5 @@
 // The model view: every head in miniature, and the chosen one in full. Token 0 is at the right.
+import { upTo } from "./arrays.js";
 import {
   chip,
   headButton,
@@ -10,20 +11,7 @@ import {
   unitAt,
   weightsBetween,
 } from "./maps.js";
-import {
-  channels,
-  clamp,
-  fixed,
-  heat,
-  html,
-  isPrinting,
-  keepInAddress,
-  number,
-  percent,
-  say,
-  strength,
-  upTo,
-} from "./shell.js";
+import { channels, clamp, fixed, heat, html, isPrinting, keepInAddress, number, percent, say, strength } from "./shell.js";
 
 /**
  * @typedef {import("./panel.js").Panel} Panel

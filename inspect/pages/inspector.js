@@ -1,17 +1,9 @@
 // The inspector's controls. Each changes `state`, and the panels are drawn again from it.
+import { upTo } from "./arrays.js";
 import { startLive } from "./live.js";
 import { maps, recordedReading, state } from "./maps.js";
 import { Panel } from "./panel.js";
-import {
-  address,
-  byId,
-  html,
-  inputById,
-  keepInAddress,
-  remember,
-  startPage,
-  upTo,
-} from "./shell.js";
+import { address, byId, html, inputById, keepInAddress, remember, startPage } from "./shell.js";
 
 /** @type {Panel[]} */
 const panels = [];
@@ -53,8 +45,10 @@ for (const [name, count] of Object.entries({ layer: maps.layers, head: maps.head
     byId(`${name}s`).append(html("label", {}, input, String(value)));
   }
 }
-// Another program's maps have no queries, keys or values to take steps with.
-if (maps.head_size === 0)
+// Another program's maps have no queries, keys or values to take steps with, and a changed model's
+// steps are not the ones that the page knows.
+byId("changed-note").hidden = !maps.changed;
+if (maps.head_size === 0 || maps.changed)
   for (const id of ["view-steps", "view-both"]) byId(id).parentElement?.remove();
 for (const name of CHOICES) {
   for (const input of /** @type {NodeListOf<HTMLInputElement>} */ (

@@ -1,11 +1,12 @@
 // The live page: it runs the model on what is typed, and again with the heads that are switched off.
+import { upTo } from "./arrays.js";
 import { Labeller } from "./labels.js";
 import { Lexicon } from "./lexicon.js";
 import { headName, maps, state, unitAt } from "./maps.js";
 import { predict, runModel, unpackModel } from "./model.js";
 import { Panel, addCopyOf } from "./panel.js";
 import { Question } from "./question.js";
-import { address, byId, html, inputById, remember, token, upTo } from "./shell.js";
+import { address, byId, html, inputById, remember, token } from "./shell.js";
 import { START_TOKEN, Tokenizer } from "./tokenizer.js";
 
 /**

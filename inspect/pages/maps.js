@@ -1,5 +1,6 @@
 // The inspector's data, what the reader has chosen to see, and weights between words.
-import { html, number, pageData, say, token, unpack, upTo } from "./shell.js";
+import { unpack, upTo } from "./arrays.js";
+import { html, number, pageData, say, token } from "./shell.js";
 
 /**
  * @typedef {{begin: number, end: number, label: string}} Unit Tokens [begin, end): a piece or word.
@@ -31,7 +32,8 @@ import { html, number, pageData, say, token, unpack, upTo } from "./shell.js";
  * As maps_page() writes it, with tokens and snapshots, or live_page(), with weights and `live`.
  * @type {import("./model.js").PackedModel & {
  *   opening: Record<"layer" | "head" | "words" | "query", number>, live?: Live,
- *   tokens: Token[], words: Unit[], prompt_length: number, snapshots?: Snapshot[]
+ *   tokens: Token[], words: Unit[], prompt_length: number, snapshots?: Snapshot[],
+ *   changed?: boolean
  * }}
  */
 export const maps = pageData();

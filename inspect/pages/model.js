@@ -1,7 +1,7 @@
 // The whole model, as model/gpt.cpp has it, for one token at a time. A token needs only the keys
 // and values of those before it, so a text is read once, however it goes on.
+import { upTo } from "./arrays.js";
 import { attend, softmax, sum } from "./attend.js";
-import { upTo } from "./shell.js";
 import { unpackMatrices } from "./weights.js";
 
 /**

@@ -1,7 +1,8 @@
 // The live page's first question: why this word? It shows what why.js finds.
+import { upTo } from "./arrays.js";
 import { chip, headButton, headName, labelNode, maps } from "./maps.js";
 import { runModel } from "./model.js";
-import { address, fixed, html, number, percent, remember, say, token, upTo } from "./shell.js";
+import { address, fixed, html, number, percent, remember, say, token } from "./shell.js";
 import { baselinesOf, cautionsOn, directionOf, standingOut, verdictOf } from "./verdict.js";
 import { WordChoice } from "./why.js";
 

@@ -10,14 +10,6 @@ export const inputById = (id) => /** @type {HTMLInputElement} */ (byId(id));
 
 export const pageData = () => JSON.parse(byId("data").textContent);
 
-/** The bytes of numbers that the program packed. @param {string} base64 */
-export function unpack(base64) {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
-  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-  return bytes.buffer;
-}
-
 /** What the reader chose is kept after the #, so that it survives a reload and can be linked to. */
 export const address = () => new URLSearchParams(location.hash.slice(1));
 
@@ -45,9 +37,6 @@ export function keepInAddress(input, name = input.name || input.id) {
 }
 
 export const isPrinting = () => root.classList.contains("printing");
-
-/** @param {number} length */
-export const upTo = (length) => [...Array(length).keys()];
 
 /** @param {string} arabic @param {string} english */
 export const say = (arabic, english) => (root.lang === "ar" ? arabic : english);

@@ -1,6 +1,6 @@
 // The model's matrices. Nearly all the time goes to multiplying them by vectors, so the dot product
 // is written in WebAssembly, which can take four numbers at once. A first reading can skip this.
-import { unpack, upTo } from "./shell.js";
+import { unpack, upTo } from "./arrays.js";
 
 /** @typedef {{bits: number, scales: string, numbers: string}} PackedMatrix A row is whole numbers and one scale. */
 

@@ -134,22 +134,11 @@ Tensor flash_attention(const Tensor& qkv, const AttentionLayer& how,
                        });
 }
 
-Tensor dropout_factors(const Tensor& q, Dropout dropout, int64_t layer) {
-  if (dropout.rate == 0) return {};
-  const int64_t length = q.size(2);
-  const Tensor factors = torch::empty({q.size(0), q.size(1), length, length});
-  for_each_head(q.size(0), q.size(1), [&](Task task) {
-    const uint32_t stream = dropout.stream(task.sequence, layer, task.head);
-    kernels::dropout_factors({length, 0, q.size(3), length, dropout.rate, stream},
-                             task.heads_first(factors));
-  });
-  return factors.to(q.options());
-}
-
 bool can_attend(const Tensor& qkv, const AttentionLayer& how, const ForwardOptions& options) {
   const bool flash = has_kernels(qkv, options.backend) && !how.linear;  // It alone reads a cache.
-  return options.backend.kernels != Kernels::reference && options.trace == nullptr &&
-         !options.hidden_keys.defined() && (flash || options.cache == nullptr);
+  return options.backend.for_formula(Formula::attention).kernels != Kernels::reference &&
+         options.trace == nullptr && !options.hidden_keys.defined() &&
+         (flash || options.cache == nullptr);
 }
 
 Tensor attention(const Tensor& qkv, const AttentionLayer& how, const ForwardOptions& options) {

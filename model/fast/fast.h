@@ -98,8 +98,4 @@ Tensor flash_attention(const Tensor& qkv, const AttentionLayer& how = {},
 // Linear attention in time and memory linear in T. All are [B, H, T, D].
 Tensor chunked_linear_attention(const Tensor& q, const Tensor& k, const Tensor& v);
 
-// The kernel's dropout masks for queries q, [B, H, T, D], as [B, H, T, T] for the reference.
-// Undefined if the rate is 0.
-Tensor dropout_factors(const Tensor& q, Dropout dropout, int64_t layer);
-
 }  // namespace intibah::fast

@@ -4,28 +4,12 @@
 #include <c10/core/DeviceGuard.h>
 #include <hwy/targets.h>
 #include <omp.h>
-#include <unistd.h>
 
-#include <fstream>
-
+#include "base/machine.h"
 #include "model/fast/kernels/kernels.h"
-
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
 namespace intibah {
 namespace {
-
-// Each step frees and takes the same buffers. glibc would hand them back to the system, which costs
-// page faults.
-void keep_freed_memory() {
-#ifdef __GLIBC__
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 1 << 30);
-  mallopt(M_TOP_PAD, 64 << 20);  // The size of the other threads' heaps, which then stay too.
-#endif
-}
 
 // LibTorch counts the computer's cores, of which this process may have only some.
 int64_t usual_threads() {
@@ -38,29 +22,10 @@ int64_t usual_threads() {
   return granted > 0 ? std::min(threads, granted) : threads;
 }
 
-// The folders of the control groups that bind this process, with their parents, whose limits bind
-// it too. `controller` is needed for version 1, in which each has its own tree.
-std::vector<fs::path> control_groups(const fs::path& root, const std::string& controller) {
-  std::vector<fs::path> folders;
-  std::ifstream groups(root / "proc/self/cgroup");
-  // A line is "ID:CONTROLLERS:/PATH". Version 2 names no controllers.
-  for (std::string id, controllers, path; std::getline(groups, id, ':') &&
-                                          std::getline(groups, controllers, ':') &&
-                                          std::getline(groups, path);) {
-    if (!controllers.empty() &&
-        (',' + controllers + ',').find(',' + controller + ',') == std::string::npos)
-      continue;
-    folders.push_back(root / "sys/fs/cgroup" / (controllers.empty() ? "" : controller));
-    for (const fs::path& part : fs::path(path).relative_path())
-      folders.push_back(folders.back() / part);
-  }
-  return folders;
-}
-
 }  // namespace
 
-Machine start_machine(const MachineSettings& settings, int64_t local_rank) {
-  at::set_num_threads(settings.threads > 0 ? settings.threads : usual_threads());
+void set_up_process(int64_t threads) {
+  at::set_num_threads(threads > 0 ? threads : usual_threads());
   // Tiny probabilities and moments become subnormal numbers, on which some processors crawl.
   at::parallel_for(0, at::get_num_threads(), 1,
                    [](auto...) { at::Context::setFlushDenormal(true); });
@@ -70,7 +35,9 @@ Machine start_machine(const MachineSettings& settings, int64_t local_rank) {
     hwy::DisableTargets(HWY_AVX2 - 1);
     kernels::use_avx_vnni = false;
   }
+}
 
+Machine find_machine(const MachineSettings& settings, int64_t local_rank) {
   const int64_t gpus = settings.device == DeviceChoice::cpu ? 0 : torch::cuda::device_count();
   if (gpus == 0 && settings.device == DeviceChoice::cuda) {
     throw UserError(
@@ -100,35 +67,6 @@ Precision default_precision(const Machine& machine) {
       return precision;
   }
   return Precision::float32;
-}
-
-double memory_limit(const fs::path& root) {
-  double lowest = 1.0 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  for (const fs::path& group : control_groups(root, "memory")) {
-    for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
-      if (double limit = 0; std::ifstream(group / file) >> limit) lowest = std::min(lowest, limit);
-    }
-  }
-  return lowest;
-}
-
-double cpu_quota(const fs::path& root) {
-  double lowest = INFINITY;
-  for (const fs::path& group : control_groups(root, "cpu")) {
-    int64_t quota = 0, period = 0;  // With no limit, the quota is "max" or -1.
-    if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
-      std::ifstream(group / "cpu.cfs_quota_us") >> quota;
-      std::ifstream(group / "cpu.cfs_period_us") >> period;
-    }
-    if (quota > 0 && period > 0) lowest = std::min(lowest, 1.0 * quota / period);
-  }
-  return lowest;
-}
-
-void release_memory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
 }
 
 }  // namespace intibah

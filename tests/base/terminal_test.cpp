@@ -33,6 +33,8 @@ TEST(JsonFile, NamesTheFileAndTheField) {
 TEST(Table, AlignsByCharactersAndKeepsCellsTextInASpreadsheet) {
   EXPECT_EQ(aligned_text({{"kind", "n"}, {"فعل", "10"}}), "kind   n\nفعل   10\n");
   EXPECT_EQ(csv_text({{"=1+1", "a,\"b\"", "1.5"}}), "'=1+1,\"a,\"\"b\"\"\",1.5\n");
+  EXPECT_EQ(csv_text({{"-0,5", "+1.234,5", "-5%", "=5", "-"}}),
+            "\"-0,5\",\"+1.234,5\",-5%,'=5,'-\n");
   EXPECT_EQ(csv_text({{"-1.5e-3", "-1+1", "-inf", "ب;=1"}}),
             "\uFEFF-1.5e-3,'-1+1,'-inf,\"ب;=1\"\n");
 }

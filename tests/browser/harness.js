@@ -1,14 +1,12 @@
-// Runs the real program, and opens what it writes in a real browser.
+// Opens what the program writes in a real browser.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
 import { after, afterEach } from "node:test";
 import { pathToFileURL } from "node:url";
 import { chromium, firefox } from "playwright-core";
 
-assert(process.env.INTIBAH, "set INTIBAH to the path of the program");
+export * from "./program.js";
 
 /** @param {string[]} names */
 function onPath(...names) {
@@ -25,7 +23,6 @@ const IN_FIREFOX = process.env.PAGES_BROWSER === "firefox";
 const browser = await (IN_FIREFOX
   ? firefox.launch({ channel: "moz-firefox", executablePath: onPath("firefox-esr", "firefox") })
   : chromium.launch({ executablePath: onPath("chromium") }));
-const folder = mkdtempSync(join(tmpdir(), "صفحات الانتباه-"));
 const faults = [];
 
 // Every test also promises this: no console error, no dialog, and no request but the page itself.
@@ -35,39 +32,11 @@ afterEach(async () => {
 });
 after(async () => {
   await browser.close();
-  rmSync(folder, { recursive: true });
 });
 
 export const PHONE = { viewport: { width: 320, height: 640 } };
-export const STORIES = resolve(import.meta.dirname, "../../data/stories");
 export const HOSTILE = `</script><!-- <img src=x onerror=alert(1)> & "]]>`;
 
-export const scratch = (name) => join(folder, name);
-
-export const intibah = (...args) =>
-  execFileSync(resolve(process.env.INTIBAH), args, {
-    encoding: "utf8",
-    stdio: "pipe",
-    timeout: 300_000,
-    // Two files of tests run at once, so an idle thread must give up its core.
-    env: { ...process.env, CUDA_VISIBLE_DEVICES: "", OMP_WAIT_POLICY: "passive" },
-  });
-
-/** Four steps on the stories, with a checkpoint after two. Returns the run's folder. */
-export function train(name, ...flags) {
-  const schedule = ["--steps", "4", "--checkpoint-every", "2", "--batch-size", "2"];
-  intibah("train", STORIES, "-o", scratch(name), "--preset", "tiny", ...schedule, ...flags);
-  return scratch(name);
-}
-
-export function write(extension, models, text, ...flags) {
-  intibah("attention", ...models, "--text", text, "-o", scratch(`maps.${extension}`), ...flags);
-  return scratch(`maps.${extension}`);
-}
-export const readMaps = (...args) => JSON.parse(readFileSync(write("json", ...args), "utf8"));
-
-export const sum = (values) => values.reduce((a, b) => a + b, 0);
-export const triangle = (rows) => rows.flatMap((row, query) => row.slice(0, query + 1));
 export const cellsOf = (page) => numbersIn(page.locator(".values span"));
 export const queryOf = (page) => page.locator(".query").first().textContent();
 
@@ -89,15 +58,6 @@ export const follow = (page, url) =>
 export const parseNumber = (text) => Number(text.replace("−", "-").replace("∞", "Infinity"));
 
 export const numbersIn = async (locator) => (await locator.allTextContents()).map(parseNumber);
-
-/** Equal to within the last of `digits` printed places. */
-export function assertClose(actual, expected, digits) {
-  assert.equal(actual.length, expected.length);
-  expected.forEach((value, at) => {
-    const close = actual[at] === value || Math.abs(actual[at] - value) <= 0.6 * 10 ** -digits;
-    assert(close, `entry ${at} is ${actual[at]}, not ${value}`);
-  });
-}
 
 export async function assertFitsWidth(page) {
   const overflow = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);

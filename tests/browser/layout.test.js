@@ -1,15 +1,26 @@
 // How the inspector looks and handles: on a phone, on paper, with long and with vocalised text.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { PHONE, assertClose, assertFitsWidth, open, queryOf, train, write } from "./harness.js";
+import { PHONE, STORIES, assertClose, assertFitsWidth, open, queryOf, train, trainOnce, write } from "./harness.js";
 
 // Nearly every letter is a piece.
 const run = train("letters", "--vocab-size", "330", "--heads", "8");
+// This one reads diacritics as they are typed.
+const vocalised = trainOnce("vocalised", `${STORIES}/vocalised.txt`, "--init", run, "--steps", "1");
 const inspect = (text, options) => open(write("html", [run], text), options);
 const LONG = "دخلت القطة الحديقة ثم نامت ".repeat(4);
 
-const boxesOf = (page, selector) =>
-  page.$$eval(selector, (all) => all.map((one) => one.getBoundingClientRect().toJSON()));
+/** A selector that has gone stale must fail, or a loop over its matches would test nothing. */
+async function countOf(page, selector) {
+  const count = await page.locator(selector).count();
+  assert(count > 0, `nothing matches ${selector}`);
+  return count;
+}
+
+async function boxesOf(page, selector) {
+  await countOf(page, selector);
+  return page.$$eval(selector, (all) => all.map((one) => one.getBoundingClientRect().toJSON()));
+}
 
 async function assertOnScreen(page, selector) {
   const [{ top, bottom }] = await boxesOf(page, selector);
@@ -18,7 +29,7 @@ async function assertOnScreen(page, selector) {
 
 test("every piece inside لا and الله has a box of its own that a click finds", async () => {
   const page = await inspect("قرأ الإعلان لآخر والله لا");
-  const count = await page.locator(".rows div").count();
+  const count = await countOf(page, ".rows div");
   await page.press(".sentence", "Home");
   for (let at = 0; at < count; at++) {
     const label = await queryOf(page);
@@ -31,9 +42,9 @@ test("every piece inside لا and الله has a box of its own that a click fin
 });
 
 test("the strongest key has its number in vocalised text, whichever token asks", async () => {
-  const page = await inspect("كَتَبَ الدَّرْسَ");
+  const page = await open(write("html", [vocalised], "كَتَبَ الدَّرْسَ"));
   await page.check("#hide-first");
-  for (let at = await page.locator(".rows div").count(); at > 0; at--) {
+  for (let at = await countOf(page, ".rows div"); at > 0; at--) {
     const strongest = await page.locator(".strongest .number").first().textContent();
     assert((await page.locator(".overlay text").allTextContents()).includes(strongest));
     await page.press(".sentence", "ArrowRight");

@@ -17,6 +17,7 @@ import {
   readMaps,
   scratch,
   train,
+  trainOnce,
   triangle,
   write,
 } from "./harness.js";
@@ -52,24 +53,14 @@ async function assertSamePredictions(page, { predictions }, part = -1) {
   assertClose(percents.slice(0, count), expected.slice(0, count), 0);
 }
 
-for (const flags of [
-  "--positions rotary",
-  "--positions sinusoidal",
-  "--positions learned",
-  "--positions none",
-  "--attention window --window 3",
-  "--attention linear",
-]) {
-  test(`typed text gives the program's weights and predictions with ${flags}`, async () => {
-    const model = trainSmall(flags.split(" ")[1], ...flags.split(" "));
-    const expected = readMaps([model], TEXT);
-    const page = await openLive(model);
-    await page.fill(".typed", "دخلت القطة السوق"); // What it keeps of this must not show.
-    await page.fill(".typed", TEXT);
-    await assertSamePredictions(page, expected);
-    await assertSameWeights(page, expected);
-  });
-}
+test("typed text gives the program's weights and predictions", async () => {
+  const expected = readMaps([run], TEXT);
+  const page = await openLive(run);
+  await page.fill(".typed", "دخلت القطة السوق"); // What it keeps of this must not show.
+  await page.fill(".typed", TEXT);
+  await assertSamePredictions(page, expected);
+  await assertSameWeights(page, expected);
+});
 
 /** Seeded mixes of all that normalisation, byte tokens and labels treat specially. */
 function messyTexts(count) {
@@ -197,7 +188,7 @@ test("4 × 192 with 32,768 pieces fits in 25 MB, with its predictions, and weigh
   const pieces = scratch("pieces");
   intibah("prepare", scratch("words.txt"), STORIES, "-o", pieces, "--vocab-size", "32768");
   const flags = "--layers 4 --width 192 --steps 100 --batch-size 2".split(" ");
-  intibah("train", STORIES, "--tokenizer", pieces, "-o", scratch("large"), ...flags);
+  trainOnce("large", STORIES, "--tokenizer", pieces, ...flags);
   const file = write("html", [scratch("large")], TEXT, "--live", "--words=false");
   assert(statSync(file).size > 20e6 && statSync(file).size < 25e6);
   const page = await open(file);

@@ -15,10 +15,11 @@ struct Stored {
   fs::path path() const { return fs::path(SOURCE_DIR "/tests/fixtures") / name; }
 };
 
-constexpr std::array<Stored, 4> kStored{{{"v1", 13, 5.04799, 4.7155},
+constexpr std::array<Stored, 5> kStored{{{"v1", 13, 5.04799, 4.7155},
                                          {"v1-letters", 14, 4.67282, 4.6227},
-                                         {"v2", 14, 4.68232, 4.5997},
-                                         {"v2-prefix", 15, 4.77757, 4.6107}}};
+                                         {"v2-released", 15, 4.69536, 4.5617},
+                                         {"v2-prefix", 15, 4.77757, 4.6107},
+                                         {"v3", 15, 4.69536, 4.5617}}};
 
 TEST(StoredRuns, TheModelAndTheCheckpointGiveTheScoreThatTheyDid) {
   for (const Stored& old : kStored) {
@@ -42,7 +43,7 @@ TEST(StoredRuns, TheRunResumesWithItsOptimisersState) {
 
 TEST(StoredRuns, ASnapshotIn16BitsGivesTheScoreThatItDid) {
   const fs::path snapshot = kStored[2].path() / "snapshots/step-000006";
-  EXPECT_NEAR(json_of({"eval", snapshot, "-"}, {"نامت القطة في البيت."})["loss"], 5.75941, 1e-4);
+  EXPECT_NEAR(json_of({"eval", snapshot, "-"}, {"نامت القطة في البيت."})["loss"], 5.72479, 1e-4);
 }
 
 TEST(StoredRuns, TheDataAndTheConfigStartANewRun) {

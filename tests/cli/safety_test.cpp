@@ -26,11 +26,67 @@ TEST(LostWork, NoOutputGoesIntoARunOrOverItsText) {
                      folder.write("corpus.json", json{{"text", read_file(short_text())}}.dump()),
                  path = folder / "run";
   succeed(training(path, 1, corpus));
-  EXPECT_THAT(run({"attention", path, "--text", "في", "-o", corpus}), fails(1, "learnt from"));
+  EXPECT_THAT(run({"attention", path, "--text", "في", "-o", corpus}), fails(1, "--overwrite"));
   EXPECT_THAT(run({"explain", "-o", path / "report.html"}), fails(1, "part of"));
   EXPECT_THAT(run({"prepare", stories("home"), "-o", path / "data"}),
               fails(1, "belongs to the run"));
   EXPECT_THAT(run(training(path / "model", 1)), fails(1, "belongs to the run"));
+  EXPECT_THAT(run({"prepare", stories("home"), "-o", path}), fails(1, "holds a run"));
+  fs::copy(path / "model", folder / "bare");
+  EXPECT_THAT(run({"train", corpus, "-o", folder / "bare", "--init", folder / "bare"}),
+              fails(1, "holds a model"));
+}
+
+TEST(LostWork, ATableIsReplacedOnlyByTheCommandThatWroteItAndIsNotReadBack) {
+  const Scratch folder;
+  const std::string table = "text,sen,wrong_sen\nقمر,في,من\n";
+  const fs::path mine = folder.write("in/mine.csv", table), result = folder / "in/result.csv";
+  const std::vector<Words> commands{{"eval", trained_run(), folder / "in"},
+                                    {"grammar", trained_run(), folder / "in"},
+                                    {"compare", trained_run()}};
+  for (const Words& command : commands) {
+    EXPECT_THAT(run(command + Words{"-o", mine}), fails(1, "--overwrite"));
+    if (fs::exists(result)) {
+      EXPECT_THAT(run(command + Words{"-o", result}), fails(1, "did not write it"));
+    }
+    succeed(command + Words{"-o", result, "--overwrite"});
+    const std::string first = read_file(result);
+    succeed(command + Words{"-o", result});
+    EXPECT_EQ(read_file(result), first) << command[0];
+  }
+  EXPECT_EQ(read_file(mine), table);
+  for (int n = 0; n < 2; ++n)
+    succeed({"attention", trained_run(), "--text", "في", "-o", folder / "maps.json"});
+}
+
+TEST(LostWork, ResumeStartsNothingAgainThatHadBegunAndNoticesAKilledOverwrite) {
+  const Scratch folder;
+  const fs::path path = copy_of_trained_run(folder);
+  const Words resume{"train", "-o", path, "--resume"};
+  Process overwriting({"train", SOURCE_DIR "/data/stories", "-o", path, "--overwrite"});
+  ASSERT_TRUE(overwriting.runs_until([&] { return fs::exists(path / "overwrite.partial"); }));
+  overwriting.send(SIGKILL);
+  overwriting.wait();
+  EXPECT_THAT(run(resume), fails(1, "--overwrite was interrupted"));
+  fs::remove(path / "overwrite.partial");
+  EXPECT_EQ(json_of(resume)["steps"], 200);
+
+  for (const char* name : {"model", "checkpoints"}) fs::remove_all(path / name);
+  EXPECT_THAT(run(resume), fails(1, "are gone"));
+  EXPECT_TRUE(fs::exists(path / "snapshots/step-000036"));
+}
+
+TEST(Config, OnOtherTextOrWithInitIsPlannedAgainAndSaysWhatChanged) {
+  const Scratch folder;
+  succeed({"train", SOURCE_DIR "/data/stories", "-o", folder / "first", "--minutes", "0.01"});
+  const Words again{"train", short_text(), "--config", folder / "first/config.toml", "-o"};
+  EXPECT_THAT(succeed(again + Words{folder / "other"}).err,
+              testing::AllOf(HasSubstr("steps by the clock"), HasSubstr("vocab-size")));
+  EXPECT_LE(metrics_of(folder / "other").back()["epoch"], 17);
+  succeed(again + Words{folder / "tuned", "--init", trained_run()});
+  EXPECT_EQ(recorded(folder / "tuned", "max-epochs"), "4");
+  EXPECT_EQ(recorded(folder / "tuned", "width"), "32");
+  EXPECT_NE(recorded(folder / "tuned", "weight-decay"), "0.02");
 }
 
 TEST(LostWork, TheDemoLeavesFilesOfItsOwnNames) {

@@ -72,7 +72,7 @@ TEST(Eval, WritesARowForEachWordBesideTheUsersColumns) {
   EXPECT_THAT(read_file(folder / "out.csv"),
               HasSubstr(std::format("\n3,b,3,قمر,{},{:.4f},", lines[1]["tokens"].get<int>(),
                                     lines[1]["log_probability"].get<double>())));
-  EXPECT_THAT(run(eval + Words{"-o", folder / "in.csv"}), fails(1, "is an input"));
+  EXPECT_THAT(run(eval + Words{"-o", folder / "in.csv"}), fails(1, "--overwrite"));
   EXPECT_THAT(run(eval + Words{"-o", folder / "out.xlsx"}), fails(2, ".csv"));
 }
 

@@ -253,5 +253,20 @@ TEST(Demo, WritesSamplesAndAPageAndCanBeRunAgain) {
   EXPECT_EQ(text.find("القطة تحت المطر\n"), std::string::npos) << "that story's title";
 }
 
+TEST(Example, LearnsAndWritesWordsOfItsText) {
+  // The launcher runs the example in place of the program, whose path it gets as $0.
+  const std::string out =
+      succeed({short_text(), "201"}, {.launcher = {"/bin/sh", "-c", "exec '" EXAMPLE "' \"$@\""}})
+          .out;
+  EXPECT_LT(std::stod(out.substr(out.rfind("loss") + 4)), 3);
+  std::istringstream sample(out.substr(out.find("في الصباح")));
+  const std::string text = read_file(short_text());
+  int words = 0, known = 0;
+  for (std::string word; sample >> word; ++words) {
+    if (text.find(word) != std::string::npos) ++known;
+  }
+  EXPECT_GT(known, 0.8 * words) << out;
+}
+
 }  // namespace
 }  // namespace intibah

@@ -87,10 +87,11 @@ TEST_F(Preparing, DropsRepeatedDocumentsAndLongLinesHoweverTheyAreSpelt) {
   settings.val_paths = {scratch.write("val.txt", "نص آخر")};
   std::string poem;
   for (int i = 0; i < 20; ++i) poem += std::format("شطر قصير {}\n", i);
-  const std::string text = std::format("باب\n{0}\n\n{2}أمل\n\n{2}اَمَل\n\nباب\n{1}\nختام\n\n{0}",
-                                       kLong, kLongRespelt, poem);
+  const std::string page = lines(4, "\n");
+  const std::string text = std::format("باب\n{0}\n\n{2}أمل\n\n{2}اَمَل\n\n{3}{1}\nختام\n\n{0}", kLong,
+                                       kLongRespelt, poem, page);
   const PrepareReport report = run(text);
-  EXPECT_THAT(stored("train.tokens"), ElementsAre("باب\n" + kLong, poem + "أمل", "باب\nختام"));
+  EXPECT_THAT(stored("train.tokens"), ElementsAre("باب\n" + kLong, poem + "أمل", page + "ختام"));
   EXPECT_EQ(report.repeats.documents, 2);
   EXPECT_EQ(report.repeats.lines, 1);
   EXPECT_EQ(report.documents, 4);
@@ -99,6 +100,53 @@ TEST_F(Preparing, DropsRepeatedDocumentsAndLongLinesHoweverTheyAreSpelt) {
   settings.val_paths = {};
   EXPECT_EQ(run(text).documents, 5);
   EXPECT_THAT(warnings.take(), HasSubstr("validation text may be in training too"));
+}
+
+TEST_F(Preparing, KeepsARefrainAndAShortRecordWholeAndDropsACopyWithANewHeading) {
+  settings.val_paths = {scratch.write("val.txt", "نص آخر")};
+  const std::string song = lines(6, "\n" + kLong + "\n") + "تمت", record = kLong + "\nجواب";
+  const std::string article = lines(12, "\n");
+  run(std::format("{0}\n\n{1} أول\n\n{1} ثان\n\n{2}\nعنوان\n{2}", song, record, article));
+  EXPECT_THAT(stored("train.tokens"), ElementsAre(song, record + " أول", record + " ثان",
+                                                  article.substr(0, article.size() - 1)));
+}
+
+TEST_F(Preparing, CutsNoFieldOutOfARow) {
+  const Texts answers{lines(5, " ") + "أول", lines(5, " ") + "ثان"};
+  settings.reading.fields = {"q", "a"};
+  settings.val_paths = {scratch.write("val.csv", std::format("q,a\n{0},نعم\n{0},لا", kLong))};
+  settings.paths = {
+      scratch.write("a.csv", std::format("q,a\n{0},{1}\n{0},{2}", kLong, answers[0], answers[1]))};
+  run();
+  EXPECT_THAT(stored("train.tokens"),
+              ElementsAre(kLong + '\n' + answers[0], kLong + '\n' + answers[1]));
+}
+
+TEST_F(Preparing, LearnsNoTestSentenceThatAnotherFileRepeats) {
+  const std::string train = lines(3);
+  scratch.write("voice/train.txt", train);
+  scratch.write("voice/dev.txt", "نام الولد");
+  scratch.write("voice/test.txt", "طلع القمر");
+  scratch.write("voice/validated.txt", train + "نام الولد\n\n" + times(9, "طلع القمر\n"));
+  settings.paths = {scratch / "voice"};
+  run();
+  EXPECT_EQ(stored("train.tokens").size(), 3);
+  EXPECT_THAT(stored("val.tokens"), ElementsAre("نام الولد"));
+}
+
+TEST_F(Preparing, TakesNoTitlesOfBooksForTheNamesOfADataSet) {
+  const auto skipped = [&](const Strings& names) {
+    fs::remove_all(scratch / "set");
+    for (const std::string& name : names) scratch.write("set/" + name + ".txt", lines(3));
+    settings.paths = {scratch / "set"};
+    return run().read.skipped_files;
+  };
+  EXPECT_EQ(skipped({"The Girl on the Train", "Val McDermid", "The Turing Test"}), 0);
+  EXPECT_THAT(warnings.take(), Not(HasSubstr("data set")));
+  EXPECT_EQ(skipped({"the_girl_on_the_train", "val-mcdermid", "the-turing-test"}), 0);
+  EXPECT_EQ(skipped({"ar_padt-ud-train", "ar_padt-ud-test"}), 1);
+  EXPECT_EQ(skipped({"train-00000-of-00002-9f3a1c", "test-00000-of-00001-b27e05"}), 1);
+  EXPECT_EQ(skipped({"train", "test_unlabelled"}), 1);
 }
 
 TEST_F(Preparing, ComparesADocumentOfSeveralPartsAsOne) {

@@ -108,6 +108,26 @@ TEST_F(Preparing, ValidatesOnNothingThatASmallerCorpusTrainedOn) {
   }
 }
 
+TEST(Split, HoldsOutOfASmallCorpusEachLongArticleThatALargerOneWould) {
+  std::mt19937 random(1);
+  Texts articles(100);
+  for (std::string& article : articles) {
+    while (article.size() < 20'000) article += random_line(random) + '\n';
+  }
+  const auto split = [&](size_t first, size_t count) {
+    return choose_validation(20'000 * count, [&](const VisitPart& visit) {
+      for (const std::string& text : std::span(articles).subspan(first, count)) visit({text});
+    });
+  };
+  const std::vector<HeldOut> of_all = split(0, 100);
+  ASSERT_GT(std::ranges::max(of_all, {}, [](auto& one) { return one.text.size(); }).text.size(),
+            10'000);
+  for (const HeldOut& passage : of_all) {
+    EXPECT_THAT(split(passage.part / 5 * 5, 5),
+                testing::Contains(testing::Field(&HeldOut::text, passage.text)));
+  }
+}
+
 TEST_F(Preparing, KeepsArticlesFromOneTemplateWhole) {
   const std::string shared = lines(3, " ");
   std::string text;

@@ -97,7 +97,7 @@ TEST(MapsFile, ThatIsMalformedIsRefusedByTheFieldsName) {
 TEST(LivePage, IsRefusedForAModelThatIsTooLarge) {
   const ModelConfig shape{.vocab_size = 1 << 18, .layers = 1, .width = 96};
   const Model model{std::make_shared<Gpt>(shape), Tokenizer::train({"نامت القطة"}, 400)};
-  EXPECT_THAT([&] { live_page(model, {}); }, refuses("the limit is 64 MB"));
+  EXPECT_THAT([&] { live_page(model, {}, {}); }, refuses("the limit is 64 MB"));
 }
 
 }  // namespace

@@ -155,16 +155,6 @@ TEST(AttentionKernel, MatchesTheFormulaWithAPastAndAWindow) {
   });
 }
 
-TEST(AttentionKernel, DropsTheStatedShareAndKeepsTheMean) {
-  on_each_instruction_set([] {
-    Matrix factors(203, 203);
-    dropout_factors({203, 0, 1, 203, 0.25F, 7}, factors.out());
-    EXPECT_NEAR(std::ranges::count(factors.numbers, 0.0F) / (203.0 * 203), 0.25, 0.01);
-    EXPECT_NEAR(std::accumulate(factors.numbers.begin(), factors.numbers.end(), 0.0) / (203 * 203),
-                1, 0.015);
-  });
-}
-
 TEST(LayerKernels, KeepTheirPropertiesAtWidthsAroundAVector) {
   on_each_instruction_set([] {
     for (const int64_t width : {2, 14, 16, 18, 34}) {

@@ -25,7 +25,7 @@ void expect_fused_equals_reference(const Case& test) {
 
   const Tensors x = exact.permute({2, 0, 3, 1, 4}).unbind();
   const AttentionRule rule{.window = test.window,
-                           .dropout_factors = fast::dropout_factors(x[0], dropout, 1)};
+                           .dropout_factors = dropout_factors(x[0], dropout, 1)};
   const Tensor expected = reference_attention(x[0], x[1], x[2], rule).output.transpose(1, 2);
   const Tensor gradient =
       torch::autograd::grad({expected}, {exact}, {upstream.to(torch::kDouble)})[0];
@@ -104,6 +104,12 @@ TEST(LinearAttention, InChunksMatchesItsReference) {
     EXPECT_TRUE(is_close(torch::autograd::grad({chunked}, {x}, {upstream})[0],
                          torch::autograd::grad({plain}, {x}, {upstream})[0]));
   }
+}
+
+TEST(Dropout, DropsTheStatedShareAndKeepsTheMean) {
+  const Tensor factors = dropout_factors(torch::empty({1, 1, 203, 1}), {0.25F, 7}, 0);
+  EXPECT_NEAR((factors == 0).to(torch::kFloat).mean().item<double>(), 0.25, 0.01);
+  EXPECT_NEAR(factors.mean().item<double>(), 1, 0.015);
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ TEST(SparseEmbedding, ASharedVectorMovesThePiecesThatWereNotInTheStep) {
 TEST(SparseEmbedding, VisitingOnlyWhatWasUsedEqualsUpdatingAll) {
   const auto trained = [](Backend backend) {
     torch::manual_seed(1);
-    fast::VectorLists shared(300);
+    VectorLists shared(300);
     for (int piece = 0; piece < 300; ++piece) shared[piece] = {piece % 7, 7 + piece / 3};
     // The decay is strong enough for the common factor to be multiplied in on the way.
     SparseEmbedding matrix(torch::randn({300, 21}), shared, 0.1, 2, backend);

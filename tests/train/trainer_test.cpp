@@ -10,7 +10,8 @@ namespace {
 
 Tensor flat(const Gpt& model) {
   Tensors all;
-  for (const Tensor& weights : model.parameters()) all.push_back(weights.detach().flatten());
+  for (const auto& [name, weights] : named_weights(model))
+    all.push_back(weights.detach().flatten());
   return torch::cat(all);
 }
 
@@ -30,7 +31,6 @@ Tensor change(const StepSettings& settings, Backend backend) {
   const Tensor before = flat(*model), batches = torch::randint(config.vocab_size, {3, 6, 71});
   Trainer trainer(*model, settings, even_vocabulary(config.vocab_size), backend);
   for (int step = 0; step < 3; ++step) trainer.step(batches[step], step, 1);
-  trainer.write_embeddings();
   return flat(*model) - before;
 }
 
@@ -131,7 +131,6 @@ TEST(Trainer, TheSampledSoftmaxLearnsTheFullOnesProbabilities) {
     const double loss = trainer.step(draw(4), step, 1 - step / 300.0);
     if (step >= 250) estimate += loss / 50;
   }
-  trainer.write_embeddings();
   const Tensor unseen = draw(100);
   const double loss =
       model.loss(unseen.slice(1, 0, -1), unseen.slice(1, 1), {kFused}).mean.item<double>();
@@ -147,7 +146,6 @@ TEST(Trainer, DecaysEachGroupAtItsOwnRate) {
   Trainer trainer(*model, {.batch_size = 2, .optimizer = {.weight_decay = 0.5}},
                   even_vocabulary(101), kFused);
   trainer.step(torch::randint(101, {2, 71}), 0, 1);
-  trainer.write_embeddings();
   const NamedTensors weights = named_weights(*model);
   const auto lost = [&](const char* name) { return 1 - weights.at(name).mean().item<double>(); };
   EXPECT_NEAR(lost("model.layers.0.mlp.down_proj.weight"), 0.02 * 0.5, 1e-6);
@@ -219,6 +217,50 @@ TEST(Trainer, ALossThatIsNotFiniteStopsBeforeTheUpdate) {
     EXPECT_THAT([&] { trainer.step(torch::randint(101, {2, 71}), 0, 1); }, refuses("diverged"));
     EXPECT_TRUE(flat(*model).equal(before));
   }
+}
+
+TEST(Optimizer, GivesMuonOnlyTrueMatricesAndTakesAParameterOfAnyShape) {
+  const auto model = random_model();
+  const auto block = model->named_modules()["layers.0"];
+  const std::map<std::string, std::vector<int64_t>> shapes{
+      {"scalar", {}}, {"vector", {3}}, {"column", {3, 1}}, {"cube", {3, 2, 2}}, {"matrix", {3, 2}}};
+  for (const auto& [name, shape] : shapes) block->register_parameter(name, torch::ones(shape));
+  Optimizer optimizer(*model, {}, kFused);
+  for (const Tensor& each : optimizer.parameters()) each.mutable_grad() = torch::randn_like(each);
+  optimizer.update(0, 1);
+  const Scratch folder;
+  save_tensors(folder / "state", optimizer.state(), 1);
+  load_tensors(folder / "state", optimizer.state());
+  for (const auto& [name, shape] : shapes) {
+    EXPECT_EQ(optimizer.state().contains("model.layers.0." + name + ".weight.momentum"),
+              name == "matrix");
+    EXPECT_TRUE((block->named_parameters()[name] != 1).all().item<bool>()) << name;
+  }
+}
+
+TEST(Trainer, NamesAParameterThatNoFormulaUses) {
+  const auto model = random_model();
+  model->named_modules()["layers.1"]->register_parameter("gate", torch::ones(3));
+  Trainer trainer(*model, {.batch_size = 2}, {torch::full({101}, 1e-2), VectorLists(101)}, kFused);
+  EXPECT_THAT([&] { trainer.step(torch::randint(101, {2, 9}), 0, 1); }, refuses("layers.1.gate"));
+}
+
+TEST(Trainer, LeavesTheModelWithWhatItHasLearntWheneverThatIsAsked) {
+  const Gpt model(kSmallModel);
+  const Tensor ids = torch::arange(9).repeat({2, 1});
+  const auto loss = [&] {
+    return model.loss(ids.slice(1, 0, -1), ids.slice(1, 1), {kFused}).mean.item<double>();
+  };
+  double midway = 0;
+  {
+    Trainer trainer(model, {.batch_size = 2}, {torch::full({101}, 1e-2), VectorLists(101)}, kFused);
+    for (int64_t step = 0; step < 20; ++step) {
+      if (step == 10) midway = loss();
+      trainer.step(ids, step, 1);
+    }
+  }
+  EXPECT_LT(midway, std::log(101) - 1);
+  EXPECT_LT(loss(), midway);
 }
 
 }  // namespace

@@ -82,7 +82,7 @@ void mask_block(Head head, Tile tile, Block block, Output scores) {
   }
 }
 
-// For one key and the queries from `position` on. The hash is MurmurHash3's last step.
+// Dropout::factor(), for one key and the queries from `position` on.
 HWY_INLINE Vector dropout_factor(Head head, int64_t position, int64_t key) {
   const hn::RebindToUnsigned<Floats> words;
   const auto word = [&](uint32_t value) HWY_ATTR { return hn::Set(words, value); };
@@ -219,18 +219,6 @@ void attend_backward(Head head, Input q, Input k, Input v, Input out, Input stat
   }
 }
 
-void dropout_factors(Head head, Output factors) {
-  for (int64_t key = 0; key < head.past + head.queries; ++key) {
-    for (int64_t j = 0; j < head.queries; j += kLanes) {
-      std::array<float, kLanes> lanes;
-      store(dropout_factor(head, head.past + j, key), lanes.data());
-      for (int64_t lane = 0; lane < std::min(kLanes, head.queries - j); ++lane) {
-        factors.row(j + lane)[key] = lanes[lane];
-      }
-    }
-  }
-}
-
 }  // namespace intibah::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -239,7 +227,6 @@ namespace intibah::kernels {
 
 INTIBAH_KERNEL(attend);
 INTIBAH_KERNEL(attend_backward);
-INTIBAH_KERNEL(dropout_factors);
 
 }  // namespace intibah::kernels
 #endif

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/config.h"
+#include "model/newton_schulz.h"
 
 // Every kernel works on raw floats and on the calling thread. Callers give each thread a fixed
 // share of the work, so a result repeats exactly.
@@ -133,9 +134,6 @@ extern Kernel<void(Head head, Input q, Input k, Input v, Input out, Input statis
                    Output dq, Output dk, Output dv)>
     attend_backward;
 
-// What attend() multiplies each weight by: 0 or 1 / (1 - dropout). factors is [T, S].
-extern Kernel<void(Head head, Output factors)> dropout_factors;
-
 // out = scale × the sum of the rows of `matrix` that are listed in `which`.
 extern Kernel<void(int64_t width, Input matrix, std::span<const int32_t> which, float scale,
                    float* out)>
@@ -151,11 +149,6 @@ struct RmsPropStep {
 extern Kernel<void(int64_t width, RmsPropStep step, const float* gradient, float* square,
                    float* vector)>
     rmsprop_update;
-
-// Each Newton–Schulz step maps every singular value s to a s + b s³ + c s⁵. These values, from
-// Muon (Jordan et al., 2024), drive them quickly to about 1.
-inline constexpr std::array<float, 3> kNewtonSchulz = {3.4445F, -4.7750F, 2.0315F};
-inline constexpr int kNewtonSchulzSteps = 5;
 
 // Advances `momentum`, and writes the orthogonalised Nesterov step. All are [rows, columns].
 extern Kernel<void(int64_t rows, int64_t columns, float beta, const float* gradient,
