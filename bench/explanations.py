@@ -32,7 +32,9 @@ PATTERNS: list[tuple[str, Nouns, Nouns, str, str]] = [
 
 
 def why(model: Path, text: str, word: str, rival: str) -> Any:
-    return call(PROGRAM, "why", model, "--text", text, "--word", word, "--instead", rival, "--json").json
+    return call(
+        PROGRAM, "why", model, "--text", text, "--word", word, "--instead", rival, "--json"
+    ).json
 
 
 def names(answer: Any, noun: str) -> bool:
@@ -54,7 +56,9 @@ def swaps(bench: Bench) -> None:
     named: Counter[str] = Counter()
     largest: Counter[str] = Counter()
     for pattern, first_nouns, second_nouns, word, rival in PATTERNS:
-        firsts, seconds = ([some.split() for some in nouns] for nouns in (first_nouns, second_nouns))
+        firsts, seconds = (
+            [some.split() for some in nouns] for nouns in (first_nouns, second_nouns)
+        )
         pairs = list(itertools.product(firsts[0] + firsts[1], seconds[0] + seconds[1]))
         margin = margins(bench, [pattern.format(*pair) for pair in pairs], word, rival)
         for first, second in pairs:

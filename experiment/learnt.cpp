@@ -52,8 +52,9 @@ void warn_if_learnt(const fs::path& base, const DataFolder& data) {
 }
 
 std::optional<WordCounts> learnt_words(const fs::path& model) {
-  WordCounts counts(load_tokenizer(model));
-  const auto add = [&](const DataFolder& data) { counts.add(TokenFile(data.train())); };
+  const Tokenizer tokenizer = load_tokenizer(model);
+  WordCounts counts;
+  const auto add = [&](const DataFolder& data) { counts.add(TokenFile(data.train()), tokenizer); };
   if (!for_each_learnt_data(model, add).empty()) return std::nullopt;
   return counts;
 }

@@ -138,7 +138,8 @@ double WordChoice::margin_without(const Word& word, const StandIns& stand_ins) c
   const double blank = margin_with(stand_ins.average);
   const double turned =
       margin_with(stand_ins.with_other_gender(text.slice(0, word.begin, word.end)));
-  return (hidden + blank + turned) / 3;
+  // Of the weights that were tried, these most often named the noun that a swap finds.
+  return (2 * hidden + blank + 3 * turned) / 6;
 }
 
 double WordChoice::prior_margin() const {

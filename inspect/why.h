@@ -34,9 +34,10 @@ class WordChoice {
   // The margin when the text's last word, and what follows it, may not attend to tokens [begin,
   // end). Hiding them from every word named a form's noun less often.
   double margin_hiding(size_t begin, size_t end) const;
-  // The mean of three margins: with the word hidden, with the average embedding in its place, and
-  // with its gender turned. Hiding understates the last word, which needs no attention to reach the
-  // prediction. The average overstates it, and understates a noun whose gender another one shares.
+  // A weighted mean of three margins: with the word hidden, with the average embedding in its
+  // place, and with its gender turned. Hiding understates the last word, which needs no attention
+  // to reach the prediction. The average overstates it, and understates a noun whose gender another
+  // one shares.
   double margin_without(const Word& word, const StandIns& stand_ins) const;
   double last_word_margin() const { return margin_hiding(1, last_word_begin()); }
   double prior_margin() const;  // With no earlier words.

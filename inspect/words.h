@@ -13,9 +13,8 @@ class WordCounts {
   // With fewer sightings than this, a model hardly knows a word.
   static constexpr int64_t kKnownAfter = 5;
 
-  explicit WordCounts(Tokenizer tokenizer);
   // Counts a text that the tokenizer encoded, or 20 million tokens from all over a longer one.
-  void add(const TokenFile& tokens);
+  void add(const TokenFile& tokens, const Tokenizer& tokenizer);
 
   // These two take normalised text.
   Strings hardly_known(std::string_view text) const;
@@ -24,12 +23,10 @@ class WordCounts {
   Strings known_words() const;  // The commonest first.
 
  private:
-  void for_each_word_in(std::span<const TokenId> ids, const auto& visit) const;
-  std::vector<std::pair<std::string, int64_t>> counts_in(std::string_view text) const;
+  int64_t count_of(const std::string& word) const {
+    return counts_.contains(word) ? counts_.at(word) : 0;
+  }
 
-  Tokenizer tokenizer_;
-  std::vector<bool> ends_word_;  // For each piece, whether a word ends before it,
-  Strings letters_;              // and what it adds to a word.
   absl::flat_hash_map<std::string, int64_t> counts_;
   int64_t total_ = 0;
 };

@@ -11,7 +11,19 @@ import {
   unitAt,
   weightsBetween,
 } from "./maps.js";
-import { channels, clamp, fixed, heat, html, isPrinting, keepInAddress, number, percent, say, strength } from "./shell.js";
+import {
+  channels,
+  clamp,
+  fixed,
+  heat,
+  html,
+  isPrinting,
+  keepInAddress,
+  number,
+  percent,
+  say,
+  strength,
+} from "./shell.js";
 
 /**
  * @typedef {import("./panel.js").Panel} Panel

@@ -271,7 +271,10 @@ export function startLive(live, panels, render) {
     if (texts.length === 1) {
       texts[1] = new TypedText(machine, "second");
       texts[1].open(box.value, question.pick, question.rival);
-      Object.assign(texts[1].question, { word: question.word, isRivalTyped: question.isRivalTyped });
+      Object.assign(texts[1].question, {
+        word: question.word,
+        isRivalTyped: question.isRivalTyped,
+      });
       texts[1].save(panel.query);
     }
     showTexts();

@@ -138,7 +138,12 @@ export function runModel(model, ids, switches, known = []) {
   const changed = known.findIndex(({ id }, at) => id !== ids[at]);
   const tokens = known.slice(0, changed < 0 ? known.length : changed);
   for (const id of ids.slice(tokens.length))
-    tokens.push({ id, embedding: embed(model, id, tokens.length, switches), blocks: [], final: [] });
+    tokens.push({
+      id,
+      embedding: embed(model, id, tokens.length, switches),
+      blocks: [],
+      final: [],
+    });
   for (let layer = 0; layer < model.layers; layer++) {
     /** @type {BlockStages[]} */
     const earlier = [];

@@ -150,7 +150,11 @@ export class Question {
     const choice = new WordChoice(machine, text, ids);
     const logs = ids.map((one) => choice.logProbability(one));
     const margin = logs[0] - (logs[1] ?? 0);
-    const prior = new WordChoice(machine, text.slice(0, 1), spell(tokenizer.hasSpacePrefix)).margin();
+    const prior = new WordChoice(
+      machine,
+      text.slice(0, 1),
+      spell(tokenizer.hasSpacePrefix),
+    ).margin();
     const withAllHeads =
       shown === whole ? margin : choice.margin({ isOff: () => false }, whole.slice(0, text.length));
     /** @type {Answer} */

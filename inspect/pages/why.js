@@ -64,7 +64,7 @@ export class WordChoice {
   }
 
   /**
-   * The mean of three margins: with the word hidden from the tokens from `first` on, with the
+   * A weighted mean of three margins: with the word hidden from the tokens from `first` on, with the
    * average embedding in its place, and with its gender turned.
    * @param {{begin: number, end: number}} word @param {number} first
    */
@@ -83,7 +83,7 @@ export class WordChoice {
       const distance = sum(row.map((value, at) => (value - middle[at]) * axis[at]));
       return row.map((value, at) => value - 2 * distance * axis[at]);
     });
-    return (hidden + blank + turned) / 3;
+    return (2 * hidden + blank + 3 * turned) / 6;
   }
 
   /** @param {number} layer @param {number} head */

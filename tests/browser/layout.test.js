@@ -1,7 +1,17 @@
 // How the inspector looks and handles: on a phone, on paper, with long and with vocalised text.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { PHONE, STORIES, assertClose, assertFitsWidth, open, queryOf, train, trainOnce, write } from "./harness.js";
+import {
+  PHONE,
+  STORIES,
+  assertClose,
+  assertFitsWidth,
+  open,
+  queryOf,
+  train,
+  trainOnce,
+  write,
+} from "./harness.js";
 
 // Nearly every letter is a piece.
 const run = train("letters", "--vocab-size", "330", "--heads", "8");

@@ -73,8 +73,20 @@ function messyTexts(count) {
 test("ids, pieces' labels and words are the program's on stories and on messy text", async () => {
   const stories = readFileSync(resolve(STORIES, "town.txt"), "utf8").slice(0, 20000);
   const vocalised = scratch("vocalised"); // A model that reads diacritics as they are typed.
-  intibah("train", resolve(STORIES, "vocalised.txt"), "-o", vocalised, "--init", run, "--steps", "1");
-  for (const model of [vocalised, trainSmall("bare", "--strip-diacritics", "--vocab-size", "2000")]) {
+  intibah(
+    "train",
+    resolve(STORIES, "vocalised.txt"),
+    "-o",
+    vocalised,
+    "--init",
+    run,
+    "--steps",
+    "1",
+  );
+  for (const model of [
+    vocalised,
+    trainSmall("bare", "--strip-diacritics", "--vocab-size", "2000"),
+  ]) {
     const page = await openLive(model);
     const packed = JSON.parse(await page.textContent("#data")).live.tokenizer;
     const tokenizer = new Tokenizer(packed);

@@ -40,21 +40,31 @@ TEST(Why, WithoutPositionsHidingAWordIsLeavingItOutUnlessAnotherHasSeenIt) {
   }
 }
 
-TEST(Why, AWordsEffectIsTheMeanOfHidingItBlankingItAndTurningItsGender) {
+TEST(Why, AWordsEffectIsAMeanOfHidingItBlankingItAndTurningItsGender) {
   const Model model = model_of_words();
   const StandIns stand_ins(model);
   const Tensor embeddings = model.gpt->embeddings().input.detach();
   const auto row = [&](const char* word) { return embeddings[model.encode(word).at(1)]; };
-  // This vocabulary's only words with both forms are these, so their mirror images are each other.
-  EXPECT_TRUE(is_close(stand_ins.with_other_gender(row("الجديد").unsqueeze(0))[0], row("الجديدة")));
-
   const auto margin = [&](const char* text) {
     return WordChoice(model, text, "قام", "نامت").margin(model.options);
   };
   const WordChoice choice(model, "الجديد في", "قام", "نامت");
   row("القطة").copy_(stand_ins.average);
+  row("الجديدة").copy_(stand_ins.with_other_gender(row("الجديد").unsqueeze(0))[0]);
   EXPECT_NEAR(choice.margin_without(choice.earlier_words()[0], stand_ins),
-              (choice.margin_hiding(1, 2) + margin("القطة في") + margin("الجديدة في")) / 3, 1e-4);
+              (2 * choice.margin_hiding(1, 2) + margin("القطة في") + 3 * margin("الجديدة في")) / 6,
+              1e-4);
+}
+
+TEST(Why, TurningAWordsGenderChangesOnlyWhatFeminineFormsHaveInCommon) {
+  const Model model = model_of_words();
+  const Tensor embeddings = model.gpt->embeddings().input.detach().fill_(3);
+  for (TokenId id = 0; id < model.tokenizer.vocab_size(); ++id)
+    embeddings[id][0] = model.tokenizer.piece(id).text.ends_with("ة") ? 5 : 1;
+  const Tensor noun = torch::randn({1, kSmallModel.width}), turned = noun.clone();
+  noun[0][0] = 4.5;
+  turned[0][0] = 1.5;
+  EXPECT_TRUE(is_close(StandIns(model).with_other_gender(noun), turned));
 }
 
 TEST(Why, AQueryWhoseWholeWindowIsHiddenStillGivesANumber) {
@@ -155,8 +165,8 @@ TEST(WordCounts, CountWordsWithoutTheirPunctuation) {
   for (int n = 0; n < 5; ++n) writer.append(model.encode("«القطة»، في.\nفي"), 1);
   writer.append(model.encode("ڤيلا"), 1);
   writer.commit();
-  WordCounts counts(model.tokenizer);
-  counts.add(TokenFile(folder / "tokens"));
+  WordCounts counts;
+  counts.add(TokenFile(folder / "tokens"), model.tokenizer);
   EXPECT_EQ(counts.known_words(), (Strings{"في", "القطة"}));
   EXPECT_EQ(counts.hardly_known("ڤيلا في البيت، البيت"), (Strings{"ڤيلا", "البيت"}));
   // There are 16 words of 3 kinds, and each kind and the unseen one get one more.

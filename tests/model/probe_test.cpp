@@ -37,7 +37,7 @@ Tensor silu_without_gradient(const Tensor& x) { return x * x.sigmoid().detach();
 Tensor weaker_norm(const Tensor& x) { return x.pow(-0.45); }
 
 Tensor other_rotation(const Tensor& a, const Tensor& b, const c10::Scalar& /*alpha*/) {
-  return a + b * -0.9;
+  return a + b * (a.dim() == 4 ? -0.9 : -1);  // Only the rotation subtracts in four dimensions.
 }
 
 Tensor sharper_loss(const Tensor& x, int64_t dimension, OptionalType type) {

@@ -27,7 +27,7 @@ TEST(Storage, RefusesAConfigThatIsDamagedOrFromTheFuture) {
   save_model(folder.path(), {random_model()});
   const std::string good = read_file(folder / "config.json");
   for (const auto& [from, to, message] : std::vector<std::array<std::string, 3>>{
-           {"\"format_version\": 2", "\"format_version\": 99", "Upgrade"},
+           {"\"format_version\": 3", "\"format_version\": 99", "Upgrade"},
            {"\"vocab_size\": 101", "\"vocab_size\": 200000", "cannot hold"},
            {"\"vocab_size\": 101", "\"vocab_size\": 100", "does not fit"},
            {"\"num_hidden_layers\": 2", "\"num_hidden_layers\": 1", "does not fit"},
