@@ -80,8 +80,9 @@ std::string command_that_wrote(const fs::path& file) {
   const std::string line = first_line_of(file);
   const auto has = [&](std::string_view part) { return line.find(part) != std::string::npos; };
   if (line.starts_with("row,") || line.starts_with("file,row,")) {
-    for (const char* ending : {",position,word,surprisal,expected,unigram_surprisal",
-                               ",text,tokens,log_probability,bits_per_byte"}) {
+    for (const char* ending :
+         {",position,word,surprisal,expected,unigram_surprisal", ",position,word,surprisal",
+          ",text,tokens,log_probability,bits_per_byte"}) {
       if (line.ends_with(ending)) return "eval";
     }
     if (line.ends_with(",good_log_probability,bad_log_probability,right")) return "grammar";

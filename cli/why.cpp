@@ -63,7 +63,7 @@ std::string why_text(const WordChoice& choice, const Explanation& found, const S
     add_margin("with every head on", found.margin_with_all_heads);
   add_margin("with no earlier words", found.prior_margin);
 
-  text += "\nIt falls by this much without a word, or without a head:\n\n";
+  text += "\nIt falls by this much when a word is hidden or changed, or a head is off:\n\n";
   for (size_t n = 0; n < found.word_effects.size(); ++n) {
     text += std::format("word {:<4}{:+6.2f}  {}\n", n + 1, direction * found.word_effects[n],
                         choice.earlier_words()[n].label);

@@ -84,8 +84,7 @@ Corpus read_corpus(const PrepareSettings& settings, const fs::path& folder, Prep
   const auto store = std::make_shared<PartStore>(folder, progress);
   WithoutEmptyParts keep([&](const Part& part) { store->add(part); });
   WithoutEmptyParts validate([&](Part part) { corpus.validation.push_back(std::move(part)); });
-  // Each field of a row is a line, and a row that lost one would no longer be whole.
-  Repeats repeats(/*may_cut_lines=*/settings.reading.fields.size() <= 1);
+  Repeats repeats(/*may_cut_lines=*/!settings.has_rows_of_fields());
 
   const auto examine = [&](Examined& item, int64_t /*thread*/) {
     item.part.text = normalize(item.part.text, settings.normalizer(), &item.normalized);

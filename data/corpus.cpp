@@ -27,7 +27,7 @@ Corpus build_corpus(const PrepareSettings& settings, const fs::path& folder, Pre
                     const OnProgress& progress) {
   Corpus corpus = read_corpus(settings, folder, report, progress);
   if (!corpus.validation_is_given && corpus.bytes >= kLeastTextBytes) split_off_validation(corpus);
-  if (!settings.keep_duplicates) drop_leaks(corpus, settings.threads, report);
+  if (!settings.keep_duplicates) drop_leaks(corpus, settings, report);
   report.repeats_kept = settings.keep_duplicates;
   warn_of_repeats(corpus, report);
   return corpus;

@@ -42,6 +42,6 @@ std::vector<HeldOut> choose_validation(int64_t text_bytes,
                                        const std::function<void(const VisitPart&)>& for_each_part);
 
 // leaks.cpp: takes copies of the validation and test text out of the training text.
-void drop_leaks(Corpus& corpus, int64_t threads, PrepareReport& report);
+void drop_leaks(Corpus& corpus, const PrepareSettings& settings, PrepareReport& report);
 
 }  // namespace intibah

@@ -54,19 +54,27 @@ void count_leak(std::string_view before, std::string_view after, PrepareReport& 
 
 }  // namespace
 
-void drop_leaks(Corpus& corpus, int64_t threads, PrepareReport& report) {
+void drop_leaks(Corpus& corpus, const PrepareSettings& settings, PrepareReport& report) {
   std::vector<Part> held_out = corpus.validation;
   held_out.insert(held_out.end(), corpus.test.begin(), corpus.test.end());
   if (held_out.empty()) return;
   const auto leaks = std::make_shared<LeakFinder>(held_out);
-  const std::vector<bool> suspects = find_suspects(corpus, *leaks, threads);
+  const bool are_rows = settings.has_rows_of_fields();
+  // Many questions may share one passage, while an instruction is short or far commoner.
+  if (are_rows) leaks->add_lines(held_out, /*least=*/200, /*most_copies=*/50);
+  if (!are_rows) leaks->add_lines(corpus.test, /*least=*/10, /*most_copies=*/INT64_MAX);
+  const std::vector<bool> suspects = find_suspects(corpus, *leaks, settings.threads);
   settle_refrains(corpus, *leaks);
+  const auto without_leaks = [=](const std::string& text) {
+    const std::string left = leaks->without_leaks(text);
+    return are_rows && left != text ? "" : left;
+  };
 
   size_t counted = 0;
   int64_t bytes = 0;
   corpus.for_each_training_part("Comparing", [&](const Part& part) {
     bytes += std::ssize(part.text);
-    if (suspects[counted++]) count_leak(part.text, leaks->without_leaks(part.text), report);
+    if (suspects[counted++]) count_leak(part.text, without_leaks(part.text), report);
   });
   if (report.overlap_bytes > 0) corpus.usable_bytes = bytes - report.overlap_bytes;
 
@@ -75,7 +83,7 @@ void drop_leaks(Corpus& corpus, int64_t threads, PrepareReport& report) {
     WithoutEmptyParts hand_on(visit);
     size_t number = 0;
     with_leaks(stage, [&](Part part) {
-      if (suspects[number++]) part.text = leaks->without_leaks(part.text);
+      if (suspects[number++]) part.text = without_leaks(part.text);
       hand_on(std::move(part));
     });
   };

@@ -51,6 +51,8 @@ struct PrepareSettings {
   uint64_t seed = 1;
   int64_t threads = 1;
 
+  // Each field of such a row is a line, and a row that lost one would no longer be whole.
+  bool has_rows_of_fields() const { return reading.fields.size() > 1; }
   NormalizerSettings normalizer() const {
     return tokenizer ? tokenizer->normalizer() : NormalizerSettings{strip_diacritics};
   }

@@ -1,5 +1,6 @@
 #include "data/repeats.h"
 
+#include <absl/strings/str_split.h>
 #include <unicode/uchar.h>
 
 #include <atomic>
@@ -112,14 +113,19 @@ TextKeys::TextKeys(std::string_view text) {
 }
 
 void Repeats::add_validation(const TextKeys& keys) {
-  validation_[keys.whole] = 1;
-  for (const TextKeys::Line& line : keys.long_lines) ++validation_[line.key];
+  validation_[keys.whole] = 0;
+  for (const TextKeys::Line& line : keys.long_lines) {
+    const bool is_new = validation_.try_emplace(line.key, 0).second;
+    if (!is_new) validation_[line.key] = kMostCopies;
+  }
 }
 
 Repeats::Seen Repeats::see(uint64_t key) {
-  // A line that the validation text itself repeats is boilerplate or a template, and no leak.
-  if (const auto found = validation_.find(key); found != validation_.end())
-    return found->second == 1 ? Seen::in_validation : Seen::in_training;
+  // A line that validation has twice, or training many times, is boilerplate or a template.
+  if (const auto found = validation_.find(key); found != validation_.end()) {
+    ++found->second;
+    return found->second <= kMostCopies ? Seen::in_validation : Seen::in_training;
+  }
   if (training_.contains(key)) return Seen::in_training;
   if (training_.size() == kMostKeys) return Seen::never;
   training_.insert(key);
@@ -193,7 +199,23 @@ LeakFinder::LeakFinder(const std::vector<Part>& validation) {
   }
 }
 
+void LeakFinder::add_lines(const std::vector<Part>& parts, int64_t least, int64_t most_copies) {
+  for (const Part& part : parts) {
+    for (const std::string_view line : absl::StrSplit(part.text, '\n')) {
+      const TextKeys keys(line);
+      if (keys.characters >= least) lines_[keys.whole] = {most_copies};
+    }
+  }
+}
+
 bool LeakFinder::count(std::string_view text) {
+  bool has_line = false;
+  for (const std::string_view line : absl::StrSplit(lines_.empty() ? "" : text, '\n')) {
+    const auto found = lines_.find(TextKeys(line).whole);
+    if (found == lines_.end()) continue;
+    ++std::atomic_ref(found->second.copies);
+    has_line = true;
+  }
   const auto add = [&](uint64_t key) {
     const auto found = counts_.find(key);
     if (found == counts_.end()) return false;
@@ -204,7 +226,7 @@ bool LeakFinder::count(std::string_view text) {
   for_each_phrase(text, [&](uint64_t key, size_t, size_t) {
     if (add(key)) ++shared;
   });
-  return add(short_document_key(text)) || shared >= kLeakPhrases;
+  return add(short_document_key(text)) || shared >= kLeakPhrases || has_line;
 }
 
 bool LeakFinder::is_rare(uint64_t key) const {
@@ -234,6 +256,11 @@ std::string LeakFinder::without_leaks(std::string_view text) const {
     if (run == 1) unmarked = begin;
     for (; run >= kLeakPhrases && unmarked < end; ++unmarked) leaked[unmarked] = true;
   });
+  for (const std::string_view line : absl::StrSplit(lines_.empty() ? "" : text, '\n')) {
+    const auto found = lines_.find(TextKeys(line).whole);
+    if (found == lines_.end() || found->second.copies > found->second.most_copies) continue;
+    std::fill_n(leaked.begin() + (line.data() - text.data()), line.size(), true);
+  }
   std::string kept;
   for (auto marks = leaked.begin(); !text.empty();) {
     const std::string_view sentence = first_sentence(text);

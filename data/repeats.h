@@ -45,7 +45,7 @@ class Repeats {
 
   bool may_cut_lines_;
   absl::flat_hash_set<uint64_t> training_;
-  absl::flat_hash_map<uint64_t, int64_t> validation_;  // How often it has each.
+  absl::flat_hash_map<uint64_t, int64_t> validation_;  // Each key's sightings in training.
   bool dropped_ = false;                               // The part before.
 };
 
@@ -55,6 +55,9 @@ class Repeats {
 class LeakFinder {
  public:
   explicit LeakFinder(const std::vector<Part>& validation);
+  // A line of these that has `least` characters is a leak by itself, unless the training text has
+  // it over `most_copies` times, as it may have a template.
+  void add_lines(const std::vector<Part>& parts, int64_t least, int64_t most_copies);
   // Must see all the training text first, on any threads. Returns whether `text` may hold a leak.
   bool count(std::string_view text);
   // Whether `text` is a whole validation document that the training text has many times.
@@ -69,6 +72,10 @@ class LeakFinder {
   bool is_rare(uint64_t key) const;
 
   absl::flat_hash_map<uint64_t, int64_t> counts_;  // Of validation phrases in the training text.
+  struct LineCount {
+    int64_t most_copies, copies = 0;
+  };
+  absl::flat_hash_map<uint64_t, LineCount> lines_;
 };
 
 }  // namespace intibah

@@ -47,7 +47,7 @@ Choices choices_in(const toml::table& table) {
   Choices choices;
   for (const auto& [key, node] : table) {
     std::string name(key.str());
-    std::ranges::replace(name, '_', '-');
+    if (std::ranges::count(known, name, &Setting::name) == 0) std::ranges::replace(name, '_', '-');
     const auto setting = std::ranges::find(known, name, &Setting::name);
     if (setting == known.end())
       throw UsageError("'{}' is not a setting. The keys are the flags of `intibah train --help`.",
@@ -118,6 +118,10 @@ Config read_config(const fs::path& path) { return parse_config(read_file(path), 
 std::string config_text(Settings settings) {
   std::string chosen, planned;
   for (const Setting& setting : all_settings(settings)) {
+    // An option that was left alone stays out, so that a build without it still opens the run.
+    const bool is_option =
+        std::ranges::count(declared_options(), setting.name, &OptionSpec::name) > 0;
+    if (is_option && !settings.model.options.unusual().contains(setting.name)) continue;
     std::string& part = settings.is_chosen(setting.name) ? chosen : planned;
     part += toml_line(setting);
   }

@@ -5,6 +5,7 @@
 #include "base/terminal.h"
 #include "data/repeats.h"
 #include "experiment/scored_text.h"
+#include "model/score.h"
 
 namespace intibah {
 namespace {
@@ -37,6 +38,20 @@ fs::path for_each_learnt_document(const fs::path& model, const auto& visit) {
 
 }  // namespace
 
+std::optional<double> learnt_diacritics(const TokenFile& training, const Tokenizer& tokenizer,
+                                        const std::string& base, const fs::path& checkpoint) {
+  TokenIds sample;
+  for (const Window& window : spread_windows(training.size(), 256, 1 << 18)) {
+    for (int64_t i = 0; i < window.length; ++i) sample.push_back(training[window.start + i]);
+  }
+  const double own = diacritics_per_letter(tokenizer.decode(sample));
+  if (base.empty()) return own;
+  const auto earlier =
+      read_model_config(checkpoint.empty() ? model_folder(base) : checkpoint).diacritics_per_letter;
+  if (!earlier && own < kVocalised) return std::nullopt;
+  return std::max(own, earlier.value_or(0));
+}
+
 void warn_if_learnt(const fs::path& base, const DataFolder& data) {
   const Tokenizer tokenizer = Tokenizer::load(data.tokenizer());
   std::vector<Part> validation;
@@ -51,12 +66,14 @@ void warn_if_learnt(const fs::path& base, const DataFolder& data) {
       base.string(), 100 * leaks.share_found());
 }
 
-std::optional<WordCounts> learnt_words(const fs::path& model) {
+std::optional<WordCounts> learnt_words(const fs::path& model) try {
   const Tokenizer tokenizer = load_tokenizer(model);
   WordCounts counts;
   const auto add = [&](const DataFolder& data) { counts.add(TokenFile(data.train()), tokenizer); };
   if (!for_each_learnt_data(model, add).empty()) return std::nullopt;
   return counts;
+} catch (const UserError&) {
+  return std::nullopt;  // A model works without its text, which may have been deleted to save room.
 }
 
 LearntText learnt_text(const fs::path& model) {

@@ -6,6 +6,11 @@
 // Questions about the text that a model has learnt.
 namespace intibah {
 
+// Diacritics for each letter, in a sample of the training text. A fine-tuned model also knows those
+// that its base has seen, and a resumed one has them on record in its `checkpoint`.
+std::optional<double> learnt_diacritics(const TokenFile& training, const Tokenizer& tokenizer,
+                                        const std::string& base, const fs::path& checkpoint);
+
 // Warns if the model to be fine-tuned has learnt the new validation text, as far as its run shows.
 void warn_if_learnt(const fs::path& base, const DataFolder& data);
 

@@ -30,6 +30,8 @@ Settings with_allowed_changes(const RunFolder& run, Settings settings, const Set
     // Files may move, so check_same_text() compares their tokens instead.
     const bool is_path = name == "text" || name == "val" || name == "tokenizer";
     if (!asked.is_chosen(name) || is_path || is_length(name)) continue;
+    // The data may have been cleaned in a way that was not asked for.
+    if (value_text(asked, name) == "false") continue;
     if (!may_change_on_resume(name)) {
       throw UserError(
           "cannot resume {} with another {}: it began with {}. Leave that out, or start a new run "

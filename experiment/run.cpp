@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/machine.h"
 #include "base/terminal.h"
+#include "experiment/learnt.h"
 #include "experiment/migrate.h"
 #include "train/batches.h"
 
@@ -173,22 +174,6 @@ int64_t open_run(RunFolder& run, const RunRequest& request, const Settings& aske
   }
   fs::remove(run.overwrite_mark());
   return step;
-}
-
-// Diacritics for each letter, in a sample of the training text. A fine-tuned model also knows those
-// that its base has seen, and a resumed one has them on record in its `checkpoint`.
-std::optional<double> learnt_diacritics(const TokenFile& training, const Tokenizer& tokenizer,
-                                        const std::string& base, const fs::path& checkpoint) {
-  TokenIds sample;
-  for (const Window& window : spread_windows(training.size(), 256, 1 << 18)) {
-    for (int64_t i = 0; i < window.length; ++i) sample.push_back(training[window.start + i]);
-  }
-  const double own = diacritics_per_letter(tokenizer.decode(sample));
-  if (base.empty()) return own;
-  const auto earlier =
-      read_model_config(checkpoint.empty() ? model_folder(base) : checkpoint).diacritics_per_letter;
-  if (!earlier && own < kVocalised) return std::nullopt;
-  return std::max(own, earlier.value_or(0));
 }
 
 // Trains on from `step`. Returns the signal that stopped it, or 0.

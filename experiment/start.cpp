@@ -69,7 +69,8 @@ void describe_prepared(Settings& settings, const DataFolder& data, int64_t vocab
       .keep_duplicates = JsonFile(data.report()).get<bool>("repeats_kept")};
   actual.tokenizer.clear();
   for (const std::string& name : differences(settings, actual)) {
-    if (!settings.is_given(name)) continue;
+    // The data may have been cleaned in a way that was not asked for.
+    if (!settings.is_given(name) || value_text(settings, name) == "false") continue;
     throw UsageError(
         "{} cannot change {}, which is already prepared. Leave it out, or give the text.",
         settings.as_given(name), settings.text.paths[0]);

@@ -18,7 +18,8 @@ std::string odds_text(double margin) {
 
 std::string leaders_text(const Strings& leaders) {
   if (leaders.empty()) return "none stands out";
-  return absl::StrJoin(leaders, " and ") + (leaders.size() > 1 ? " matter most" : " matters most");
+  return absl::StrJoin(leaders, " and ") + (leaders.size() > 1 ? " matter" : " matters") +
+         " most in its favour";
 }
 
 std::string subject_text(const std::vector<HeadId>& off) {

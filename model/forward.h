@@ -16,7 +16,9 @@ inline Names names_of(Kernels) { return {"fused", "reference"}; }
 
 // Those that have a fast form. Attention includes its norm of queries and keys, and their rotation.
 enum class Formula : uint8_t { attention, norm, feed_forward, linear, loss };
-inline Names names_of(Formula) { return {"attention", "norm", "feed-forward", "linear", "loss"}; }
+inline Names names_of(Formula) {
+  return {"attention", "norm", "feed-forward", "linear", "logits and loss"};
+}
 using Formulas = std::bitset<5>;
 
 // How to compute. Where to compute is a matter of the device that holds the tensors.

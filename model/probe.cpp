@@ -75,6 +75,17 @@ class Probe {
     return {loss.mean.detach(), loss.per_token, gradient};
   }
 
+  // Whether the logits before a token stay as they are when that token changes.
+  bool is_causal() const {
+    const torch::NoGradGuard no_autograd;
+    const auto ignores = [&](int64_t position) {
+      const Tensor other = ids_.clone();
+      other[0][position] = (other[0][position] + 1) % kPieces;
+      return agree(model_.logits(other, {}).slice(1, 0, position), logits().slice(1, 0, position));
+    };
+    return ignores(1) && ignores(kTokens - 1);
+  }
+
   // A formula may take the queries for all the tokens so far, which they are not beside a cache.
   bool can_cache() const try {
     const torch::NoGradGuard no_autograd;
@@ -135,8 +146,10 @@ bool is_same_arithmetic(const Signature& first, const Signature& second) {
 }
 
 Signature stock_signature(const ModelConfig& config) {
-  return kStockSignatures.at(3 * static_cast<size_t>(config.positions) +
-                             static_cast<size_t>(config.attention));
+  const auto positions = static_cast<size_t>(config.positions);
+  const auto attention = static_cast<size_t>(config.attention);
+  if (positions >= 4 || attention >= 3) return {NAN};  // Somebody has added a kind.
+  return kStockSignatures[3 * positions + attention];
 }
 
 Arithmetic probe_arithmetic(const ModelConfig& config) {
@@ -147,11 +160,20 @@ Arithmetic probe_arithmetic(const ModelConfig& config) {
     throw UserError("the formulas in model/ give numbers that are not finite, on a tiny model.");
   Arithmetic found{.signature = signature_of(logits), .as_written = find_changed_formulas(probe)};
   found.is_stock = is_same_arithmetic(found.signature, stock_signature(config));
+  // An option that seems to do nothing may act only where a tiny model does not reach.
+  if (found.is_stock && found.as_written.none() && !config.options.unusual().empty())
+    found.as_written.set();
   if (found.is_stock) return found;
   if (!agree(probe.logits(), logits)) {
     throw UserError(
         "the formulas in model/ give other logits each time. Draw random numbers only in training, "
         "where torch::GradMode::is_enabled().");
+  }
+  if (!probe.is_causal()) {
+    throw UserError(
+        "the formulas in model/ let a token see later ones, so the model would read its answers, "
+        "and "
+        "its scores would be false. Look for a roll, a mean or a missing mask along T.");
   }
   found.can_cache = probe.can_cache();
   return found;
@@ -163,7 +185,9 @@ void note_changes(const Arithmetic& arithmetic) {
     if (arithmetic.as_written[n]) names += (names.empty() ? "" : ", ") + name_of(Formula(n));
   }
   std::vector<std::string> lines;
-  if (!arithmetic.is_stock) lines.emplace_back("This model's formulas are not the stock ones.");
+  if (!arithmetic.is_stock) lines.emplace_back("Formulas that are not the stock ones are in use.");
+  if (arithmetic.is_stock && arithmetic.as_written.all())
+    lines.emplace_back("An option had no effect on a tiny model. Check that a formula reads it.");
   if (!names.empty()) lines.push_back("Run as written, and not by the fast path: " + names + '.');
   if (!arithmetic.can_cache)
     lines.emplace_back(

@@ -102,8 +102,8 @@ void check_arithmetic(const fs::path& folder, const StoredConfig& stored, const 
   if (is_same_arithmetic(trained_with, model.arithmetic().signature)) return;
   if (stored.signature) {
     throw UserError(
-        "the model in {} was trained with other formulas than this build has in model/. Use the "
-        "build that trained it.",
+        "the model in {} was trained with other formulas than this build has in model/. Undo "
+        "the edit to open it, and give a new formula its own choice of an option.",
         folder.string());
   }
   throw UserError(

@@ -27,7 +27,7 @@ Format format_of_unnamed(const fs::path& file) {
 // A file's or a folder's name that has one of the words that Hugging Face's `datasets` looks for.
 struct SplitName {
   Split split;
-  std::string rest;  // The name without that word, its extension, and the numbers of a shard.
+  std::string before, after;  // That word. `after` lacks the extension, and the numbers of a shard.
 };
 
 std::optional<SplitName> split_named(const fs::path& path) {
@@ -41,19 +41,21 @@ std::optional<SplitName> split_named(const fs::path& path) {
     const std::string name = absl::AsciiStrToLower(part.string());
     if (!RE2::FullMatch(name, words, &before, &train, &validation, &after)) continue;
     RE2::GlobalReplace(&after, shard, "");
-    last = {Split::test, before + after};
+    last = {Split::test, before, after};
     if (!train.empty()) last->split = Split::train;
     if (!validation.empty()) last->split = Split::validation;
   }
   return last;
 }
 
-// A data set's files differ only in the split's word, as ar_train.csv and ar_test.csv do, or else
-// one is called by that word alone. Titles, such as "The Turing Test", do neither.
+// A data set's names differ only in the split's word, as "my train" and "my test" do. Or they have
+// no spaces, and either begin alike, as ar_train_labelled and ar_test do, or one is that word
+// alone. Titles, such as "The Turing Test", do neither.
 bool are_of_one_set(const SplitName& first, const SplitName& second) {
-  if (first.rest == second.rest) return true;
-  const bool has_space = (first.rest + second.rest).find(' ') != std::string::npos;
-  return (first.rest.empty() || second.rest.empty()) && !has_space;
+  if (first.before == second.before && first.after == second.after) return true;
+  const std::string one = first.before + first.after, other = second.before + second.after;
+  if ((one + other).find(' ') != std::string::npos) return false;
+  return first.before == second.before || one.empty() || other.empty();
 }
 
 class Listing {
@@ -95,7 +97,7 @@ class Listing {
     std::map<std::string, SplitName> training;
     for (const Input& input : files) {
       const auto name = name_of_split(input);
-      if (name && name->split == Split::train) training.emplace(name->rest, *name);
+      if (name && name->split == Split::train) training.emplace(name->before + name->after, *name);
     }
     for (Input& input : files) {
       const auto name = name_of_split(input);

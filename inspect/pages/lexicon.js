@@ -50,8 +50,7 @@ export class Lexicon {
   /** The other gender's form of a word, or "" if no rule gives one that the model knows. @param {string} word */
   otherGender(word) {
     const closed = CLOSED_PAIRS.find((pair) => pair.includes(word));
-    if (closed) return closed[1 - closed.indexOf(word)];
-    const forms = GENDER_RULES.map(([pattern, by]) => word.replace(pattern, by));
+    const forms = closed ?? GENDER_RULES.map(([pattern, by]) => word.replace(pattern, by));
     const known = forms.filter((form) => form !== word && this.isCounterpart(word, form));
     return known.sort((a, b) => this.rank(a) - this.rank(b))[0] ?? "";
   }

@@ -84,12 +84,12 @@ export function verdictOf(answer, labels, off) {
     ...choiceSentence(answer, off),
     ...leadersSentence(
       standingOut(answer, "words").map((at) => quoted(labels[at])),
-      say("أكثر الكلمات أثرًا: ", "Of the words, most depends on "),
+      say("أكثر الكلمات ترجيحًا لذلك: ", "Of the words, most in its favour: "),
       say("لا تبرز كلمة على غيرها. ", "No word stands out. "),
     ),
     ...leadersSentence(
       standingOut(answer, "heads").map((at) => html("b", {}, number(headName(at)))),
-      say("أكثر الرؤوس أثرًا: ", "Of the heads, most depends on "),
+      say("أكثر الرؤوس ترجيحًا لذلك: ", "Of the heads, most in its favour: "),
       say("لا يبرز رأس على غيره.", "No head stands out."),
     ),
   ];

@@ -124,7 +124,7 @@ test("vowels are taken off with a note, and the cat and the garden get theirs", 
 
 test("a rival is offered only if it is a known word of the other gender", () => {
   const pairs = "يكتب تكتب،يشتري تشتري،الجديد الجديدة،وصل وصلت،مشى مشت،أحمر حمراء،وهو وهي";
-  const others = "الحديقة الوقت يوم اليوم توم";
+  const others = "الحديقة الوقت يوم اليوم توم فذلك";
   const lexicon = new Lexicon(`${pairs.replaceAll("،", " ")} ${others}`, []);
   for (const [masculine, feminine] of pairs.split("،").map((pair) => pair.split(" "))) {
     assert.equal(lexicon.otherGender(masculine), feminine);

@@ -122,6 +122,30 @@ TEST_F(Preparing, CutsNoFieldOutOfARow) {
               ElementsAre(kLong + '\n' + answers[0], kLong + '\n' + answers[1]));
 }
 
+TEST_F(Preparing, LearnsNoRowThatSharesItsPassageWithAHeldOutRow) {
+  const std::string asked = lines(4, " "), other = lines(4, " ");
+  std::string rows = "passage,question\n";
+  for (int n = 0; n < 8; ++n) rows += std::format("{0},سؤال {2}\n{1},سؤال {2}\n", asked, other, n);
+  settings.reading.fields = {"passage", "question"};
+  scratch.write("set/train.csv", rows);
+  scratch.write("set/test.csv", std::format("passage,question\n{},سؤال آخر", asked));
+  scratch.write("set/dev.csv", "passage,question\nقمر,نجم");
+  settings.paths = {scratch / "set"};
+  run();
+  EXPECT_THAT(stored("train.tokens"),
+              AllOf(testing::SizeIs(8), testing::Each(testing::StartsWith(other + "\nسؤال"))));
+}
+
+TEST_F(Preparing, LearnsNoLineOfAPlainTestFile) {
+  const std::string first = lines(2, "\n"), last = lines(1, "");
+  scratch.write("set/train.txt", first + "طلع القمر على الدار\n" + last);
+  scratch.write("set/test.txt", "نام الطير في العش\nطلع القمر على الدار");
+  settings.val_paths = {scratch.write("val.txt", "نص آخر")};
+  settings.paths = {scratch / "set"};
+  run();
+  EXPECT_THAT(stored("train.tokens"), ElementsAre(first + last));
+}
+
 TEST_F(Preparing, LearnsNoTestSentenceThatAnotherFileRepeats) {
   const std::string train = lines(3);
   scratch.write("voice/train.txt", train);
@@ -147,6 +171,7 @@ TEST_F(Preparing, TakesNoTitlesOfBooksForTheNamesOfADataSet) {
   EXPECT_EQ(skipped({"ar_padt-ud-train", "ar_padt-ud-test"}), 1);
   EXPECT_EQ(skipped({"train-00000-of-00002-9f3a1c", "test-00000-of-00001-b27e05"}), 1);
   EXPECT_EQ(skipped({"train", "test_unlabelled"}), 1);
+  EXPECT_EQ(skipped({"DA_train_labeled", "DA_test_unlabeled"}), 1);
 }
 
 TEST_F(Preparing, ComparesADocumentOfSeveralPartsAsOne) {

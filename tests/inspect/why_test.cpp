@@ -99,10 +99,12 @@ TEST(Why, TheVerdictNamesOnlyWhatStandsOutForTheWinner) {
                             .head_effects = {0, 0, 0.9, 0, 1, -0.3}});
   };
   EXPECT_EQ(said(std::log(34), {0.2, 2, -3}),
-            "The model prefers «هي» to «هو» by 34 to 1: of the words, «القطة» matters most, and of "
-            "the heads, 0.2 and 1.1 matter most.");
+            "The model prefers «هي» to «هو» by 34 to 1: of the words, «القطة» matters most in its "
+            "favour, and of "
+            "the heads, 0.2 and 1.1 matter most in its favour.");
   EXPECT_EQ(said(-std::log(2), {0.2, 2, -3}),
-            "The model prefers «هو» to «هي» by 2.0 to 1: of the words, «في» matters most, and of "
+            "The model prefers «هو» to «هي» by 2.0 to 1: of the words, «في» matters most in its "
+            "favour, and of "
             "the heads, none stands out.");
   EXPECT_THAT(said(2, {1, 1, 1}), testing::HasSubstr("of the words, none stands out"));
   EXPECT_THAT(said(2, {0.1, 0, 0.3}), testing::HasSubstr("of the words, none stands out"));

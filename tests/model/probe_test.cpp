@@ -53,6 +53,9 @@ Tensor alibi(const Tensor& scores, int64_t dimension, OptionalType /*type*/) {
   return (scores - 0.1 * distances.abs()).softmax(dimension);
 }
 
+// It wraps the last token round to the first position.
+Tensor careless_shift(const Tensor& x) { return x * x.roll(1, 1).sigmoid(); }
+
 Formulas set_of(std::initializer_list<Formula> formulas) {
   Formulas set;
   for (const Formula formula : formulas) set.set(static_cast<size_t>(formula));
@@ -108,6 +111,11 @@ TEST(Probe, AFormulaThatIgnoresTheCacheStillGeneratesWhatFullPassesDo) {
   EXPECT_EQ(ids.size(), 23);
 }
 
+TEST(Probe, RefusesAFormulaThatSeesLaterTokens) {
+  const Edit edit("silu", careless_shift);
+  EXPECT_THAT([] { random_model(); }, refuses("see later ones"));
+}
+
 TEST(Probe, AModelOpensOnlyUnderTheFormulasThatItWasSavedWith) {
   const Scratch folder;
   save_model(folder / "stock", {random_model()});
@@ -133,6 +141,7 @@ TEST(Options, AreSavedWithTheModelAndRefusedByABuildThatLacksThem) {
   const auto loaded = load_model(folder.path()).gpt;
   EXPECT_EQ(loaded->config().options.number("test-cap"), 30);
   EXPECT_FALSE(loaded->is_standard());
+  EXPECT_TRUE(loaded->arithmetic().as_written.all()) << "the probe cannot see what it does";
   declared_options().pop_back();
   EXPECT_THAT([&] { load_model(folder.path()); }, refuses("'test-cap'"));
 }
