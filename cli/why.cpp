@@ -102,8 +102,8 @@ int why_command(CommandLine& line) {
                           line.has("instead") ? std::optional(instead) : std::nullopt);
   const Explanation found = explain_choice(choice, progress_bar("Switching things off"));
   Strings notes = cautions(choice, found);
-  for (const std::string& one : notes_on_input(model, path, text + ' ' + word + ' ' + instead))
-    notes.push_back(one);
+  const std::string typed = std::format("{} {} {}", text, word, instead);
+  for (const std::string& one : notes_on_input(model, path, typed)) notes.push_back(one);
   print(json ? why_json(choice, found, notes) : why_text(choice, found, notes));
   return 0;
 }

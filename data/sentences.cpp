@@ -222,7 +222,7 @@ std::optional<std::string> SentenceGrammar::fill(std::string pattern, Draft draf
       pattern.replace(begin, length, *words);
     }
   }
-  const std::string sentence = joined(pattern);
+  std::string sentence = joined(pattern);
   // A word that comes twice, such as في before two places, seldom makes sense.
   const Strings words = absl::StrSplit(sentence, absl::ByAnyChar(" ."), absl::SkipEmpty());
   if (std::set(words.begin(), words.end()).size() < words.size()) return std::nullopt;

@@ -199,6 +199,7 @@ std::vector<std::pair<Comparison::Measure, Gap>> Comparison::gaps() const {
         !std::ranges::all_of(measure.values, is_number))
       continue;
     std::vector<Contender> contenders;
+    contenders.reserve(groups_.size());
     for (const Group& group : groups_)
       contenders.push_back(
           {short_label(group), spread_of(values_at(measure.values, group.members))});

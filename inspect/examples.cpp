@@ -8,15 +8,17 @@ namespace {
 constexpr size_t kMostExamples = 5;
 
 // Is هي the cat or the garden? inspector.html has a note on this text.
-const std::array<AgreementCase, 2> kRiddle{
-    {{"دخلت القطة الحديقة وهي", "تموء", "تنبح"}, {"دخلت القطة الحديقة وهي", "مزهرة", "مظلمة"}}};
+std::vector<AgreementCase> cat_and_garden() {
+  return {{"دخلت القطة الحديقة وهي", "تموء", "تنبح"}, {"دخلت القطة الحديقة وهي", "مزهرة", "مظلمة"}};
+}
 
 // In each, the first word is the noun.
-const std::array<AgreementCase, 4> kEveryday{
-    {{"الطفلة في الملعب", "تجري", "يجري", "verb", 1},
-     {"باب المدرسة", "مفتوح", "مفتوحة", "owner", 1},
-     {"الكتاب الذي قرأته المعلمة", "مفيد", "مفيدة", "relative", 1},
-     {"الجامعة في شمال العراق", "تضم", "يضم", "verb", 1}}};
+std::vector<AgreementCase> everyday_cases() {
+  return {{"الطفلة في الملعب", "تجري", "يجري", "verb", 1},
+          {"باب المدرسة", "مفتوح", "مفتوحة", "owner", 1},
+          {"الكتاب الذي قرأته المعلمة", "مفيد", "مفيدة", "relative", 1},
+          {"الجامعة في شمال العراق", "تضم", "يضم", "verb", 1}};
+}
 
 LiveExample example_of(const Model& model, const AgreementCase& one) {
   const Explanation found = explain_choice({model, one.text, one.word, one.rival});
@@ -48,21 +50,21 @@ std::vector<LiveExample> live_examples(const Model& model, const AgreementReport
     return fits && (!counts || counts->hardly_known(all).empty());
   };
   std::vector<LiveExample> examples;
-  if (counts && std::ranges::all_of(kRiddle, can_ask)) {
-    for (const AgreementCase& one : kRiddle) examples.push_back(example_of(model, one));
+  if (counts && std::ranges::all_of(cat_and_garden(), can_ask)) {
+    for (const AgreementCase& one : cat_and_garden()) examples.push_back(example_of(model, one));
   }
 
   constexpr int kMostTries = 20;  // Of each kind, so that a poor model takes little time.
   std::map<std::string, int> tries;
-  for (const auto cases : {std::span<const AgreementCase>(kEveryday), {agreement.cases}}) {
-    for (const AgreementCase& one : cases) {
-      if (examples.size() == kMostExamples) return examples;
-      if (tries[one.kind] >= kMostTries || !can_ask(one)) continue;
-      ++tries[one.kind];
-      if (!is_clear(model, one)) continue;
-      examples.push_back(example_of(model, one));
-      tries[one.kind] = kMostTries;  // One of a kind is enough.
-    }
+  std::vector<AgreementCase> cases = everyday_cases();
+  cases.insert(cases.end(), agreement.cases.begin(), agreement.cases.end());
+  for (const AgreementCase& one : cases) {
+    if (examples.size() == kMostExamples) break;
+    if (tries[one.kind] >= kMostTries || !can_ask(one)) continue;
+    ++tries[one.kind];
+    if (!is_clear(model, one)) continue;
+    examples.push_back(example_of(model, one));
+    tries[one.kind] = kMostTries;  // One of a kind is enough.
   }
   return examples;
 }

@@ -17,6 +17,7 @@ import {
   sum,
   train,
   triangle,
+  withVowels,
   write,
 } from "./harness.js";
 
@@ -176,7 +177,7 @@ test("the keyboard reaches the sentence, the predictions and the heat map", asyn
 
 for (const text of ["كَتَبَ الطَّالِبُ الدَّرْسَ", "اشتريت iPhone 15 عام ٢٠٢٤", "ڤيديو 😀 وسيكتبونها"]) {
   test(`"${text}" is one text run, in which a click finds each word`, async () => {
-    const page = await inspect(text);
+    const page = await open(write("html", [withVowels(run)], text));
     const runs = await page.$eval(".sentence", ({ childNodes }) =>
       [...childNodes].map((node) => node.data).filter(Boolean),
     );
@@ -191,8 +192,8 @@ for (const text of ["كَتَبَ الطَّالِبُ الدَّرْسَ", "ا�
 
 for (const text of [HOSTILE, "\u0670", "\n\n  أ\t\n", " "]) {
   test(`${JSON.stringify(text)} stays text, and every token can be chosen`, async () => {
-    const { ids } = readMaps([run], text);
-    const page = await inspect(text);
+    const { ids } = readMaps([withVowels(run)], text);
+    const page = await open(write("html", [withVowels(run)], text));
     assert.equal(await page.textContent(".sentence"), text.replace(/[^\n]+/g, " $&"));
     await page.press(".sentence", "Home");
     for (let at = 0; at < ids.length; at++) {

@@ -3,20 +3,17 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
   PHONE,
-  STORIES,
   assertClose,
   assertFitsWidth,
   open,
   queryOf,
   train,
-  trainOnce,
+  withVowels,
   write,
 } from "./harness.js";
 
 // Nearly every letter is a piece.
 const run = train("letters", "--vocab-size", "330", "--heads", "8");
-// This one reads diacritics as they are typed.
-const vocalised = trainOnce("vocalised", `${STORIES}/vocalised.txt`, "--init", run, "--steps", "1");
 const inspect = (text, options) => open(write("html", [run], text), options);
 const LONG = "دخلت القطة الحديقة ثم نامت ".repeat(4);
 
@@ -52,7 +49,7 @@ test("every piece inside لا and الله has a box of its own that a click fin
 });
 
 test("the strongest key has its number in vocalised text, whichever token asks", async () => {
-  const page = await open(write("html", [vocalised], "كَتَبَ الدَّرْسَ"));
+  const page = await open(write("html", [withVowels(run)], "كَتَبَ الدَّرْسَ"));
   await page.check("#hide-first");
   for (let at = await countOf(page, ".rows div"); at > 0; at--) {
     const strongest = await page.locator(".strongest .number").first().textContent();

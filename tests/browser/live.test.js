@@ -19,6 +19,7 @@ import {
   train,
   trainOnce,
   triangle,
+  withVowels,
   write,
 } from "./harness.js";
 
@@ -72,17 +73,7 @@ function messyTexts(count) {
 
 test("ids, pieces' labels and words are the program's on stories and on messy text", async () => {
   const stories = readFileSync(resolve(STORIES, "town.txt"), "utf8").slice(0, 20000);
-  const vocalised = scratch("vocalised"); // A model that reads diacritics as they are typed.
-  intibah(
-    "train",
-    resolve(STORIES, "vocalised.txt"),
-    "-o",
-    vocalised,
-    "--init",
-    run,
-    "--steps",
-    "1",
-  );
+  const vocalised = withVowels(run);
   for (const model of [
     vocalised,
     trainSmall("bare", "--strip-diacritics", "--vocab-size", "2000"),

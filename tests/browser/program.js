@@ -46,6 +46,10 @@ export function train(name, ...flags) {
   return trainOnce(name, STORIES, "--preset", "tiny", ...schedule, ...flags);
 }
 
+/** The same model, after a step on vocalised text. It then reads diacritics as they are typed. */
+export const withVowels = (run) =>
+  trainOnce("vocalised", `${STORIES}/vocalised.txt`, "--init", run, "--steps", "1");
+
 export function write(extension, models, text, ...flags) {
   intibah("attention", ...models, "--text", text, "-o", scratch(`maps.${extension}`), ...flags);
   return scratch(`maps.${extension}`);

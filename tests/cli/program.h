@@ -121,6 +121,8 @@ inline json json_of(const Words& arguments, const Launch& launch = {}) {
   return json::parse(succeed(arguments + Words{"--json"}, launch).out);
 }
 
+inline constexpr const char* kAllStories = SOURCE_DIR "/data/stories";
+
 inline std::string stories(const std::string& name) {
   return SOURCE_DIR "/data/stories/" + name + ".txt";
 }

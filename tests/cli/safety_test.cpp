@@ -63,7 +63,7 @@ TEST(LostWork, ResumeStartsNothingAgainThatHadBegunAndNoticesAKilledOverwrite) {
   const Scratch folder;
   const fs::path path = copy_of_trained_run(folder);
   const Words resume{"train", "-o", path, "--resume"};
-  Process overwriting({"train", SOURCE_DIR "/data/stories", "-o", path, "--overwrite"});
+  Process overwriting({"train", kAllStories, "-o", path, "--overwrite"});
   ASSERT_TRUE(overwriting.runs_until([&] { return fs::exists(path / "overwrite.partial"); }));
   overwriting.send(SIGKILL);
   overwriting.wait();
@@ -78,7 +78,7 @@ TEST(LostWork, ResumeStartsNothingAgainThatHadBegunAndNoticesAKilledOverwrite) {
 
 TEST(Config, OnOtherTextOrWithInitIsPlannedAgainAndSaysWhatChanged) {
   const Scratch folder;
-  succeed({"train", SOURCE_DIR "/data/stories", "-o", folder / "first", "--minutes", "0.01"});
+  succeed({"train", kAllStories, "-o", folder / "first", "--minutes", "0.01"});
   const Words again{"train", short_text(), "--config", folder / "first/config.toml", "-o"};
   EXPECT_THAT(succeed(again + Words{folder / "other"}).err,
               testing::AllOf(HasSubstr("steps by the clock"), HasSubstr("vocab-size")));
