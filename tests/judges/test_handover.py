@@ -92,10 +92,12 @@ class Handover(unittest.TestCase):
     def test_maps_from_transformers_draw_as_our_own(self):
         example = Path(__file__).parents[2] / "docs/maps_from_transformers.py"
         text = "قرأَ ڤيديو 😀 وسيكتبونها"
-        call(sys.executable, example, trained(), text, SCRATCH / "theirs.json")
+        # After a step on vocalised text, it reads the text's marks as transformers does.
+        model = train("vowels", "--init", trained(), "--steps", 1, text=STORIES / "vocalised.txt")
+        call(sys.executable, example, model / "model", text, SCRATCH / "theirs.json")
         for view in (["--layer", 1], ["--words"]):
             theirs = intibah("attention", SCRATCH / "theirs.json", *view)
-            self.assertEqual(theirs, intibah("attention", trained(), "--text", text, *view))
+            self.assertEqual(theirs, intibah("attention", model, "--text", text, *view))
 
     def test_same_score_for_each_sentence_and_token(self):
         tokenizer = AutoTokenizer.from_pretrained(trained(), split_special_tokens=True)

@@ -45,7 +45,7 @@ class Transformers(unittest.TestCase):
             json_of("eval", trained(), SCRATCH / "one.txt")["loss"], model(ids, labels=ids).loss
         )
 
-    def test_hiding_a_word_is_its_attention_mask(self):
+    def test_a_words_effect_is_that_of_its_mask_and_its_stand_ins(self):
         model, tokenizer = load(trained()), AutoTokenizer.from_pretrained(trained())
         text, words = "دخلت القطة ڤيلا", ("وسيكتبونها", "في")
         pieces = tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
@@ -53,23 +53,40 @@ class Transformers(unittest.TestCase):
         boundary = torch.tensor([not one for one in goes_on])
         ends = [len(tokenizer(" ".join(text.split()[:n])).input_ids) for n in range(4)]
 
-        def log_probability(word, begin=0, end=0):
+        rows = model.get_input_embeddings().weight.detach()
+        stems = [p for p in pieces if len(p.replace("▁", " ").encode()) >= 7 and p + "ة" in pieces]
+        masculine, feminine = (
+            rows[tokenizer.convert_tokens_to_ids([stem + ending for stem in stems])].mean(0)
+            for ending in ("", "ة")
+        )
+        axis = torch.nn.functional.normalize(feminine - masculine, dim=0)
+
+        def turned(x):
+            return x - 2 * ((x - (feminine + masculine) / 2) @ axis).outer(axis)
+
+        def log_probability(word, begin=0, end=0, stand_in=None):
             ids = torch.tensor([tokenizer(f"{text} {word}").input_ids])
             mask = torch.full((1, 1, ids.numel(), ids.numel()), -1e9).triu(1)
-            mask[0, 0, ends[-2] :, begin:end] = -1e9
-            logs = model(ids, attention_mask=mask).logits[0, ends[-1] - 1 :].log_softmax(1)
+            inputs = rows[ids]
+            if stand_in:
+                inputs[0, begin:end] = stand_in(inputs[0, begin:end])
+            else:
+                mask[0, 0, ends[-2] :, begin:end] = -1e9
+            logits = model(inputs_embeds=inputs, attention_mask=mask).logits
+            logs = logits[0, ends[-1] - 1 :].log_softmax(1)
             edges = logs[:, boundary].logsumexp(1)
             return logs.gather(1, ids[0, ends[-1] :, None]).sum() + edges[-1] - edges[0]
+
+        def margin(*change):
+            return (log_probability(words[0], *change) - log_probability(words[1], *change)).item()
 
         ours = json_of("why", trained(), "--text", text, "--word", words[0], "--instead", words[1])
         self.assert_close(ours["probability"], log_probability(words[0]).exp())
         self.assert_close(ours["instead_probability"], log_probability(words[1]).exp())
-        hidden = [
-            log_probability(words[0], *span) - log_probability(words[1], *span)
-            for span in itertools.pairwise(ends)
-        ]
-        for word, margin in zip(ours["words"], hidden, strict=True):
-            self.assertAlmostEqual(word["effect"], ours["margin"] - margin.item(), delta=1e-3)
+        for word, span in zip(ours["words"], itertools.pairwise(ends), strict=True):
+            blank = margin(*span, lambda _: rows.mean(0))
+            without = (2 * margin(*span) + blank + 3 * margin(*span, turned)) / 6
+            self.assertAlmostEqual(word["effect"], ours["margin"] - without, delta=1e-3)
 
     def test_same_gradients(self):
         # AdamW's first moment, after one step, is a fifth of the gradient. With the text one token
