@@ -26,7 +26,8 @@ void warn_of_repeats(const Corpus& corpus, const PrepareReport& report) {
 Corpus build_corpus(const PrepareSettings& settings, const fs::path& folder, PrepareReport& report,
                     const OnProgress& progress) {
   Corpus corpus = read_corpus(settings, folder, report, progress);
-  if (!corpus.validation_is_given && corpus.bytes >= kLeastTextBytes) split_off_validation(corpus);
+  if (!corpus.validation_is_given && corpus.bytes >= kLeastTextBytes)
+    split_off_validation(corpus, settings);
   if (!settings.keep_duplicates) drop_leaks(corpus, settings, report);
   report.repeats_kept = settings.keep_duplicates;
   warn_of_repeats(corpus, report);

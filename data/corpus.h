@@ -27,7 +27,7 @@ Corpus read_corpus(const PrepareSettings& settings, const fs::path& folder, Prep
                    const OnProgress& progress);
 
 // split.cpp: moves about 4% of the training text, and at most about 1 MB, to validation.
-void split_off_validation(Corpus& corpus);
+void split_off_validation(Corpus& corpus, const PrepareSettings& settings);
 
 // A passage of the text that is held out for validation.
 struct HeldOut {
@@ -38,8 +38,10 @@ struct HeldOut {
 
 // The passages to move, in the text's order. Whether one is chosen depends on its content, not on
 // its position. So what a model has learnt does not turn up in validation when the corpus grows.
+// With `are_rows`, each part is a row of several fields, which stay together.
 std::vector<HeldOut> choose_validation(int64_t text_bytes,
-                                       const std::function<void(const VisitPart&)>& for_each_part);
+                                       const std::function<void(const VisitPart&)>& for_each_part,
+                                       bool are_rows = false);
 
 // leaks.cpp: takes copies of the validation and test text out of the training text.
 void drop_leaks(Corpus& corpus, const PrepareSettings& settings, PrepareReport& report);

@@ -46,7 +46,8 @@ std::string cut_at(size_t begin, std::string_view text) {
 }  // namespace
 
 std::vector<HeldOut> choose_validation(int64_t text_bytes,
-                                       const std::function<void(const VisitPart&)>& for_each_part) {
+                                       const std::function<void(const VisitPart&)>& for_each_part,
+                                       bool are_rows) {
   const double bar = std::min(kShare, kMostBytes / text_bytes);
   const auto wanted = static_cast<size_t>(kShare * text_bytes);
   // By rank, so that only the first copy of a refrain is held out.
@@ -59,7 +60,12 @@ std::vector<HeldOut> choose_validation(int64_t text_bytes,
           .try_emplace(rank_of(text), number, text.data() - part.text.data(), std::string(text))
           .second;
     };
-    for (const std::string_view passage : passages_of(part.text, kLongPassage)) {
+    const bool stays_whole =
+        are_rows && part.text.size() < std::min<size_t>(kLongPassage, text_bytes / 2);
+    const auto cut = [&](std::string_view text, size_t usual) {
+      return stays_whole ? std::vector{text} : passages_of(text, usual);
+    };
+    for (const std::string_view passage : cut(part.text, kLongPassage)) {
       // Where a long document's next part starts depends on the text before it.
       if (!part.opens_document && passage.data() == part.text.data() && bytes > 0) continue;
       // A long passage that a small corpus learnt would be held out once the corpus had grown. So
@@ -68,7 +74,7 @@ std::vector<HeldOut> choose_validation(int64_t text_bytes,
         if (add(chosen, passage)) bytes += passage.size();
       } else if (bytes < kEnoughBytes) {
         for (const std::string_view text :
-             passages_of(passage, std::clamp<size_t>(wanted, 16, kShortPassage)))
+             cut(passage, std::clamp<size_t>(wanted, 16, kShortPassage)))
           add(shorter, text);
       }
     }
@@ -89,10 +95,10 @@ std::vector<HeldOut> choose_validation(int64_t text_bytes,
   return held_out;
 }
 
-void split_off_validation(Corpus& corpus) {
+void split_off_validation(Corpus& corpus, const PrepareSettings& settings) {
   const ForEachPart whole = corpus.for_each_training_part;
-  const std::vector<HeldOut> held_out =
-      choose_validation(corpus.bytes, std::bind_front(whole, "Splitting"));
+  const std::vector<HeldOut> held_out = choose_validation(
+      corpus.bytes, std::bind_front(whole, "Splitting"), settings.has_rows_of_fields());
   for (const HeldOut& passage : held_out)
     corpus.validation.push_back({cut_at(passage.begin, passage.text)});
 

@@ -122,6 +122,23 @@ TEST_F(Preparing, CutsNoFieldOutOfARow) {
               ElementsAre(kLong + '\n' + answers[0], kLong + '\n' + answers[1]));
 }
 
+TEST_F(Preparing, HoldsOutWholeRows) {
+  Texts rows;
+  std::string table = "q,a\n";
+  for (int n = 0; n < 24; ++n) {
+    const std::string question = lines(1, ""), answer = lines(1, "");
+    rows.push_back(std::format("{}\n{}", question, answer));
+    table += std::format("{},{}\n", question, answer);
+  }
+  settings.reading.fields = {"q", "a"};
+  settings.paths = {scratch.write("a.csv", table)};
+  run();
+  Texts found = stored("val.tokens");
+  EXPECT_FALSE(found.empty());
+  std::ranges::copy(stored("train.tokens"), std::back_inserter(found));
+  EXPECT_THAT(found, testing::UnorderedElementsAreArray(rows));
+}
+
 TEST_F(Preparing, LearnsNoRowThatSharesItsPassageWithAHeldOutRow) {
   const std::string asked = lines(4, " "), other = lines(4, " ");
   std::string rows = "passage,question\n";
