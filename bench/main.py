@@ -15,7 +15,8 @@ from harness import Bench
 PARTS = {
     "kernels": (speed.kernels, ""),
     "cost": (speed.cost, ""),
-    "decode": (speed.decode, "text val"),
+    "decode": (speed.decode, "model"),
+    "score": (speed.score, "model val"),
     "prepare": (speed.prepare, "text val"),
     "threads": (scaling.threads, "text val"),
     "ranks": (scaling.ranks, "text val"),

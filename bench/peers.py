@@ -1,4 +1,4 @@
-"""Drives nanoGPT and nanochat on our token files. Each runs in a process of its own."""
+"""Drives the peers. nanoGPT and nanochat read our token files, each in a process of its own."""
 
 import argparse
 import json
@@ -7,6 +7,7 @@ import pickle
 import re
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,27 @@ def bits_per_byte(model: torch.nn.Module, data: Path, context: int) -> float:
         result = model(inputs[None], targets[None])
         nats += float(result[1] if isinstance(result, tuple) else result) * len(targets)
     return nats / math.log(2) / int(json.loads((data / "data.json").read_text())["val_bytes"])
+
+
+def transformers_scorer(folder: Path, text: str) -> Callable[[], tuple[float, float]]:
+    """A function that scores the text as `intibah eval` does, and returns its loss and seconds."""
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    folder = folder / "model" if (folder / "model").exists() else folder
+    model = AutoModelForCausalLM.from_pretrained(folder)
+    tokens = AutoTokenizer.from_pretrained(folder)(text, return_tensors="pt").input_ids[0]
+    context = model.config.max_position_embeddings
+
+    @torch.inference_mode()
+    def score() -> tuple[float, float]:
+        start = time.perf_counter()
+        nats = 0.0
+        for inputs, targets in zip(tokens[:-1].split(context), tokens[1:].split(context), strict=True):
+            logits = model(inputs[None], use_cache=False).logits[0]
+            nats += float(torch.nn.functional.cross_entropy(logits, targets, reduction="sum"))
+        return nats / (len(tokens) - 1), time.perf_counter() - start
+
+    return score
 
 
 def train_nanogpt(

@@ -85,29 +85,51 @@ def step(bench: Bench) -> None:
         )
 
 
+def race_llama(model: Path, gguf: Path) -> list[str]:
+    """Our tokens a second, llama.cpp's, and their ratio."""
+    flags = "--max-tokens=120 --ignore-end --temperature=0 --device=cpu --json"
+    sample = [PROGRAM, "sample", model, *flags.split()]
+    reference = call(*sample, "--kernels=reference").json["ids"]
+    flags = f"-t 1,{os.process_cpu_count()} -p 0 -n 120 -fa 0,1 -r 3 -o json"
+    pairs = []
+    for _ in range(7):  # In turns, so that a slow spell of the machine falls on both.
+        ours = [json.loads(line) for line in call(*sample, "--samples=5").output.splitlines()]
+        require(ours[0]["ids"] == reference, "the reference decodes other tokens")
+        trials = json.loads(call("llama-bench", "-m", gguf, *flags.split()).output)
+        peer = max(statistics.median(trial["samples_ts"]) for trial in trials)
+        pairs.append((statistics.median(one["tokens_per_second"] for one in ours), peer))
+    *speeds, ratio = paired_medians(pairs)
+    return [*(f"{speed:,.0f}" for speed in speeds), f"{ratio:.2f}×"]
+
+
 def decode(bench: Bench) -> None:
-    table("Decoding one stream, in tokens a second", "Model", "Ours", "llama.cpp", "Ratio")
-    for name, flags, vocabulary in [
-        ("tiny", "--preset tiny", 4096),
-        ("small", "--preset small", 8192),
-        ("3 × 128, 32,768 pieces", "--layers 3 --width 128", 32768),
-    ]:
-        bench.train(bench.data(vocabulary), *flags.split(), "--steps", 10, "--batch-size", 2)
-        gguf = bench.scratch / "model.gguf"
-        call(PROGRAM, "export", bench.run, "-o", gguf)
-        flags = "--max-tokens=120 --ignore-end --temperature=0 --device=cpu --json"
-        sample = [PROGRAM, "sample", bench.run, *flags.split()]
-        reference = call(*sample, "--kernels=reference").json["ids"]
-        flags = f"-t 1,{os.process_cpu_count()} -p 0 -n 120 -fa 0,1 -r 3 -o json"
-        pairs = []
-        for _ in range(7):  # In turns, so that a slow spell of the machine falls on both.
-            ours = [json.loads(line) for line in call(*sample, "--samples=5").output.splitlines()]
-            require(ours[0]["ids"] == reference, "the reference decodes other tokens")
-            trials = json.loads(call("llama-bench", "-m", gguf, *flags.split()).output)
-            peer = max(statistics.median(trial["samples_ts"]) for trial in trials)
-            pairs.append((statistics.median(one["tokens_per_second"] for one in ours), peer))
-        *speeds, ratio = paired_medians(pairs)
-        row(name, *(f"{speed:,.0f}" for speed in speeds), f"{ratio:.1f}×")
+    table("Decoding one stream, in tokens a second", "llama.cpp in", "Ours", "llama.cpp", "Ratio")
+    exact, rounded = bench.scratch / "model.gguf", bench.scratch / "q8.gguf"
+    call(PROGRAM, "export", bench.model, "-o", exact)
+    call("llama-quantize", exact, rounded, "Q8_0")
+    row("Q8_0", *race_llama(bench.model, rounded))
+    row("float32", *race_llama(bench.model, exact))
+
+
+def score(bench: Bench) -> None:
+    """Neither side's time includes starting, or loading the model."""
+    from peers import transformers_scorer
+
+    whole, word = bench.scratch / "whole.txt", bench.scratch / "word.txt"
+    whole.write_text(" ".join(bench.val.read_text().split()[:12_000]))
+    word.write_text("في")
+    score_in_transformers = transformers_scorer(bench.model, whole.read_text())
+    evaluate = [PROGRAM, "eval", bench.model, "--device=cpu", "--json"]
+    pairs = []
+    for _ in range(3):
+        ours, starting = call(*evaluate, whole), call(*evaluate, word)
+        loss, seconds = score_in_transformers()
+        require(abs(ours.json["loss"] - loss) < 1e-4, "transformers gives another loss")
+        tokens = ours.json["tokens"]
+        pairs.append((tokens / (ours.seconds - starting.seconds), tokens / seconds))
+    *speeds, ratio = paired_medians(pairs)
+    table("Scoring, in tokens a second", "Ours", "transformers", "Ratio")
+    row(*(f"{speed:,.0f}" for speed in speeds), f"{ratio:.1f}×")
 
 
 def live(bench: Bench) -> None:

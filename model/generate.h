@@ -25,6 +25,10 @@ struct SamplingSettings {
     if (repeat_penalty > 0) return repeat_penalty;
     return temperature == 0 ? 1 : 1.2;
   }
+  // How far below the best logit another can still count. Top-p needs them all: -log(0) is ∞.
+  double reach() const {
+    return temperature == 0 ? 0 : temperature * -std::log(top_p < 1 ? 0 : min_p);
+  }
 };
 
 // Draws the next token. `draw` is uniform in [0, 1). The logits are overwritten.

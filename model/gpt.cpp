@@ -117,8 +117,12 @@ Loss Gpt::loss(const Tensor& ids, const Tensor& targets, const ForwardOptions& o
 
 Loss Gpt::loss(const Tensor& ids, const Tensor& targets, const EmbeddingMatrices& used,
                const ForwardOptions& options) const {
-  return cross_entropy(hidden_states(ids, used.input, options), used.output, targets,
-                       own(options.backend), used.logit_bias);
+  return loss_of(hidden_states(ids, used.input, options), targets, used, options);
+}
+
+Loss Gpt::loss_of(const Tensor& states, const Tensor& targets, const EmbeddingMatrices& used,
+                  const ForwardOptions& options) const {
+  return cross_entropy(states, used.output, targets, own(options.backend), used.logit_bias);
 }
 
 // The rest of this file is bookkeeping, which a first reading can skip.

@@ -29,6 +29,8 @@ class Gpt : public torch::nn::Module {
   // Training uses only some rows of the embedding matrices. The ids and targets index those rows.
   Loss loss(const Tensor& ids, const Tensor& targets, const EmbeddingMatrices& used,
             const ForwardOptions& options) const;
+  Loss loss_of(const Tensor& states, const Tensor& targets, const EmbeddingMatrices& used,
+               const ForwardOptions& options) const;
 
   EmbeddingMatrices embeddings() const;
   // Training keeps the embeddings in another form, which is slow to copy here. So it leaves a

@@ -28,9 +28,12 @@ using TokenAt = std::function<TokenId(int64_t index)>;
 Tensor read_windows(std::span<const Window> windows, const TokenAt& token_at);
 
 // How many sequences to take through the model at once. They are few enough to stay in the caches
-// of a CPU's `threads`, or to be trained on in the memory of a small GPU.
+// of a CPU's `threads`, or to be trained on in a GPU's memory.
 int64_t micro_batch_size(const ModelConfig& config, torch::Device device,
                          int64_t threads = at::get_num_threads());
+
+// The same for a GPU with so many bytes.
+int64_t gpu_micro_batch_size(const ModelConfig& config, double memory);
 
 struct Score {
   double nats = 0;

@@ -60,6 +60,24 @@ Tensor swiglu(const Tensor& gate_up);
 Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets, const Tensor& bias,
                    Precision precision);
 
+// cross_entropy()'s loss for each token, without gradients.
+Tensor surprisals(const Tensor& x, const Tensor& matrix, const Tensor& targets, const Tensor& bias);
+
+// Decoding reads the whole output matrix for each token. This reads a copy in 8 bits, a quarter of
+// the size, and computes in float32 only the logits that could be chosen.
+class LikelyLogits {
+ public:
+  explicit LikelyLogits(const Tensor& matrix);
+
+  // For one hidden state, the logits of the pieces in `also`, and of at least all that are within
+  // `reach` of the best other piece.
+  std::map<int32_t, float> of(const Tensor& state, float reach, std::span<const int32_t> also);
+
+ private:
+  Tensor matrix_, rounded_;
+  std::vector<float> scales_, bounds_;
+};
+
 // Advances `momentum`, and returns Muon's direction, as in train/optimizer.cpp.
 Tensor muon_direction(const Tensor& gradient, const Tensor& momentum, float beta,
                       Precision precision);

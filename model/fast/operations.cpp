@@ -33,6 +33,7 @@ using kernels::Output;
 using kernels::Write;
 
 constexpr int64_t kRowUnit = 8, kColumnUnit = 16;
+constexpr int64_t kChunk = 128;  // Sparse work is uneven, so threads take so many rows at a time.
 
 void matmul(kernels::MatmulShape shape, Input a, Input b, Output c, Precision precision,
             Write write = Write::assign) {
@@ -133,12 +134,14 @@ Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets,
   check_shape(matrix, {vocabulary, width});
   check_shape(targets, x.sizes().slice(0, x.dim() - 1));
   if (bias.defined()) check_shape(bias, {vocabulary});
+  if (!torch::GradMode::is_enabled()) {
+    const Tensor losses = surprisals(x, matrix, targets, bias);
+    return {losses.mean(), losses};
+  }
   const int64_t chunk = std::min<int64_t>(total, std::max<int64_t>(256, 128 * threads_at_hand()));
-  const bool training = torch::GradMode::is_enabled();
   const Tensor losses = torch::empty(targets.sizes()),
                space = torch::empty({chunk, vocabulary + 16});
-  const Tensor dx = training ? torch::empty_like(x) : Tensor();
-  const Tensor dmatrix = training ? torch::empty_like(matrix) : Tensor();
+  const Tensor dx = torch::empty_like(x), dmatrix = torch::empty_like(matrix);
   const Output logits = rows_of(space);  // Padded, or all rows would start in one cache set.
 
   for (int64_t first = 0; first < total; first += chunk) {
@@ -150,7 +153,6 @@ Loss cross_entropy(const Tensor& x, const Tensor& matrix, const Tensor& targets,
           {count, vocabulary}, logits.from(i), bias.defined() ? rows_of(bias).data : nullptr,
           targets.data_ptr<int64_t>() + first + i, 1.0F / total, rows_of(losses).data + first + i);
     });
-    if (!training) continue;
     matmul({rows, width, vocabulary}, logits, rows_of(matrix), rows_of(dx).from(first), precision);
     matmul({vocabulary, width, rows}, transposed(logits), in, rows_of(dmatrix), precision,
            first == 0 ? Write::assign : Write::add);
@@ -173,10 +175,11 @@ Tensor muon_direction(const Tensor& gradient, const Tensor& momentum, float beta
 Tensor sum_vectors(const Tensor& vectors, const VectorLists& lists, const Tensor& pieces,
                    float scale) {
   const Tensor out = torch::empty({pieces.numel(), vectors.size(1)});
-  parallel_ranges(pieces.numel(), kRowUnit, [&](int64_t first, int64_t count) {
-    const Output from = rows_of(vectors), to = rows_of(out);
-    const int64_t* ids = pieces.data_ptr<int64_t>();
-    for (int64_t n = first; n < first + count; ++n)
+  const Output from = rows_of(vectors), to = rows_of(out);
+  const int64_t* ids = pieces.data_ptr<int64_t>();
+  const int64_t count = pieces.numel();
+  parallel_each((count + kChunk - 1) / kChunk, [&](int64_t chunk) {
+    for (int64_t n = chunk * kChunk; n < std::min(count, (chunk + 1) * kChunk); ++n)
       kernels::sum_rows(to.row_step, from, lists[ids[n]], scale, to.row(n));
   });
   return out;
@@ -203,7 +206,6 @@ void sparse_rmsprop(const Tensor& vectors, const Tensor& squares, const VectorLi
   }
 
   const Output matrix = rows_of(vectors), rows = rows_of(gradient), mean_squares = rows_of(squares);
-  constexpr int64_t kChunk = 128;
   parallel_each((std::ssize(used) + kChunk - 1) / kChunk, [&](int64_t chunk) {
     std::vector<float> sum(width);
     for (int64_t n = chunk * kChunk, end = std::min<int64_t>(n + kChunk, std::ssize(used)); n < end;

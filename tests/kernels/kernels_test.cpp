@@ -190,6 +190,26 @@ TEST(LayerKernels, KeepTheirPropertiesAtWidthsAroundAVector) {
   });
 }
 
+TEST(LogitKernels, SumAllLogitsAndBoundEachFromAboveAndClosely) {
+  on_each_instruction_set([] {
+    constexpr int64_t kPieces = 8801, kWidth = 21;
+    Matrix x(2, kWidth), matrix(kPieces, kWidth), scales(1, kPieces), bounds(1, kPieces);
+    std::vector<double> logs(2);
+    log_sum_exp({2, kPieces, kWidth}, x.in(), matrix.in(), nullptr, logs.data());
+    std::vector<int8_t> rounded(kPieces * kWidth + 32, 127);
+    round_to_int8({kPieces, kWidth}, matrix.in(), rounded.data(), scales.data());
+    bound_logits({kPieces, kWidth}, x.in().row(1), rounded.data(), scales.data(), bounds.data());
+    double total = 0;
+    for (int64_t piece = 0; piece < kPieces; ++piece) {
+      const double logit = dot(x.in(), 1, matrix.in(), piece, kWidth);
+      total += std::exp(logit);
+      ASSERT_GE(bounds(0, piece), logit);
+      ASSERT_LT(bounds(0, piece), logit + 0.7);
+    }
+    EXPECT_NEAR(logs[1], std::log(total), 2e-5);
+  });
+}
+
 TEST(UpdateKernels, MuonEvensOutItsDirection) {
   on_each_instruction_set([] {
     for (const bool wide : {true, false}) {

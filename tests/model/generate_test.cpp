@@ -1,5 +1,6 @@
 #include "model/generate.h"
 
+#include "tests/instruction_sets.h"
 #include "tests/scratch.h"
 #include "tests/tensors.h"
 
@@ -44,6 +45,21 @@ TEST(Generate, GreedyTextIsThatOfFullPasses) {
   for (const TokenId id : made) {
     ASSERT_EQ(id, model->last_logits(as_batch(ids, *model), {}).argmax().item<TokenId>());
     ids.push_back(id);
+  }
+}
+
+TEST(Generate, ThePassIn8BitsChangesNoToken) {
+  ModelConfig config = kSmallModel;
+  config.vocab_size = 3000;
+  const auto model = random_model(config);
+  model->embeddings().output.detach().mul_(5);  // So that most pieces are out of reach.
+  for (SamplingSettings settings : std::vector<SamplingSettings>{
+           {}, {.temperature = 0}, {.repeat_penalty = 0.5}, {.repeat_penalty = 3, .top_k = 5}}) {
+    settings.max_tokens = 100;
+    settings.ignore_end = true;
+    const TokenIds expected = generate(*model, {{kStartToken}}, settings, {kReference});
+    on_each_instruction_set(
+        [&] { EXPECT_EQ(generate(*model, {{kStartToken}}, settings, {kFused}), expected); });
   }
 }
 

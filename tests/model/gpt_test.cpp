@@ -167,6 +167,23 @@ TEST(Score, CountsEveryTokenButTheFirstOnceAtAnyStride) {
               std::log(101), 1e-5);
 }
 
+TEST(Score, ALargeVocabularyGivesWhatDoublePrecisionDoesWhereverTheLikelyPiecesLie) {
+  torch::manual_seed(1);
+  const torch::NoGradGuard no_autograd;
+  constexpr int64_t kPieces = 20'001;
+  const Tensor matrix = torch::randn({kPieces, 66}), targets = torch::randint(kPieces, {2, 20});
+  const Tensor x = 0.6 * torch::randn({1, 20, 66}).repeat({2, 1, 1});  // Two texts that are alike.
+  for (const Tensor& bias : {Tensor(), -2 * torch::rand({kPieces})}) {
+    const Tensor expected =
+        cross_entropy(x.to(torch::kDouble), matrix.to(torch::kDouble), targets, kReference, bias)
+            .per_token;
+    on_each_instruction_set([&] {
+      EXPECT_TRUE(
+          is_within(cross_entropy(x, matrix, targets, kFused, bias).per_token, expected, 5e-5));
+    });
+  }
+}
+
 TEST(Score, ABatchOfSequencesGivesWhatEachDoesAlone) {
   const auto model = random_model();
   std::vector<TokenIds> sequences;

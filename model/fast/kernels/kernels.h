@@ -111,6 +111,20 @@ extern Kernel<void(Rows rows, Output logits, const float* bias, const int64_t* t
                    float* losses)>
     cross_entropy;
 
+// For each row of x, [rows, depth], log Σ exp(x matrixᵀ + bias) over all `columns` pieces. The
+// logits exist one tile at a time. Unlikely ones may be taken in int16, where that is faster.
+extern Kernel<void(MatmulShape shape, Input x, Input matrix, const float* bias, double* sums)>
+    log_sum_exp;
+
+// Each row becomes whole numbers within ±127, and the scale that they are multiplied by.
+extern Kernel<void(Rows rows, Input matrix, int8_t* rounded, float* scales)> round_to_int8;
+
+// From such rows, a number that is no less than each original row's dot product with x. It reads
+// up to 32 bytes past the last row.
+extern Kernel<void(Rows rows, const float* x, const int8_t* rounded, const float* scales,
+                   float* bounds)>
+    bound_logits;
+
 // One head of one sequence. Query i stands at position past + i, and sees the `window` keys that
 // end there. Shapes below: T queries, S = past + T keys, D head size.
 struct Head {

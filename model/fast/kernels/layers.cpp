@@ -16,9 +16,7 @@ void copy_rows(Rows rows, Input x, Output out) {
 }
 
 HWY_INLINE float inverse_rms(int64_t width, const float* x) {
-  Vector sum = splat(0);
-  sweep(width, [&](auto at) HWY_ATTR { sum = hn::MulAdd(at.load(x), at.load(x), sum); });
-  return 1 / std::sqrt(sum_of(sum) / width + kNormEpsilon);
+  return 1 / std::sqrt(dot(width, x, x) / width + kNormEpsilon);
 }
 
 void rms_norm(Rows rows, Input x, const float* gain, Output out) {

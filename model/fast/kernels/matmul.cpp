@@ -99,16 +99,6 @@ void matmul_in_cache(MatmulShape shape, Input a, Input b, Output c, Write write)
   multiply_panels<Precision::float32>(shape, a, b, c, write);
 }
 
-// One row times a transposed matrix, as in decoding: each weight is read once, where it lies.
-void multiply_row(MatmulShape shape, const float* a, Input b_rows, float* c) {
-  for (int64_t j = 0; j < shape.columns; ++j) {
-    Vector sum = splat(0);
-    const float* b = b_rows.row(j);
-    sweep(shape.depth, [&](auto at) HWY_ATTR { sum = hn::MulAdd(at.load(a), at.load(b), sum); });
-    c[j] = sum_of(sum);
-  }
-}
-
 void pack(int64_t rows, int64_t columns, Input from, Output to) {
   if (from.column_step == 1)
     return copy(rows, columns, from.data, from.row_step, to.data, to.row_step);
@@ -173,7 +163,8 @@ void matmul(MatmulShape shape, Input a, Input b, Output c, Write write, Precisio
     multiply_blocks<Precision::float32>({rows, columns, 1}, a.from(0, depth - 1), b.from(depth - 1),
                                         c, Write::add);
   } else if (rows == 1 && a.column_step == 1 && b.row_step == 1 && write == Write::assign) {
-    multiply_row(shape, a.data, b.transposed(), c.data);
+    // One row times a transposed matrix, as in decoding: each weight is read once, where it lies.
+    for (int64_t j = 0; j < columns; ++j) c.data[j] = dot(depth, a.data, b.from(0, j).data);
   } else {
     multiply_blocks<Precision::float32>(shape, a, b, c, write);
   }

@@ -59,6 +59,12 @@ HWY_INLINE void sweep(int64_t length, const Visit& visit) {
   if (start < length) visit(Slice<false>{start, length - start});
 }
 
+HWY_INLINE float dot(int64_t length, const float* a, const float* b) {
+  Vector sum = splat(0);
+  sweep(length, [&](auto at) HWY_ATTR { sum = hn::MulAdd(at.load(a), at.load(b), sum); });
+  return sum_of(sum);
+}
+
 // e^(x · scale), to about 2e-7. It is exactly 0 below e^-88, so a masked score gets no weight.
 HWY_INLINE Vector exponential(Vector x, float scale = 1) {
   constexpr float kLn2 = std::numbers::ln2_v<float>;

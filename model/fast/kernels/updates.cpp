@@ -19,19 +19,21 @@ HWY_INLINE Vector blend(Vector old, Vector fresh, float beta) {
 
 void sum_rows(int64_t width, Input matrix, std::span<const int32_t> which, float scale,
               float* out) {
-  sweep(width, [&](auto at) HWY_ATTR {
-    Vector sum = splat(0);
-    for (const int32_t row : which) sum += at.load(matrix.row(row));
-    at.store(sum * splat(scale), out);
-  });
+  std::fill_n(out, width, 0.0F);
+  for (size_t n = 0; n < which.size(); ++n) {
+    // The rows lie scattered in memory, so a later one is prefetched.
+    const float *row = matrix.row(which[n]), *later = matrix.row(which[std::min(n + 6, which.size() - 1)]);
+    sweep(width, [&](auto at) HWY_ATTR {
+      hwy::Prefetch(later + at.start);
+      at.store(at.load(out) + at.load(row), out);
+    });
+  }
+  sweep(width, [&](auto at) HWY_ATTR { at.store(at.load(out) * splat(scale), out); });
 }
 
 void rmsprop_update(int64_t width, RmsPropStep step, const float* gradient, float* square,
                     float* vector) {
-  Vector sum = splat(0);
-  sweep(width,
-        [&](auto at) HWY_ATTR { sum = hn::MulAdd(at.load(gradient), at.load(gradient), sum); });
-  *square += (1 - step.beta) * sum_of(sum) / width;
+  *square += (1 - step.beta) * dot(width, gradient, gradient) / width;
   const Vector size = splat(step.rate / (std::sqrt(*square / step.correction) + step.epsilon));
   sweep(width, [&](auto at) HWY_ATTR {
     at.store(hn::NegMulAdd(at.load(gradient), size, at.load(vector)), vector);
