@@ -33,7 +33,7 @@ function(add_folder name folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folders})
   list(FILTER sources EXCLUDE REGEX "/main.cpp$")
   if(NOT INTIBAH_TEXT)  # These need the tokenizer or the token files.
-    list(FILTER sources EXCLUDE REGEX "/(model|gguf|loop|plan).cpp$")
+    list(FILTER sources EXCLUDE REGEX "/(model|gguf|loop|plan|counting).cpp$")
   endif()
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})

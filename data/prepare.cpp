@@ -11,19 +11,19 @@ namespace {
 
 // Learns from training text only, and from a seeded sample of its passages if there is much.
 Tokenizer train_tokenizer(const Corpus& corpus, const PrepareSettings& settings) {
-  constexpr double kSampleBytes = 32e6;
+  const int64_t pieces =
+      settings.vocab_size > 0 ? settings.vocab_size : planned_vocab_size(corpus.bytes);
+  const double sample_bytes = pieces > 65536 ? 64e6 : 32e6;
   Strings sample(1);
   uint64_t index = 0;
   corpus.for_each_training_part("Learning pieces", [&](const Part& part) {
     for (std::string_view rest = part.text; !rest.empty();) {
       const std::string_view passage = first_passage(rest, 4096);
       rest.remove_prefix(passage.size());
-      if (to_unit_interval(mix(settings.seed, index++)) < kSampleBytes / corpus.bytes)
+      if (to_unit_interval(mix(settings.seed, index++)) < sample_bytes / corpus.bytes)
         sample[0].append(passage) += '\n';
     }
   });
-  const int64_t pieces =
-      settings.vocab_size > 0 ? settings.vocab_size : planned_vocab_size(corpus.bytes);
   return Tokenizer::train(sample, pieces, settings.normalizer());
 }
 
@@ -68,6 +68,9 @@ int64_t encode(const Corpus& corpus, const Tokenizer& tokenizer, int64_t threads
 
 int64_t planned_vocab_size(int64_t text_bytes) {
   constexpr int64_t kBytesPerPiece = 180;  // With more pieces than this, little text scored worse.
+  // The largest vocabulary doubles the model's size and the time to score, so it waits for a text
+  // that gives each piece about a hundred tokens.
+  if (text_bytes >= 128'000'000) return 131072;
   return std::clamp<int64_t>(std::bit_floor<uint64_t>(text_bytes / kBytesPerPiece), 2048, 65536);
 }
 

@@ -112,8 +112,7 @@ int64_t check_without_checkpoint(const RunFolder& run, const Settings& asked) {
   if (!run.has_model()) {
     throw UserError(
         "cannot resume {}: its model and its checkpoints are gone, and starting afresh would "
-        "delete "
-        "what is left. Restore them, or replace the run with --overwrite.",
+        "delete what is left. Restore them, or replace the run with --overwrite.",
         run.root().string());
   }
   Settings settings = with_allowed_changes(run, settings_of(read_config(run.config())), asked);
@@ -145,7 +144,7 @@ int64_t resume_run(RunFolder& run, const Settings& asked, int64_t ranks) {
   if (!last) return check_without_checkpoint(run, asked);
 
   const int64_t step = last->progress.step;
-  load_model(run.checkpoint(step));  // It throws if this build has other formulas.
+  checked_arithmetic(run.checkpoint(step), read_model_config(run.checkpoint(step)));
   Settings settings =
       with_allowed_changes(run, settings_to_resume(run, run.checkpoint(step)), asked);
   check_resources(settings, find_machine(settings.machine), ranks);

@@ -8,6 +8,7 @@
 #include "experiment/learnt.h"
 #include "experiment/migrate.h"
 #include "train/batches.h"
+#include "train/counting.h"
 
 namespace intibah {
 namespace {
@@ -39,8 +40,8 @@ void announce(const Trainer& trainer, int64_t first_step) {
            : "a GPU",
        name_of(trainer.backend().precision), name_of(optimizer.kind), optimizer.learning_rate,
        optimizer.weight_decay);
-  note("Pieces      {}, with the {} softmax and {} rows", shape.vocab_size,
-       name_of(embeddings.softmax), embeddings.sharing == Sharing::letters ? "letter" : "plain");
+  note("Pieces      {}, with the {} softmax and --rows {}", shape.vocab_size,
+       name_of(embeddings.softmax), name_of(embeddings.sharing));
   const Precision precision = trainer.backend().precision;
   const Machine machine{trainer.model().device(), trainer.backend()};
   if (precision != Precision::float32 && !outruns_float32(machine, precision)) {
@@ -176,6 +177,22 @@ int64_t open_run(RunFolder& run, const RunRequest& request, const Settings& aske
   return step;
 }
 
+Vocabulary vocabulary_of(const TokenFile& training, const Tokenizer& tokenizer, Sharing sharing,
+                         bool resumes, Ranks ranks) {
+  Vocabulary vocabulary{piece_frequencies(training), spelling_features(tokenizer)};
+  if (sharing != Sharing::counts) return vocabulary;
+  // A checkpoint has the features. In a new run, rank 0 counts them for all.
+  if (resumes || !ranks.is_root()) {
+    vocabulary.features = torch::empty({tokenizer.vocab_size(), kCountFeatures}, torch::kHalf);
+  } else {
+    note("Counting each piece's neighbours and passages.");
+    vocabulary.features = count_features(training, vocabulary.frequencies);
+    release_memory();
+  }
+  if (!resumes) ranks.broadcast({vocabulary.features});
+  return vocabulary;
+}
+
 // Trains on from `step`. Returns the signal that stopped it, or 0.
 int train_from(RunFolder& run, Settings& settings, int64_t step, Ranks ranks) {
   const Machine machine = find_machine(settings.machine, ranks.local_rank);
@@ -196,10 +213,12 @@ int train_from(RunFolder& run, Settings& settings, int64_t step, Ranks ranks) {
   // Random initialisation can differ by rounding between processors, so all ranks take one copy.
   ranks.broadcast(model.gpt->parameters());
 
+  const Stopwatch counting;
+  const Sharing sharing = settings.step.embeddings.sharing;
   Trainer trainer(*model.gpt, settings.step,
-                  {piece_frequencies(training), spelling_features(tokenizer)}, machine.backend,
+                  vocabulary_of(training, tokenizer, sharing, step > 0, ranks), machine.backend,
                   ranks);
-  Progress progress;
+  Progress progress{.seconds = ranks.max(counting.working_seconds())};
   if (step > 0) {
     progress = read_checkpoint(checkpoint).progress;
     load_tensors(checkpoint / kOptimizerFile, trainer.state(),

@@ -96,7 +96,10 @@ Settings with_plan(Settings settings, const TokenHeader& text) {
     plan("context", model.context, size.context);
     plan("batch-size", settings.step.batch_size, size.batch_size);
     plan("heads", model.heads, planned_heads(model.width));
-    plan("feed-forward", model.feed_forward, planned_feed_forward(model.width));
+    plan("feed-forward", model.feed_forward,
+         settings.is_given("width") ? planned_feed_forward(model.width) : size.feed_forward);
+    plan("rows", settings.step.embeddings.sharing,
+         planned_sharing(settings.plan.work, text.count, model, settings.step, settings.schedule));
   }
   plan("learning-rate", optimizer.learning_rate,
        default_learning_rate(optimizer.kind) * (is_fine_tuning ? kFineTuningRate : 1));

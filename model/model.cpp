@@ -1,5 +1,9 @@
 #include "model/model.h"
 
+#include <unicode/uchar.h>
+
+#include "base/utf8.h"
+
 namespace intibah {
 namespace {
 
@@ -91,7 +95,13 @@ TokenIds Model::encode(std::string_view text) const {
 }
 
 Prompt Model::prompt(std::string_view text) const {
-  Prompt prompt{encode(text)};
+  // Any number of spaces at the end, of any kind, count as one plain space.
+  const std::string read = as_read(text);
+  size_t end = 0;
+  for (size_t at = 0; at < read.size();) {
+    if (u_charType(next_character(read, at)) != U_SPACE_SEPARATOR) end = at;
+  }
+  Prompt prompt{encode(end < read.size() ? read.substr(0, end) + ' ' : read)};
   if (tokenizer.piece(prompt.ids.back()).text != " ") return prompt;
   prompt.ids.pop_back();
   for (TokenId id = 0; id < tokenizer.vocab_size(); ++id) {

@@ -76,24 +76,24 @@ class Probe {
   }
 
   // Whether the logits before a token stay as they are when that token changes.
-  bool is_causal() const {
+  bool is_causal(const Tensor& usual) const {
     const torch::NoGradGuard no_autograd;
     const auto ignores = [&](int64_t position) {
       const Tensor other = ids_.clone();
       other[0][position] = (other[0][position] + 1) % kPieces;
-      return agree(model_.logits(other, {}).slice(1, 0, position), logits().slice(1, 0, position));
+      return agree(model_.logits(other, {}).slice(1, 0, position), usual.slice(1, 0, position));
     };
     return ignores(1) && ignores(kTokens - 1);
   }
 
   // A formula may take the queries for all the tokens so far, which they are not beside a cache.
-  bool can_cache() const try {
+  bool can_cache(const Tensor& usual) const try {
     const torch::NoGradGuard no_autograd;
     KvCache cache(model_.config(), torch::kCPU);
     Tensors parts;
     for (const Tensor& part : ids_.split_with_sizes({kTokens - 4, 3, 1}, 1))
       parts.push_back(model_.logits(part, {.cache = &cache}));
-    return agree(torch::cat(parts, 1), logits());
+    return agree(torch::cat(parts, 1), usual);
   } catch (const c10::Error&) {
     return false;
   }
@@ -169,13 +169,12 @@ Arithmetic probe_arithmetic(const ModelConfig& config) {
         "the formulas in model/ give other logits each time. Draw random numbers only in training, "
         "where torch::GradMode::is_enabled().");
   }
-  if (!probe.is_causal()) {
+  if (!probe.is_causal(logits)) {
     throw UserError(
         "the formulas in model/ let a token see later ones, so the model would read its answers, "
-        "and "
-        "its scores would be false. Look for a roll, a mean or a missing mask along T.");
+        "and its scores would be false. Look for a roll, a mean or a missing mask along T.");
   }
-  found.can_cache = probe.can_cache();
+  found.can_cache = probe.can_cache(logits);
   return found;
 }
 

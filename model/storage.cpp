@@ -97,9 +97,12 @@ ModelOptions read_options(const JsonFile& file, const fs::path& folder) {
   return options;
 }
 
-void check_arithmetic(const fs::path& folder, const StoredConfig& stored, const Gpt& model) {
+}  // namespace
+
+Arithmetic checked_arithmetic(const fs::path& folder, const StoredConfig& stored) {
+  const Arithmetic found = probe_arithmetic(stored.shape);
   const Signature trained_with = stored.signature.value_or(stock_signature(stored.shape));
-  if (is_same_arithmetic(trained_with, model.arithmetic().signature)) return;
+  if (is_same_arithmetic(trained_with, found.signature)) return found;
   if (stored.signature) {
     throw UserError(
         "the model in {} was trained with other formulas than this build has in model/. Undo "
@@ -108,12 +111,9 @@ void check_arithmetic(const fs::path& folder, const StoredConfig& stored, const 
   }
   throw UserError(
       "the model in {} was trained with the stock formulas, and this build has changed them. To "
-      "use "
-      "both, put the change behind an option, as docs/changing-the-model.md shows.",
+      "use both, put the change behind an option, as docs/changing-the-model.md shows.",
       folder.string());
 }
-
-}  // namespace
 
 StoredConfig read_model_config(const fs::path& folder) {
   const JsonFile file(folder / kModelConfigFile,
@@ -151,12 +151,12 @@ StoredConfig read_model_config(const fs::path& folder) {
 
 void save_tensors(const fs::path& path, const NamedTensors& tensors, int64_t step,
                   torch::ScalarType type) {
-  const auto stored_type =
-      static_cast<StoredType>(std::ranges::find(kTypes, type) - kTypes.begin());
   Safetensors content{.step = step};
   Tensors on_cpu;
   for (const auto& [name, tensor] : tensors) {
-    const Tensor& numbers = on_cpu.emplace_back(tensor.detach().to(torch::kCPU, type).contiguous());
+    const auto own_type = tensor.scalar_type() == torch::kHalf ? torch::kHalf : type;
+    const auto stored_type = static_cast<StoredType>(std::ranges::find(kTypes, own_type) - kTypes.begin());
+    const Tensor& numbers = on_cpu.emplace_back(tensor.detach().to(torch::kCPU, own_type).contiguous());
     content.tensors[name] = {numbers.sizes().vec(),
                              {static_cast<const char*>(numbers.data_ptr()), numbers.nbytes()},
                              stored_type};
@@ -222,8 +222,7 @@ SavedModel load_model(const fs::path& folder) {
         "Copy the model again, or use another checkpoint.",
         weights.string(), size, config.parameters());
   }
-  const auto gpt = std::make_shared<Gpt>(config);
-  check_arithmetic(folder, stored, *gpt);
+  const auto gpt = std::make_shared<Gpt>(config, /*seed=*/1, checked_arithmetic(folder, stored));
   const int64_t step = load_tensors(weights, named_weights(*gpt));
   return {gpt, stored.tokenizer_fingerprint, step, stored.diacritics_per_letter};
 }

@@ -13,6 +13,7 @@ inline constexpr const char* kOutputEmbeddings = "lm_head.weight";
 
 using NamedTensors = std::map<std::string, Tensor>;
 
+// They are stored as `type`, but for any that are float16 already.
 void save_tensors(const fs::path& path, const NamedTensors& tensors, int64_t step,
                   torch::ScalarType type = torch::kFloat);
 // Fills `tensors` from a file that holds exactly these names and shapes, once `migrate` has seen
@@ -32,6 +33,8 @@ struct StoredConfig {
 
 // Throws UserError, naming the field, if the file describes a model that Intibah would not compute.
 StoredConfig read_model_config(const fs::path& folder);
+// Throws UserError if this build's formulas are not those that the model was trained with.
+Arithmetic checked_arithmetic(const fs::path& folder, const StoredConfig& stored);
 
 struct SavedModel {
   std::shared_ptr<Gpt> gpt;

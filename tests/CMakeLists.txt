@@ -6,7 +6,7 @@ add_custom_target(tests)
 function(add_tests name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   if(NOT INTIBAH_TEXT)  # These need the tokenizer or the token files.
-    list(FILTER sources EXCLUDE REGEX "/(gguf|schedule)_test.cpp$")
+    list(FILTER sources EXCLUDE REGEX "/(gguf|schedule|counting)_test.cpp$")
   endif()
   add_executable(${name}_tests EXCLUDE_FROM_ALL ${sources})
   target_link_libraries(${name}_tests ${ARGN} GTest::gmock_main)

@@ -12,6 +12,12 @@ constexpr double kOutputRate = 0.006;
 // A shared vector moves many rows, so it learns more slowly.
 constexpr float kSharedRateFactor = 0.35;
 constexpr float kSquareBeta = 0.99, kSquareEpsilon = 1e-10;
+constexpr double kInputMapRate = 0.3, kOutputMapRate = 0.054;
+constexpr float kMapBeta = 0.9;
+
+VectorLists shared_vectors(EmbeddingSettings settings, const Vocabulary& vocabulary) {
+  return settings.sharing == Sharing::plain ? VectorLists() : vocabulary.shared;
+}
 
 // The distinct pieces among `ids`, and each id's index among them.
 std::pair<Tensor, Tensor> distinct_pieces(const Tensor& ids, int64_t vocab_size) {
@@ -43,14 +49,21 @@ EmbeddingTrainer::EmbeddingTrainer(const Gpt& model, EmbeddingSettings settings,
                                    OptimizerSettings optimizer, const Vocabulary& vocabulary,
                                    Backend backend)
     : softmax_(settings.softmax),
+      backend_(backend),
       frequencies_(vocabulary.frequencies),
-      input_(model.embeddings().input,
-             settings.sharing == Sharing::letters ? vocabulary.shared : VectorLists(),
-             kEmbeddingRate * optimizer.rate_factor(), optimizer.embedding_decay(), backend),
+      input_{kInputEmbeddings,
+             {model.embeddings().input, shared_vectors(settings, vocabulary),
+              kEmbeddingRate * optimizer.rate_factor(), optimizer.embedding_decay(), backend}},
       // Weight decay is multiplied by the rate, which is low here, so it is doubled.
-      output_(model.embeddings().output,
-              settings.sharing == Sharing::letters ? vocabulary.shared : VectorLists(),
-              kOutputRate * optimizer.rate_factor(), 2 * optimizer.embedding_decay(), backend) {}
+      output_{kOutputEmbeddings,
+              {model.embeddings().output, shared_vectors(settings, vocabulary),
+               kOutputRate * optimizer.rate_factor(), 2 * optimizer.embedding_decay(), backend}} {
+  if (settings.sharing != Sharing::counts) return;
+  features_ = vocabulary.features.to(model.device());
+  const Tensor zeros = torch::zeros({kCountFeatures, model.config().width}, model.device());
+  input_.map = {zeros.clone(), zeros.clone(), kInputMapRate * optimizer.rate_factor()};
+  output_.map = {zeros.clone(), zeros.clone(), kOutputMapRate * optimizer.rate_factor()};
+}
 
 StepInputs EmbeddingTrainer::gather(const Tensor& sequences, uint64_t seed) {
   const int64_t vocab_size = frequencies_.numel();
@@ -70,8 +83,8 @@ StepInputs EmbeddingTrainer::gather(const Tensor& sequences, uint64_t seed) {
     batch.embeddings.logit_bias = logit_bias_.take(pieces);
     batch.loss_correction = logit_bias_.take(targets).mean().item<double>();
   }
-  batch.embeddings.input = input_.rows(batch.input_pieces).requires_grad_();
-  batch.embeddings.output = output_.rows(batch.output_pieces).requires_grad_();
+  batch.embeddings.input = rows(input_, batch.input_pieces).requires_grad_();
+  batch.embeddings.output = rows(output_, batch.output_pieces).requires_grad_();
   for (Tensor* tensor : {&batch.ids, &batch.targets, &batch.embeddings.logit_bias}) {
     if (tensor->defined()) *tensor = tensor->to(batch.embeddings.input.device());
   }
@@ -79,20 +92,52 @@ StepInputs EmbeddingTrainer::gather(const Tensor& sequences, uint64_t seed) {
 }
 
 void EmbeddingTrainer::update(const StepInputs& batch, int64_t step, double lr_scale) {
-  input_.update(batch.input_pieces, batch.embeddings.input.grad(), step, lr_scale);
-  output_.update(batch.output_pieces, batch.embeddings.output.grad(), step, lr_scale);
+  update(input_, batch.input_pieces, batch.embeddings.input.grad(), step, lr_scale);
+  update(output_, batch.output_pieces, batch.embeddings.output.grad(), step, lr_scale);
 }
 
 void EmbeddingTrainer::write_to(const Gpt& model) const {
-  const Tensor all = torch::arange(frequencies_.numel());
-  model.embeddings().input.detach().copy_(input_.rows(all));
-  model.embeddings().output.detach().copy_(output_.rows(all));
+  constexpr int64_t kAtOnce = 8192;  // So that their features take little memory.
+  const auto [input, output, no_bias] = model.embeddings();
+  for (int64_t first = 0; first < input.size(0); first += kAtOnce) {
+    const int64_t end = std::min(first + kAtOnce, input.size(0));
+    input.detach().slice(0, first, end).copy_(rows(input_, torch::arange(first, end)));
+    output.detach().slice(0, first, end).copy_(rows(output_, torch::arange(first, end)));
+  }
 }
 
 NamedTensors EmbeddingTrainer::state() const {
-  NamedTensors state = input_.state(kInputEmbeddings);
-  state.merge(output_.state(kOutputEmbeddings));
+  NamedTensors state;
+  for (const Side* side : {&input_, &output_}) {
+    const std::string name = side->name;
+    state.merge(side->vectors.state(name));
+    if (!features_.defined()) continue;
+    state[name + ".map"] = side->map.matrix;
+    state[name + ".map_momentum"] = side->map.momentum;
+  }
+  // Counting again could round differently, or turn a singular vector round, and spoil the maps.
+  if (features_.defined()) state["count_features"] = features_;
   return state;
+}
+
+Tensor EmbeddingTrainer::features_of(const Tensor& pieces) const {
+  return features_.index_select(0, pieces.to(features_.device())).to(torch::kFloat);
+}
+
+Tensor EmbeddingTrainer::rows(const Side& side, const Tensor& pieces) const {
+  Tensor sums = side.vectors.rows(pieces);
+  if (features_.defined()) sums.addmm_(features_of(pieces), side.map.matrix);
+  return sums;
+}
+
+void EmbeddingTrainer::update(Side& side, const Tensor& pieces, const Tensor& gradient,
+                              int64_t step, double lr_scale) {
+  side.vectors.update(pieces, gradient, step, lr_scale);
+  if (!features_.defined()) return;
+  const auto& [matrix, momentum, rate] = side.map;
+  const Tensor map_gradient = features_of(pieces).t().mm(gradient);
+  const Tensor direction = muon_directions({map_gradient}, {momentum}, kMapBeta, backend_)[0];
+  matrix.mul_(side.vectors.shrinkage(lr_scale)).sub_(direction, rate * lr_scale);
 }
 
 int64_t expected_candidates(int64_t vocab_size, int64_t tokens) {
@@ -131,7 +176,7 @@ Tensor SparseEmbedding::rows(const Tensor& pieces) const {
 
 void SparseEmbedding::update(const Tensor& pieces, const Tensor& gradient, int64_t step,
                              double lr_scale) {
-  scale_ *= 1 - rate_ * lr_scale * weight_decay_;
+  scale_ *= shrinkage(lr_scale);
   // The stored vectors grow as the scale shrinks, and must not overflow.
   if (scale_.item<float>() < 1e-3) {
     vectors_ *= scale_.item<float>();

@@ -11,9 +11,12 @@ namespace intibah {
 enum class Softmax : uint8_t { full, sampled };
 inline Names names_of(Softmax) { return {"full", "sampled"}; }
 
-// Whether pieces that have letters in common share vectors.
-enum class Sharing : uint8_t { plain, letters };
-inline Names names_of(Sharing) { return {"plain", "letters"}; }
+// With `letters`, pieces that have letters in common share vectors. With `counts` they do too, and
+// each row also has a part that follows from the piece's count features.
+enum class Sharing : uint8_t { plain, letters, counts };
+inline Names names_of(Sharing) { return {"plain", "letters", "counts"}; }
+
+inline constexpr int64_t kCountFeatures = 383;
 
 struct EmbeddingSettings {
   Softmax softmax = Softmax::sampled;
@@ -27,6 +30,7 @@ using VectorLists = std::vector<std::vector<int32_t>>;
 struct Vocabulary {
   Tensor frequencies;  // [V]: each piece's fraction of the training tokens.
   VectorLists shared;  // From spelling_features(): the vectors that each piece shares.
+  Tensor features;     // From count_features(). Only Sharing::counts needs them.
 };
 
 // One embedding matrix, while it is trained. A piece's row is the sum of its own vector and those
@@ -46,6 +50,8 @@ class SparseEmbedding {
   // `gradient` is that of rows(pieces).
   void update(const Tensor& pieces, const Tensor& gradient, int64_t step, double lr_scale);
   NamedTensors state(const std::string& prefix) const;
+  // What weight decay multiplies the rows by in a step.
+  double shrinkage(double lr_scale) const { return 1 - rate_ * lr_scale * weight_decay_; }
 
  private:
   // Two lists, such that the embedding of pieces[row_ids[i]] includes the vector vector_ids[i].
@@ -57,6 +63,13 @@ class SparseEmbedding {
   Tensor scale_ = torch::ones({1});
   double rate_, weight_decay_;
   bool use_kernels_;
+};
+
+// A matrix that turns a piece's count features into a part of its row. All pieces share it, so what
+// it learns from common ones also serves rare ones. It starts at zero, and learns with Muon.
+struct FeatureMap {
+  Tensor matrix, momentum;  // [kCountFeatures, C]
+  double rate;
 };
 
 // A step's tokens, with the rows of the embedding matrices that they need.
@@ -81,9 +94,22 @@ class EmbeddingTrainer {
   NamedTensors state() const;
 
  private:
+  // The input or the output embeddings.
+  struct Side {
+    const char* name;
+    SparseEmbedding vectors;
+    FeatureMap map;  // Its tensors are undefined if there are no features.
+  };
+
+  Tensor features_of(const Tensor& pieces) const;
+  Tensor rows(const Side& side, const Tensor& pieces) const;
+  void update(Side& side, const Tensor& pieces, const Tensor& gradient, int64_t step, double lr_scale);
+
   Softmax softmax_;
+  Backend backend_;
   Tensor frequencies_, logit_bias_;  // [V]
-  SparseEmbedding input_, output_;
+  Tensor features_;                  // [V, kCountFeatures], or undefined.
+  Side input_, output_;
 };
 
 // About how many pieces the sampled softmax scores in a step of so many tokens.

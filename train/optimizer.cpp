@@ -21,7 +21,8 @@ Tensor orthogonalized(const Tensor& matrices, torch::ScalarType matmul_type) {
   return x.to(matrices.dtype());
 }
 
-// Advances the momentum of matrices of one shape, and returns Muon's direction for each.
+}  // namespace
+
 Tensors muon_directions(const Tensors& gradients, const Tensors& means, float beta,
                         Backend backend) {
   if (fast::has_kernels(gradients[0], backend))
@@ -30,8 +31,6 @@ Tensors muon_directions(const Tensors& gradients, const Tensors& means, float be
   const Tensor nesterov = torch::stack(gradients).lerp(torch::stack(means), beta);
   return orthogonalized(nesterov, backend.matmul_type(nesterov)).contiguous().unbind();
 }
-
-}  // namespace
 
 Optimizer::Optimizer(const Gpt& model, OptimizerSettings settings, Backend backend, Ranks ranks)
     : backend_(backend), ranks_(ranks) {

@@ -24,14 +24,23 @@ constexpr double kUsualStepWork = 10e9;
 
 // Past this many epochs, a larger model scored better than more steps, as long as it still made
 // half as many.
-constexpr double kUsefulEpochs = 6;
+constexpr double kUsefulEpochs = 4;
 // A rule of thumb, which keeps a model from learning little text by heart.
 constexpr double kMostWeightsPerToken = 5;
 
 // How many epochs the work buys. It assumes the sampled softmax, so that --softmax changes no plan.
 double affordable_epochs(double work, int64_t tokens, ModelConfig model, int64_t sequences) {
   model.vocab_size = expected_candidates(model.vocab_size, sequences * model.context);
-  return work / (model.work_per_token() * tokens);
+  // On a CPU, all that a step does besides matmuls takes as long as this much more work a token.
+  const double overhead = 14e3 * model.width;
+  return work / ((model.work_per_token() + overhead) * tokens);
+}
+
+double expected_epochs(double work, int64_t tokens, const ModelConfig& model,
+                       const StepSettings& step, const Schedule& schedule) {
+  if (schedule.steps > 0) return schedule.steps / steps_per_epoch(tokens, model.context, step);
+  const double epochs = affordable_epochs(work, tokens, model, step.sequences());
+  return schedule.max_epochs > 0 ? std::min(epochs, schedule.max_epochs) : epochs;
 }
 
 // Floating-point operations a second in one large matmul, at its best over some `seconds`. A busy
@@ -86,7 +95,22 @@ Size planned_size(double work, const TokenHeader& text) {
     if (model_of(larger).block_parameters() > kMostWeightsPerToken * text.count) break;
     size = larger;
   }
+  // With new text to read at every step, a narrow model learns more from the steps that a smaller
+  // feed-forward block saves. On text that is read again and again, it does not.
+  const bool is_short_of_time = size.width <= 128 && epochs(size) < 1.5;
+  size.feed_forward = is_short_of_time ? size.width * 3 / 2 : planned_feed_forward(size.width);
   return size;
+}
+
+// A piece's features hold a trace of each place where it comes. In a small text, or one that is
+// read whole, the model learns to lean on that trace, which unseen text lacks.
+Sharing planned_sharing(double work, int64_t tokens, const ModelConfig& model,
+                        const StepSettings& step, const Schedule& schedule) {
+  constexpr double kLeastTokens = 8e6;
+  constexpr double kLeastRead = 2e6;  // Or counting would take much of the run's time.
+  const double read = tokens * expected_epochs(work, tokens, model, step, schedule);
+  const bool repays = tokens >= kLeastTokens && read >= kLeastRead && read < tokens;
+  return repays ? Sharing::counts : Sharing::letters;
 }
 
 // Decay makes the weights forget in 1 / (rate × decay) steps. That memory is two epochs long for
@@ -95,10 +119,7 @@ Size planned_size(double work, const TokenHeader& text) {
 double planned_weight_decay(double work, int64_t tokens, const ModelConfig& model,
                             const StepSettings& step, const Schedule& schedule) {
   const double per_epoch = steps_per_epoch(tokens, model.context, step);
-  double epochs = schedule.steps > 0 ? schedule.steps / per_epoch
-                                     : affordable_epochs(work, tokens, model, step.sequences());
-  if (schedule.steps == 0 && schedule.max_epochs > 0)
-    epochs = std::min(epochs, schedule.max_epochs);
+  const double epochs = expected_epochs(work, tokens, model, step, schedule);
   const double memory_steps = per_epoch * std::max(0.5, 2 / epochs);
   const double decay = 1 / (default_learning_rate(OptimizerKind::muon) * memory_steps);
   // In trials on little text, the narrowest model could bear less decay than a wider one.
@@ -114,7 +135,10 @@ double training_memory(const ModelConfig& model, const StepSettings& step, Backe
   constexpr double kProgram = 200e6;
   constexpr double kCopies = 3;  // The weights, and about twice as much optimiser state.
   const WorkSplit split = split_work(model, step, backend, torch::kCPU, step.sequences());
-  return kProgram + sizeof(float) * kCopies * model.parameters() +
+  // Count features come in 16 bits. Counting takes about 500 MB more, before the steps begin.
+  const bool counts = step.embeddings.sharing == Sharing::counts;
+  const double counting = counts ? 500e6 + 2.0 * model.vocab_size * kCountFeatures : 0;
+  return kProgram + counting + sizeof(float) * kCopies * model.parameters() +
          split.workers * split.worker_memory +
          sizeof(int64_t) * 1.0 * step.sequences() * model.context;
 }

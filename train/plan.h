@@ -8,6 +8,7 @@ namespace intibah {
 
 struct Size {
   int64_t layers, width, context, batch_size;
+  int64_t feed_forward = 0;
 };
 
 // The floating-point operations that a run can afford. A timed run measures the machine.
@@ -29,6 +30,10 @@ inline constexpr double kFineTuningRate = 0.25;
 // 8/3 of the width, which costs what a 4× layer without a gate does, rounded up to the multiple of
 // 32 that llama.cpp's quantiser needs.
 constexpr int64_t planned_feed_forward(int64_t width) { return (width * 8 / 3 + 31) / 32 * 32; }
+
+// Count features, for a large text of which the run cannot read all.
+Sharing planned_sharing(double work, int64_t tokens, const ModelConfig& model,
+                        const StepSettings& step, const Schedule& schedule);
 
 // More for a run that reads its text more often, so that it does not learn it by heart.
 double planned_weight_decay(double work, int64_t tokens, const ModelConfig& model,

@@ -88,7 +88,9 @@ void transfer(const Tensors& tensors, const auto& start) {
   std::vector<MPI_Request> requests(tensors.size());
   for (size_t i = 0; i < tensors.size(); ++i) {
     const Tensor& x = on_host.emplace_back(tensors[i].detach().cpu());
-    start(i, x.data_ptr(), x.numel(), x.dtype() == torch::kDouble ? MPI_DOUBLE : MPI_FLOAT,
+    MPI_Datatype type = x.dtype() == torch::kDouble ? MPI_DOUBLE : MPI_FLOAT;
+    if (x.dtype() == torch::kHalf) type = MPI_UINT16_T;
+    start(i, x.data_ptr(), x.numel(), type,
           &requests[i]);
   }
   MPI_Waitall(std::ssize(requests), requests.data(), MPI_STATUSES_IGNORE);

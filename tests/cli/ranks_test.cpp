@@ -11,7 +11,7 @@ namespace {
 Launch on_ranks(int count) {
   return {.launcher = {MPIRUN, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
                        "--mca", "pml", "ob1", "--mca", "btl", "self,tcp", "--mca",
-                       "btl_tcp_if_include", "lo", "-np", std::to_string(count)}};
+                       "btl_tcp_if_include", "127.0.0.1/8", "-np", std::to_string(count)}};
 }
 
 // Five sequences a step, which two or three ranks cannot share evenly.
@@ -40,6 +40,10 @@ TEST(Ranks, TwoMatchOneAndResumeAsThree) { expect_two_to_match_one_and_resume_as
 
 TEST(Ranks, TwoMatchOneWithTheControlsOfAnExperiment) {
   expect_two_to_match_one_and_resume_as_three({"--softmax", "full", "--optimizer", "adamw"});
+}
+
+TEST(Ranks, TwoMatchOneWithCountFeatures) {
+  expect_two_to_match_one_and_resume_as_three({"--rows", "counts"});
 }
 
 TEST(Ranks, WhoseThreadsSplitTheWorkDifferentlyMatchOne) {

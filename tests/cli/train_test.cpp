@@ -85,8 +85,9 @@ TEST(Train, FindsARealBestInARunOfFarTooManyEpochsAndEndsWithASmallFolder) {
       {"train", folder.write("little.txt", text.substr(0, text.find("\n\n", 6000))), "-o", path,
        "--layers", "1", "--context", "16", "--vocab-size", "1000", "--steps", "1500"});
   EXPECT_LT(summary["best_step"], 300) << "before the first fifth";
-  EXPECT_LT(summary["val_loss"], std::log(1000)) << "better than a uniform guess";
-  EXPECT_GT(metrics_of(path).back()["val_loss"], std::log(1000)) << "which the last is not";
+  const double pieces = json::parse(read_file(path / "data/data.json"))["vocab_size"];
+  EXPECT_LT(summary["val_loss"], std::log(pieces)) << "better than a uniform guess";
+  EXPECT_GT(metrics_of(path).back()["val_loss"], summary["val_loss"].get<double>() + 1);
   EXPECT_GT(std::ranges::count_if(metrics_of(path),
                                   [](const json& line) { return line.contains("val_loss"); }),
             10);
@@ -198,6 +199,16 @@ TEST(Train, InitGoesOnFromAModelWithItsTokenizer) {
   succeed({"prepare", stories("home"), "-o", folder / "data", "--vocab-size", "400"});
   EXPECT_THAT(run({"train", folder / "data", "-o", folder / "other", "--init", trained_run()}),
               fails(1, "another tokenizer"));
+}
+
+TEST(Train, WithCountFeaturesResumesToTheSameWeights) {
+  const Scratch folder;
+  const Words call =
+      training(folder / "run", 20) + Words{"--rows", "counts", "--checkpoint-every", "10"};
+  succeed(call);
+  fs::rename(checkpoint(folder / "run", 20), folder / "unbroken");
+  EXPECT_THAT(succeed(call + Words{"--resume"}).err, HasSubstr("Going on from step 10"));
+  EXPECT_TRUE(same_weights(checkpoint(folder / "run", 20), folder / "unbroken"));
 }
 
 TEST(Train, ResumesRepeatsAndFineTunes) {

@@ -179,8 +179,12 @@ TEST_F(Preparing, PreviewsExactlyWhatIsLearnt) {
 }
 
 TEST(Vocabulary, GrowsWithTheText) {
-  for (const auto& [bytes, pieces] : std::map<int64_t, int>{
-           {100, 2048}, {400'000, 2048}, {2'000'000, 8192}, {8'000'000, 32768}, {1 << 30, 65536}}) {
+  for (const auto& [bytes, pieces] : std::map<int64_t, int>{{100, 2048},
+                                                            {400'000, 2048},
+                                                            {2'000'000, 8192},
+                                                            {8'000'000, 32768},
+                                                            {86'000'000, 65536},
+                                                            {1 << 30, 131072}}) {
     EXPECT_EQ(planned_vocab_size(bytes), pieces);
   }
 }

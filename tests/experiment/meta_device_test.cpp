@@ -26,7 +26,9 @@ class OnMeta : public testing::Test {
     const Gpt gpt(config);
     MetaDevice::move(gpt);
     const VectorLists shared(config.vocab_size, {0, 1});
-    Trainer trainer(gpt, settings, {torch::full({config.vocab_size}, 1e-2), shared}, backend);
+    const Tensor features = torch::ones({config.vocab_size, kCountFeatures}, torch::kHalf);
+    Trainer trainer(gpt, settings, {torch::full({config.vocab_size}, 1e-2), shared, features},
+                    backend);
     const Tensor sequences = torch::randint(config.vocab_size, {settings.sequences(), 21});
     trainer.step(sequences, 0, 1);
     gpt.embeddings();
@@ -60,6 +62,7 @@ TEST_F(OnMeta, EveryVariantAndRecipeTrainsAndWaitsOnlyForTheLossAndTheNorm) {
     for (const StepSettings& settings :
          {StepSettings{.batch_size = 1, .accumulate = 2, .optimizer = {OptimizerKind::adamw}},
           StepSettings{.batch_size = 2, .embeddings = {Softmax::full}},
+          StepSettings{.batch_size = 2, .embeddings = {.sharing = Sharing::counts}},
           StepSettings{.batch_size = 2, .embeddings = {.sharing = Sharing::plain}}}) {
       EXPECT_EQ(take_steps(kSmallModel, settings, backend)[MetaDevice::kWait], 2);
     }

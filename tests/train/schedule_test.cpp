@@ -24,7 +24,7 @@ TEST(Schedule, FollowsItsStepsOrElseTheClockOrTheEpochs) {
 // A text of the numbers from 1000 to 1959, of which each is one piece.
 struct NumberedText {
   explicit NumberedText(const std::function<const char*(int)>& after)
-      : text(numbered(after)), tokenizer(Tokenizer::train({text}, 2000)) {}
+      : text(numbered(after)), tokenizer(Tokenizer::train({text, text, text}, 2000)) {}
 
   static std::string numbered(const std::function<const char*(int)>& after) {
     std::string text;
@@ -110,6 +110,18 @@ TEST(Plan, ALargerModelTakesThePlaceOfManyEpochsUnlessTheTextIsTooLittle) {
   EXPECT_EQ(planned_size(13e12, books).width, 128);
   EXPECT_EQ(planned_size(36e12, books).width, 128) << "the next would make only two epochs";
   EXPECT_EQ(planned_size(1e15, {.count = 65'000, .vocab_size = 2048}).width, 64);
+}
+
+TEST(Plan, OnlyARunWithTextToSpareGetsANarrowFeedForwardAndCountFeatures) {
+  EXPECT_EQ(planned_size(60e12, {.count = 50'000'000, .vocab_size = 131072}).feed_forward, 192);
+  EXPECT_EQ(planned_size(60e12, {.count = 3'000'000, .vocab_size = 65536}).feed_forward, 352);
+  const auto sharing = [](int64_t tokens, int64_t steps) {
+    return planned_sharing(0, tokens, {}, {}, {.steps = steps});
+  };
+  EXPECT_EQ(sharing(50'000'000, 4000), Sharing::counts);
+  EXPECT_EQ(sharing(50'000'000, 30'000), Sharing::letters) << "it reads all the text";
+  EXPECT_EQ(sharing(50'000'000, 100), Sharing::letters) << "counting would take longer";
+  EXPECT_EQ(sharing(3'000'000, 1200), Sharing::letters) << "the text is small";
 }
 
 TEST(Plan, MoreEpochsGetMoreDecayWhetherTheyAreTimedOrCounted) {

@@ -1,5 +1,6 @@
 #include "train/trainer.h"
 
+#include "model/score.h"
 #include "tests/instruction_sets.h"
 #include "tests/scratch.h"
 #include "tests/tensors.h"
@@ -20,6 +21,7 @@ Vocabulary even_vocabulary(int pieces) {
   Vocabulary vocabulary{torch::full({pieces}, 1.0 / pieces)};
   for (int piece = 0; piece < pieces; ++piece)
     vocabulary.shared.push_back({piece % 5, 5 + piece / 4});
+  vocabulary.features = (0.05 * torch::randn({pieces, kCountFeatures})).to(torch::kHalf);
   return vocabulary;
 }
 
@@ -50,6 +52,7 @@ TEST(Trainer, TheFusedOptimisersMatchTheirFormulas) {
 
 TEST(Trainer, EachKindOfEmbeddingsMatchesItsFormulasAndAccumulates) {
   for (const EmbeddingSettings kind : {EmbeddingSettings{Softmax::sampled, Sharing::letters},
+                                       {Softmax::sampled, Sharing::counts},
                                        {Softmax::sampled, Sharing::plain},
                                        {Softmax::full, Sharing::letters},
                                        {Softmax::full, Sharing::plain}}) {
@@ -101,17 +104,16 @@ TEST(WorkSplit, ThreadsTakeTheirOwnSequencesIfThatKeepsThemBusyAndFitsInMemory) 
       << "--batch-size bounds the memory";
 }
 
-TEST(WorkSplit, AGpuTakesTheBasePresetsBatchInQuarters) {
+TEST(WorkSplit, AGpusMicroBatchFollowsItsMemory) {
   const ModelConfig base{.vocab_size = 16384,
                          .layers = 6,
                          .heads = 8,
                          .width = 512,
                          .feed_forward = 1376,
                          .context = 512};
-  EXPECT_LE(split_work(base, {.batch_size = 64, .embeddings = {Softmax::full}}, kLibtorchBfloat16,
-                       torch::kCUDA, 64)
-                .micro_batch,
-            16);
+  EXPECT_EQ(gpu_micro_batch_size(base, 4e9), 5);
+  EXPECT_GE(gpu_micro_batch_size(base, 80e9), 64) << "the base preset's whole batch";
+  EXPECT_EQ(gpu_micro_batch_size(base, 1e8), 1);
 }
 
 TEST(Trainer, TheSampledSoftmaxLearnsTheFullOnesProbabilities) {
