@@ -13,6 +13,8 @@ namespace {
 
 constexpr double kCoverage = 0.9999;  // Of the text's characters. The rarest are left to bytes.
 constexpr int kLongestPiece = 16;     // In characters.
+// A piece that comes less often would only hold a word of the text by heart.
+constexpr int64_t kLeastOccurrences = 3;
 
 using Symbol = int32_t;
 using Pair = std::pair<Symbol, Symbol>;
@@ -82,7 +84,7 @@ class Merger {
     add_run(std::move(run), word.count);
   }
 
-  // Joins pairs until there are `most` symbols or no pairs, and returns all the symbols' spellings.
+  // Joins pairs until there are `most` symbols or no common pairs, and returns all the symbols' spellings.
   std::vector<std::string> merge_until(int64_t most) {
     while (std::ssize(spellings_) < most) {
       for (const Pair& pair : std::exchange(risen_, {})) {
@@ -93,8 +95,9 @@ class Merger {
       const auto [minus_count, pair] = queue_.top();
       queue_.pop();
       const int64_t count = pairs_[pair].count;
-      if (count == -minus_count && count > 0) merge(pair);
-      if (count < -minus_count && count > 0) queue_.emplace(-count, pair);  // It has fallen since.
+      if (count < kLeastOccurrences) continue;
+      if (count == -minus_count) merge(pair);
+      if (count < -minus_count) queue_.emplace(-count, pair);  // It has fallen since.
     }
     return spellings_;
   }

@@ -14,6 +14,9 @@ struct NormalizerSettings {
   // In Quranic text, a space or a tatweel may be the seat of a dagger alef. Models of format
   // version 1 learnt text that was normalised without regard to that.
   bool minds_dagger_alef = true;
+  // Whether a full stop, a comma or the like is moved to the word before it, with a space after.
+  // Tokenizers of format versions 1 and 2 leave it where it was typed.
+  bool tidies_punctuation = true;
 };
 
 // Characters that normalisation unfolded or deleted.
@@ -27,7 +30,7 @@ struct NormalizerCounts {
 // Removes the differences that only reflect how text was typed or copied, and by default changes no
 // word. It replaces positional letter shapes by plain letters, removes direction marks and
 // byte-order marks, unifies line endings, removes tatweel (the stretching stroke ـ) between
-// letters, and applies Unicode's NFC.
+// letters, tidies the spaces round punctuation, and applies Unicode's NFC.
 //
 // Idempotent, and no rule reaches across an LF. Adds to `counts`, if given. Throws UserError if
 // `text` is not UTF-8.

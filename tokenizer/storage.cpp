@@ -87,7 +87,8 @@ json normalizer_steps(const Tokenizer& tokenizer) {
 json pipeline(const Tokenizer& tokenizer) {
   json result = json::parse(kPipeline);
   result["normalizer"] = normalizer_steps(tokenizer);
-  if (tokenizer.has_space_prefix()) result["decoder"]["decoders"].push_back(replacement("^ ", ""));
+  // The very first space stays, because `pipeline` decodes the new tokens without their prompt.
+  if (tokenizer.has_space_prefix()) result["decoder"]["decoders"].push_back(replacement("\n ", "\n"));
   result["model"]["merges"] = merges(tokenizer);
   for (TokenId id = 0; id < tokenizer.vocab_size(); ++id) {
     const Piece& piece = tokenizer.piece(id);
@@ -109,7 +110,8 @@ std::vector<std::string> piece_names(const JsonFile& pipeline) {
 
 // Text, because many JSON readers round a 64-bit number.
 std::string seal(std::string_view model, NormalizerSettings settings) {
-  return std::format("{:016x}", mix(checksum(model), settings.strip_diacritics ? 1 : 0));
+  const int flags = (settings.strip_diacritics ? 1 : 0) + (settings.tidies_punctuation ? 2 : 0);
+  return std::format("{:016x}", mix(checksum(model), flags));
 }
 
 }  // namespace
@@ -120,6 +122,7 @@ void Tokenizer::save(const fs::path& folder, int64_t context) const {
   if (context > 0) config["model_max_length"] = context;
   config["intibah"] = {{"format_version", kFormatVersion},
                        {"strip_diacritics", settings_.strip_diacritics},
+                       {"tidies_punctuation", settings_.tidies_punctuation},
                        {"space_prefix", has_space_prefix()},
                        {"checksum", seal(model, settings_)}};
   const auto [model_name, pipeline_name, config_name] = kTokenizerFiles;
@@ -135,13 +138,14 @@ Tokenizer Tokenizer::load(const fs::path& folder) {
   const JsonFile config(folder / config_name,
                         "Only Intibah's own tokenizers open. Restore it from a copy.");
   check_format_version(config.get<int64_t>("intibah.format_version"), folder / config_name);
-  const NormalizerSettings settings{config.get<bool>("intibah.strip_diacritics")};
+  // An earlier format version lacks some of these.
+  const auto is_set = [&](const char* field) { return config.has(field) && config.get<bool>(field); };
+  const NormalizerSettings settings{.strip_diacritics = config.get<bool>("intibah.strip_diacritics"),
+                                    .tidies_punctuation = is_set("intibah.tidies_punctuation")};
   if (!fs::exists(folder / model_name)) {  // transformers saves a tokenizer without it.
     const JsonFile saved(folder / pipeline_name);
-    const bool space_prefix =
-        config.has("intibah.space_prefix") && config.get<bool>("intibah.space_prefix");
     try {
-      return from_names(piece_names(saved), settings, space_prefix);
+      return from_names(piece_names(saved), settings, is_set("intibah.space_prefix"));
     } catch (const std::logic_error&) {
       throw saved.fault("'model.vocab' is not a vocabulary of Intibah's");
     }

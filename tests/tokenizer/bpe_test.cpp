@@ -9,13 +9,18 @@ namespace intibah {
 namespace {
 
 TEST(Bpe, JoinsTheCommonestPairFirstAndNeverCrossesScripts) {
-  EXPECT_THAT(learn_pieces({{" باب", 2}, {"اب،", 5}}, 100),
+  EXPECT_THAT(learn_pieces({{" باب", 3}, {"اب،", 7}}, 100),
               testing::ElementsAre("اب", " ب", " باب", " ", "ب", "ا", "،"));
-  EXPECT_THAT(learn_pieces({{"ااااا", 1}}, 4), testing::ElementsAre("اا", "ااا", " ", "ا"));
+  EXPECT_THAT(learn_pieces({{"ااااا", 3}}, 4), testing::ElementsAre("اا", "ااا", " ", "ا"));
+}
+
+TEST(Bpe, LearnsNoPieceThatComesOnlyOnceOrTwice) {
+  EXPECT_THAT(learn_pieces({{"من", 3}, {"قط", 2}}, 100), testing::Contains("من"));
+  EXPECT_THAT(learn_pieces({{"من", 3}, {"قط", 2}}, 100), testing::Not(testing::Contains("قط")));
 }
 
 TEST(Bpe, KeepsDigitsApartFromPunctuationAndLetters) {
-  const auto tokenizer = Tokenizer::train({"(1948). ٢٠م،"}, 400);
+  const auto tokenizer = Tokenizer::train(Strings(3, "(1948). ٢٠م،"), 400);
   Strings pieces;
   for (const TokenId id : tokenizer.encode("(1948). ٢٠م،"))
     pieces.push_back(tokenizer.piece(id).text);
@@ -40,7 +45,7 @@ TEST(Bpe, EncodesRealTextAsTightlyAsSentencepiecesOwnPieces) {
 }
 
 TEST(Letters, PiecesShareTheirOpeningsEndingsAndStems) {
-  const auto tokenizer = Tokenizer::train({"والكتاب كتاب والقلم باب شمس"}, 400);
+  const auto tokenizer = Tokenizer::train(Strings(3, "والكتاب كتاب والقلم باب شمس"), 400);
   const auto shared = spelling_features(tokenizer);
   const auto in_common = [&](const char* first, const char* second) {
     const auto &one = shared[tokenizer.encode(first).at(0)],

@@ -35,6 +35,15 @@ TEST(Normalize, DeletesTatweelOnlyBetweenLetters) {
   EXPECT_EQ(normalize("شيــ\u064E\u0654ـا"), "شيـ\u064E\u0654ا");
 }
 
+TEST(Normalize, PutsPunctuationAfterItsWordWithASpaceAfterItUnlessTheModelLearntOtherwise) {
+  const std::string typed = "وصل .نزل ، ثم ،عاد\u00A0؟لا !قال :نعم  .\nعام 2019 م .وبعده.كان";
+  EXPECT_EQ(normalize(typed), "وصل. نزل، ثم، عاد؟ لا! قال: نعم.\nعام 2019 م. وبعده. كان");
+  EXPECT_EQ(normalize(typed, {.tidies_punctuation = false}), typed);
+  for (const std::string tidy : {"وزنه 2.5 أو .5", "د. سامي و د.علي ق.م", "ملف .txt", "شطر ... شطر",
+                                 "  . بند", ".كلمة", "الساعة 10:30"})
+    EXPECT_EQ(normalize(tidy), tidy);
+}
+
 TEST(Normalize, ComposesLast) {
   EXPECT_EQ(normalize("ا\u200F\u0654"), "أ");
   EXPECT_EQ(normalize("د\u0651\u064E"), normalize("د\u064E\u0651"));

@@ -19,7 +19,7 @@ using testing::HasSubstr;
 
 const std::vector<std::string> sentences{"ذهب الولد إلى المدرسة في الصباح.",
                                          "جلست البنت تحت الشجرة\nوقرأت الكتاب.",
-                                         "عاد الولد من المدرسة في المساء."};
+                                         "عاد الولد من المدرسة في الحي في المساء."};
 
 const Tokenizer& small() {
   static const Tokenizer tokenizer = Tokenizer::train(sentences, 330);
@@ -108,7 +108,7 @@ TEST(Tokenizer, NamesTheSmallestVocabulary) {
 
 TEST(Tokenizer, MergesMarksWithTheirLetters) {
   const std::string text = normalize("كَتَبَ الطَّالِبُ");
-  EXPECT_EQ(Tokenizer::train({text, text}, 400).encode(text).size(), 2U);
+  EXPECT_EQ(Tokenizer::train({text, text, text}, 400).encode(text).size(), 2U);
 }
 
 TEST(Tokenizer, DescribesItsPieces) {
@@ -170,7 +170,7 @@ TEST(TokenizerFiles, AreTheSameForTheSameText) {
 
 TEST(TokenizerFiles, ListEverySplitOfAPieceAsAMerge) {
   const Scratch scratch;
-  Tokenizer::train({"،abc\n،abc\n،ab\n،bc\n،bc"}, 400).save(scratch.path());
+  Tokenizer::train(Strings(3, "،abc\n،abc\n،ab\n،bc\n،bc"), 400).save(scratch.path());
   const auto merges =
       nlohmann::json::parse(read_file(scratch / "tokenizer.json"))["model"]["merges"]
           .get<std::vector<std::pair<std::string, std::string>>>();
