@@ -113,6 +113,7 @@ std::vector<Setting> reading_settings(ReadSettings& s) {
           {"field", "A table's text: a name, a.b or a number. Repeatable [text]", s.fields, "NAME"},
           {"split-on", "What ends a document in a text file", s.split_on},
           {"separator", "Text that ends a document [<|endoftext|>]", s.separator, "STRING"},
+          {"unescape", "Turn &quot;, &#91; and the like into their characters", s.unescape},
           {"remove", "Delete its matches within each line. Repeatable", s.removals, "REGEX"}};
 }
 
@@ -150,7 +151,8 @@ std::vector<Setting> all_settings(Settings& s) {
       {{"layers", "Blocks of attention and feed-forward [planned]", s.model.layers, 1, 1024},
        {"width", "Numbers for each token [planned]", s.model.width, 1, kLargestSize},
        {"heads", "In each layer [planned]", s.model.heads, 1, kLargestSize},
-       {"feed-forward", "The hidden width [8/3 of --width]", s.model.feed_forward, 1, kLargestSize},
+       {"feed-forward", "The hidden width [8/3 of --width, or planned]", s.model.feed_forward, 1,
+        kLargestSize},
        {"context", "Tokens that the model reads at once [planned]", s.model.context, 1,
         kLargestSize},
        {"positions", "How the model knows the tokens' order", s.model.positions},
@@ -170,7 +172,8 @@ std::vector<Setting> all_settings(Settings& s) {
        {"dropout", "The share of attention weights dropped", s.step.dropout, 0, 0.99},
        {"clip", "The gradient's largest norm; 0 for no limit", s.step.clip, 0, 1e30},
        {"softmax", "Score all pieces in a step, or a sample", s.step.embeddings.softmax},
-       {"rows", "Whether pieces share vectors by their letters", s.step.embeddings.sharing}});
+       {"rows", "What pieces share: nothing, letters, or counts too [planned]",
+        s.step.embeddings.sharing}});
   add(Group::saving, {{"eval-every", "Steps between validations [a tenth of the run, or a fifth]",
                        s.schedule.eval_every, 0, kMostSteps},
                       {"checkpoint-every", "Steps between checkpoints [two minutes]",

@@ -163,17 +163,27 @@ void read_parquet(const fs::path& path, const TableQuery& query, int64_t& bytes_
   if (rows.count != all_rows) throw parquet::ParquetException("a column ends early");
 }
 
+// Hugging Face writes Arrow's stream format, and most others its file format.
 void read_arrow(const fs::path& path, const TableQuery& query, int64_t& bytes_read) {
   const auto file = checked(arrow::io::ReadableFile::Open(path));
-  // Arrow's file format is its stream format after eight bytes of its name.
-  const bool is_named = checked(file->ReadAt(0, 6))->ToString() == "ARROW1";
-  check_status(file->Seek(is_named ? 8 : 0));
+  const auto read = [](BatchRows& rows, const arrow::RecordBatch& batch) {
+    check_status(batch.ValidateFull());  // The readers trust the file's offsets.
+    rows.read(*checked(batch.SelectColumns({rows.needed_columns.begin(), rows.needed_columns.end()})));
+  };
+  if (checked(file->ReadAt(0, 6))->ToString() == "ARROW1") {
+    const auto reader = checked(arrow::ipc::RecordBatchFileReader::Open(file));
+    BatchRows rows(*reader->schema(), query, path);
+    for (int n = 0; n < reader->num_record_batches(); ++n) {
+      read(rows, *checked(reader->ReadRecordBatch(n)));
+      bytes_read = checked(file->GetSize()) / reader->num_record_batches() * (n + 1);
+    }
+    return;
+  }
+  check_status(file->Seek(0));
   const auto reader = checked(arrow::ipc::RecordBatchStreamReader::Open(file));
   BatchRows rows(*reader->schema(), query, path);
   while (const auto batch = checked(reader->Next())) {
-    check_status(batch->ValidateFull());  // The reader trusts the file's offsets.
-    rows.read(
-        *checked(batch->SelectColumns({rows.needed_columns.begin(), rows.needed_columns.end()})));
+    read(rows, *batch);
     bytes_read = checked(file->Tell());
   }
 }

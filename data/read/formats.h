@@ -111,8 +111,11 @@ void read_csv(LineReader& lines, char delimiter, char usual, const TableQuery& q
 void read_columnar(const fs::path& path, Format format, const TableQuery& query,
                    int64_t& bytes_read);
 
-// WikiExtractor escapes its text as XML, in its JSON too.
-std::string unescape_wiki(std::string_view text);
+// With characters in place of HTML's usual escapes, such as &quot; and &#91;.
+std::string unescaped(std::string_view text);
+// Such an escape. Its first group is what lies between & and the semicolon.
+inline constexpr const char* kEscapePattern =
+    "&(amp|lt|gt|quot|apos|nbsp|[lr]aquo|[lr][sd]quo|[mn]dash|hellip|rlm|lrm|#[1-9][0-9]{0,5}|#[xX][[:xdigit:]]{2,5});";
 
 // Where each of `wanted` is among `names`, or -1. Letter case and outer spaces only decide between
 // otherwise equal names.
@@ -133,8 +136,19 @@ Format format_of(const fs::path& path);
 // As the start of the text tells it, or `automatic` if it does not.
 Format format_by_content(std::string_view start);
 
-// What to do with a web page, a document or a workbook, or null for any other name.
-const char* conversion_for(const fs::path& path);
+// What a web page, a document, a workbook or an archive is, and what to do with it, which the
+// advice calls `name`. It is empty for any other path.
+std::string conversion_for(const fs::path& path, const std::string& name);
+
+// The text as it must be typed in a shell.
+std::string shell_word(const std::string& text);
+// The flag that chooses a table's most Arabic column, or "" if none is found.
+std::string field_flag(const fs::path& path, const ReadSettings& settings, Format format);
+// The flags that read that column from a file that was taken for text, or "" if none do.
+std::string table_flags(const fs::path& path, ReadSettings settings);
+
+// It is below zero if under two thirds of the characters, spaces aside, are Arabic.
+int64_t arabic_lead(std::string_view text);
 
 struct Input {
   fs::path path;
@@ -177,17 +191,18 @@ class InputFile {
   int64_t columnar_bytes_ = 0;
 };
 
-// Deletes the matches of the user's regular expressions.
-class Remover {
+// Does what --unescape and --remove ask, in that order.
+class LineCleaner {
  public:
   // Throws UsageError for a pattern that RE2 does not take.
-  explicit Remover(const Strings& patterns);
+  explicit LineCleaner(const ReadSettings& settings);
 
-  bool is_idle() const { return patterns_.empty(); }
+  bool is_idle() const { return patterns_.empty() && !unescapes_; }
   std::string clean(std::string_view line) const;
 
  private:
   std::vector<std::shared_ptr<const RE2>> patterns_;
+  bool unescapes_;
 };
 
 // Gathers lines into documents, as --split-on, --separator and --remove ask, and hands those over
@@ -209,7 +224,7 @@ class DocumentBuilder {
 
   SplitOn split_on_;
   std::string separator_;
-  Remover remover_;
+  LineCleaner cleaner_;
   std::function<void(Part)> visit_;
   bool blank_line_ends_ = false;  // In plain text, until a separator is seen.
   Part part_;
@@ -217,23 +232,27 @@ class DocumentBuilder {
 };
 
 // Notices text that is probably not what its owner means to use: text that is not Arabic, a table,
-// markup, Persian letters, or lam and alef swapped. It judges each file by a sample of its lines.
+// markup, Persian letters, or lam and alef swapped. It judges each file by a sample of its lines,
+// and then all the files together, since one may be too short to tell anything.
 class InputWarnings {
  public:
-  InputWarnings();
+  explicit InputWarnings(ReadSettings settings);
   void see(std::string_view text);
-  void end_file(const std::string& name, bool is_table);
-  void warn_of_all() const;  // Once for each kind, with its files and an example.
+  void end_file(const fs::path& path, bool is_table);
+  void warn_of_all() const;  // Once for each cure, with its files and an example.
 
  private:
-  struct Kind {
-    int64_t lines = 0;  // These two are of the file that is being read.
-    std::string line;
-    Strings files;
+  struct Evidence {
+    int64_t lines = 0;  // That show the sign.
     std::string example;
+    Strings files;
+    int64_t most_in_a_file = 0;
   };
-  std::vector<Kind> kinds_;
+  ReadSettings settings_;
+  std::vector<Evidence> in_file_;  // For each sign, in the file that is being read.
   int64_t texts_ = 0, bytes_ = 0, lines_ = 0, arabic_lead_ = 0;  // Of that file too.
+  std::map<std::pair<size_t, std::string>, Evidence> found_;     // By sign and cure.
+  int64_t all_lines_ = 0;
 };
 
 }  // namespace intibah

@@ -54,13 +54,16 @@ Format format_of(const fs::path& path) {
   return found == formats.end() ? Format::automatic : found->second;
 }
 
-const char* conversion_for(const fs::path& path) {
-  static const RE2 document(R"(\.(x?html?|docx|odt|epub))"), workbook(R"(\.(xlsx?|ods))");
-  if (RE2::FullMatch(format_extension(path), document))
-    return "convert it with: pandoc FILE -t plain --wrap=none -o FILE.txt";
-  if (RE2::FullMatch(format_extension(path), workbook))
-    return "save its sheet as CSV in UTF-8, from Excel or LibreOffice";
-  return nullptr;
+std::string conversion_for(const fs::path& path, const std::string& name) {
+  static const RE2 document(R"(\.(x?html?|docx|odt|epub))"), workbook(R"(\.(xlsx?|ods))"),
+      tar(R"(\.(tar|tgz|tbz2|txz))"), archive(R"(\.(zip|7z|rar))");
+  const std::string ending = format_extension(path);
+  if (RE2::FullMatch(ending, document))
+    return std::format("a document: convert it with pandoc {} -t plain --wrap=none -o {}", shell_word(name), shell_word(name + ".txt"));
+  if (RE2::FullMatch(ending, workbook))
+    return "a workbook: save its sheet as CSV in UTF-8, from Excel or LibreOffice";
+  if (RE2::FullMatch(ending, tar)) return "an archive: unpack it with tar -xf " + shell_word(name);
+  return RE2::FullMatch(ending, archive) ? "an archive: unpack it first" : "";
 }
 
 Format format_by_content(std::string_view start) {
@@ -81,9 +84,9 @@ InputFile::InputFile(const fs::path& path, const ReadSettings& settings)
     return;
   }
   // With --remove, the user is taking the markup out in a way of their own.
-  const char* cure = conversion_for(path);
-  if (cure != nullptr && format_ == Format::automatic && settings.removals.empty())
-    throw UserError("{} is not text, so {}", path.string(), cure);
+  const std::string kind = conversion_for(path, path);
+  if (!kind.empty() && format_ == Format::automatic && settings.removals.empty())
+    throw UserError("{} is {}", path.string(), kind);
   lines_ = std::make_unique<LineReader>(path, settings.encoding);
   if (settings.format != Format::automatic) return;
   if (format_ == Format::automatic || format_ == Format::text)

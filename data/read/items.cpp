@@ -16,7 +16,7 @@ struct Column {
 // Each row has a value for each column, and its number as its position. An absent column is empty.
 std::vector<Row> read_columns(InputFile& file, const std::vector<Column>& columns,
                               const ReadSettings& settings) {
-  const Remover remover(settings.removals);
+  const LineCleaner cleaner(settings);
   Strings wanted;
   for (const Column& column : columns)
     wanted.insert(wanted.end(), column.names.begin(), column.names.end());
@@ -47,7 +47,7 @@ std::vector<Row> read_columns(InputFile& file, const std::vector<Column>& column
     Strings cells;
     for (const int64_t index : chosen) {
       const bool required = columns[cells.size()].required;
-      cells.push_back(index < 0 ? "" : remover.clean(values[index]));
+      cells.push_back(index < 0 ? "" : cleaner.clean(values[index]));
       if (!required || !is_blank(cells.back())) continue;
       throw UserError("{}, {}: \"{}\" is empty. Fill it in, or delete the row.", file.name(),
                       file.position(position), wanted[index]);
@@ -105,7 +105,7 @@ std::vector<MinimalPair> read_pairs(const Strings& paths, const ReadSettings& se
   if (std::erase(named, kBuiltInPairs) > 0) pairs = built_in_pairs();
   ReadCounts counts;
   const std::vector<Input> inputs = list_files(named, settings, counts);
-  InputWarnings warnings;
+  InputWarnings warnings(settings);
   for (const Input& input : inputs) try {
       InputFile file(input.path, settings);
       if (!file.is_table()) {
@@ -120,7 +120,7 @@ std::vector<MinimalPair> read_pairs(const Strings& paths, const ReadSettings& se
         pairs.push_back(pair_of(cells, {input.path, row, columns}, kind));
         warnings.see(cells[0] + ' ' + cells[1]);
       }
-      warnings.end_file(file.name(), /*is_table=*/true);
+      warnings.end_file(input.path, /*is_table=*/true);
     } catch (const NoTextField& error) {
       if (input.named) throw;
       warn("skipped: {}", error.what());

@@ -73,7 +73,7 @@ class JsonRows {
     }
     // WikiExtractor's rows are known by their file's name or, once gathered elsewhere, by a field.
     if (is_wiki_file_ || row.contains("revid"))
-      std::ranges::transform(texts, texts.begin(), unescape_wiki);
+      std::ranges::transform(texts, texts.begin(), unescaped);
     if (++rows_ == kRowsToSearch && found_.empty()) finish();
     query_.visit({std::move(texts), line_, std::move(columns)});
   }

@@ -110,6 +110,19 @@ std::shared_ptr<UConverter> open_converter(const std::string& encoding) {
   return converter;
 }
 
+// In UTF-16, every other byte of Arabic is 6, and of ASCII 0. No character is all zeros.
+std::string cure_for_zeros(std::string_view start) {
+  for (const size_t high : {1, 0}) {
+    size_t fitting = 0;
+    for (size_t at = 0; at + 1 < start.size(); at += 2) {
+      if (start[at + high] == 6 || (start[at + high] == 0 && start[at + 1 - high] != 0)) ++fitting;
+    }
+    if (fitting > 0.4 * start.size())
+      return std::format("It looks like UTF-16: pass --encoding utf-16{}.", high == 1 ? "le" : "be");
+  }
+  return "If it is an archive or a document such as a PDF, unpack it or save it as text. Otherwise delete its zero bytes.";
+}
+
 }  // namespace
 
 ByteReader::ByteReader(const fs::path& path)
@@ -210,19 +223,13 @@ void LineReader::choose_encoding(std::string_view& first_block) {
     first_block.remove_prefix(mark_bytes);
     bytes_decoded_ = mark_bytes;
   }
-  if (first_block.starts_with("PK\3\4")) {
-    const char* cure = conversion_for(name());
-    throw UserError("{} is a ZIP file, so {}", name(), cure != nullptr ? cure : "unpack it first.");
-  }
   // This mistake can decode without an error, into nonsense.
   const size_t zero = first_block.substr(0, 1024).find('\0');
-  if (ucnv_getMinCharSize(from_.get()) == 1 && zero != std::string_view::npos) {
-    throw UserError(
-        "{} is not {} text: byte {} is zero. If it is UTF-16, pass --encoding utf-16le. If it is "
-        "compressed or a document such as a PDF, unpack it or save it as text. Otherwise "
-        "delete its zero bytes.",
-        name(), encoding_, bytes_decoded_ + zero);
-  }
+  if (ucnv_getMinCharSize(from_.get()) > 1 || zero == std::string_view::npos) return;
+  if (const std::string kind = conversion_for(name(), name()); !kind.empty())
+    throw UserError("{} is {}", name(), kind);
+  throw UserError("{} is not {} text: byte {} is zero. {}", name(), encoding_, bytes_decoded_ + zero,
+                  cure_for_zeros(first_block.substr(0, 1024)));
 }
 
 void LineReader::read_block() {

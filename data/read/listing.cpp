@@ -10,10 +10,10 @@
 namespace intibah {
 namespace {
 
-// What a file holds if its name does not say. Only the start is read, and bytes that do not decode
-// are let through, so that a damaged corpus is still recognised and then refused by its reader.
-Format format_of_unnamed(const fs::path& file) {
-  if (!fs::is_regular_file(file)) return Format::automatic;
+// This tells what a file holds if its name does not. Bytes that do not decode are let through, so
+// that a damaged corpus is still recognised and then refused by its reader.
+std::string start_of(const fs::path& file) {
+  if (!fs::is_regular_file(file)) return "";
   const std::string bytes = ByteReader(file).next();
   UErrorCode status = U_ZERO_ERROR;
   int32_t mark = 0;
@@ -21,7 +21,7 @@ Format format_of_unnamed(const fs::path& file) {
   std::string start;
   icu::UnicodeString(&bytes[mark], bytes.size() - mark, encoding != nullptr ? encoding : "utf-8")
       .toUTF8String(start);
-  return format_by_content(start);
+  return start;
 }
 
 // A file's or a folder's name that has one of the words that Hugging Face's `datasets` looks for.
@@ -132,16 +132,20 @@ class Listing {
     if (fs::is_directory(path)) return "";
     if (is_stored_file(path) || path.extension() == ".partial")
       return "being part of a model, a run or prepared data";
-    if (const Format format = format_of(path); format == Format::csv || format == Format::json) {
-      if (!command_that_wrote(path).empty()) return "being results that Intibah wrote";
-    }
+    const Format by_name = format_of(path);
+    if ((by_name == Format::csv || by_name == Format::json) && !command_that_wrote(path).empty())
+      return "being results that Intibah wrote";
     const std::string stem = absl::AsciiStrToLower(path.stem().string());
     if (stem == "readme" || stem == "license" || stem == "licence") return kNotes;
-    if (format_of(path) != Format::automatic || settings_.format != Format::automatic) return "";
-    if (const char* cure = conversion_for(path)) return std::format("not being text ({})", cure);
-    const Format format = format_of_unnamed(path);
+    if (by_name != Format::automatic || settings_.format != Format::automatic) return "";
+    if (const std::string kind = conversion_for(path, "FILE"); !kind.empty())
+      return std::format("not being text (each is {})", kind);
+    const std::string start = start_of(path);
+    const Format format = format_by_content(start);
     has_books_ |= format == Format::openiti;
-    return format == Format::automatic ? "being of no known kind (--format reads them)" : "";
+    if (format != Format::automatic) return "";
+    return arabic_lead(start) > 0 ? "being Arabic of no known kind (name them to read them)"
+                                  : "being of no known kind";
   }
 
   const ReadSettings& settings_;

@@ -3,6 +3,7 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <unicode/uchar.h>
+#include <unicode/unistr.h>
 
 #include "base/utf8.h"
 #include "data/read/formats.h"
@@ -77,9 +78,24 @@ std::string tidied(std::string_view text) {
   return absl::StrReplaceAll(text.substr(begin, end - begin), {{"\u00A0", " "}});
 }
 
-std::string unescape_wiki(std::string_view text) {
-  return absl::StrReplaceAll(text,
-                             {{"&amp;", "&"}, {"&lt;", "<"}, {"&gt;", ">"}, {"&quot;", "\""}});
+std::string unescaped(std::string_view text) {
+  static const RE2 escape(kEscapePattern);
+  static const std::map<std::string, UChar32> named{
+      {"amp", '&'}, {"lt", '<'}, {"gt", '>'}, {"quot", '"'}, {"apos", '\''}, {"nbsp", 0xA0},
+      {"laquo", U'«'}, {"raquo", U'»'}, {"lsquo", U'‘'}, {"rsquo", U'’'}, {"ldquo", U'“'}, {"rdquo", U'”'},
+      {"ndash", U'–'}, {"mdash", U'—'}, {"hellip", U'…'}, {"lrm", 0x200E}, {"rlm", 0x200F}};
+  std::string result;
+  for (std::string_view inner; RE2::PartialMatch(text, escape, &inner);) {
+    const std::string name(inner);
+    const bool is_hex = name.starts_with("#x") || name.starts_with("#X");
+    UChar32 character = name[0] == '#' ? 0 : named.at(name);
+    if (name[0] == '#') character = is_hex ? std::stoi(name.substr(2), nullptr, 16) : std::stoi(name.substr(1));
+    const size_t begin = inner.data() - text.data() - 1;
+    result += text.substr(0, begin);
+    icu::UnicodeString(character).toUTF8String(result);
+    text.remove_prefix(begin + inner.size() + 2);
+  }
+  return result.append(text);
 }
 
 std::string_view first_passage(std::string_view text, size_t limit) {
@@ -92,8 +108,8 @@ std::string_view first_passage(std::string_view text, size_t limit) {
   return space > 0 ? room.substr(0, space) : room;
 }
 
-Remover::Remover(const Strings& patterns) {
-  for (const std::string& text : patterns) {
+LineCleaner::LineCleaner(const ReadSettings& settings) : unescapes_(settings.unescape) {
+  for (const std::string& text : settings.removals) {
     const RE2& pattern = *patterns_.emplace_back(std::make_shared<RE2>(text, RE2::Quiet));
     if (!pattern.ok()) {
       throw UsageError("--remove takes a regular expression in RE2's syntax, not '{}': {}.", text,
@@ -104,8 +120,8 @@ Remover::Remover(const Strings& patterns) {
   }
 }
 
-std::string Remover::clean(std::string_view line) const {
-  std::string text(line);
+std::string LineCleaner::clean(std::string_view line) const {
+  std::string text = unescapes_ ? unescaped(line) : std::string(line);
   for (const auto& pattern : patterns_) text = without_matches(text, *pattern);
   return text;
 }
@@ -113,7 +129,7 @@ std::string Remover::clean(std::string_view line) const {
 DocumentBuilder::DocumentBuilder(const ReadSettings& settings, std::function<void(Part)> visit)
     : split_on_(settings.split_on),
       separator_(settings.separator.empty() ? "<|endoftext|>" : settings.separator),
-      remover_(settings.removals),
+      cleaner_(settings),
       visit_(std::move(visit)) {
   if (separator_.find_first_of("\r\n") != std::string::npos)
     throw UsageError("--separator cannot hold a line break. For blank lines, see --split-on.");
@@ -137,7 +153,7 @@ void DocumentBuilder::read(LineReader& lines, Format format) {
     if (format == Format::wiki && is_wiki_tag(*line)) {
       end_document();
     } else if (format == Format::wiki) {
-      add_line(unescape_wiki(*line));
+      add_line(unescaped(*line));
     } else {
       add_line(*line);
     }
@@ -170,7 +186,7 @@ void DocumentBuilder::read_openiti(LineReader& lines) {
 }
 
 void DocumentBuilder::add_row(std::string text) {
-  if (remover_.is_idle() && !has_separator(text)) return hand_over({std::move(text)});
+  if (cleaner_.is_idle() && !has_separator(text)) return hand_over({std::move(text)});
   split_on_ = SplitOn::file;
   for (const std::string_view line : absl::StrSplit(text, '\n'))
     add_line(line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0)));
@@ -193,8 +209,8 @@ void DocumentBuilder::add_text(std::string_view text) {
     if (!part_.text.empty() && gap_.size() < kMostBlankBytes) gap_.append(text) += '\n';
     return;
   }
-  const std::string cleaned = remover_.is_idle() ? "" : remover_.clean(text);
-  if (!remover_.is_idle()) text = cleaned;
+  const std::string cleaned = cleaner_.is_idle() ? "" : cleaner_.clean(text);
+  if (!cleaner_.is_idle()) text = cleaned;
   if (is_blank(text)) return;  // A line that --remove has emptied does not end the document.
   if (!part_.text.empty()) part_.text += gap_;
   if (part_.text.size() >= kPartBytes) {

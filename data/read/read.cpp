@@ -71,11 +71,11 @@ void read_parts(const Strings& paths, const ReadSettings& settings, ReadCounts& 
   double total = 1;
   double done = 0;
   for (const Input& input : inputs) total += static_cast<double>(input.bytes);
-  InputWarnings warnings;
+  InputWarnings warnings(settings);
   bool any_text = false;
   for (const Input& input : inputs) {
     InputFile file(input.path, settings);
-    Origin origin{.file = input.path, .split = input.split};
+    Origin origin{.file = input.path, .split = input.split, .is_plain_text = file.format() == Format::text};
     const bool is_test = input.split == Split::test;  // It has been counted as skipped.
     try {
       read_input(file, settings, counts, origin, [&](Part part) {
@@ -86,11 +86,13 @@ void read_parts(const Strings& paths, const ReadSettings& settings, ReadCounts& 
       if (!is_test) ++counts.files;
     } catch (const NoTextField& error) {
       if (is_test) continue;
-      if (input.named) throw;
-      warn("skipped: {}", error.what());
+      const std::string flag = field_flag(input.path, settings, file.format());
+      const std::string cure = flag.empty() ? "" : " For its most Arabic column, give " + flag;
+      if (input.named) throw NoTextField("{}{}", error.what(), cure);
+      warn("skipped: {}{}", error.what(), cure);
       ++counts.skipped_files;
     }
-    warnings.end_file(file.name(), file.is_table());
+    warnings.end_file(input.path, file.is_table());
     done += input.bytes;
   }
   warnings.warn_of_all();

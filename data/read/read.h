@@ -42,6 +42,7 @@ struct ReadSettings {
   std::string delimiter;  // With none, a table's first row shows it.
   std::string separator;  // With none, it is <|endoftext|>.
   Strings removals;       // Regular expressions.
+  bool unescape = false;  // Whether &quot; and the like become their characters.
 
   // The command decides these two.
   SplitUse split_use = SplitUse::none;
@@ -57,6 +58,7 @@ struct Origin {
   int64_t row = 0;  // From 1, without a header. Under --split-on line, it is the line.
   Columns columns;  // Only with `keeps_columns`.
   Split split = Split::train;
+  bool is_plain_text = false;  // Then --split-on decides where its documents end.
 };
 
 struct ReadCounts {

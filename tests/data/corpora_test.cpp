@@ -93,11 +93,17 @@ TEST_F(Reading, TakesTheFormatThatItIsToldInFoldersToo) {
   EXPECT_THAT(read_path(scratch.path()), ElementsAre("قمر", "نجم"));
 }
 
+TEST_F(Reading, CallsAnArchiveAnArchiveAndAdvisesUtf16OnlyForThat) {
+  const std::string tar = "news.txt" + std::string(249, '\0') + "ustar" + std::string(250, '\0');
+  EXPECT_THAT(reading_of("a b.tar.gz", compressed(tar, ".gz")), refuses("tar -xf '"));
+  EXPECT_THAT(reading_of("a.txt", tar), refuses("is zero. If it is an archive"));
+  EXPECT_THAT(reading_of("a.txt", encoded("نامت القطة", "utf-16be")),
+              refuses("--encoding utf-16be"));
+}
+
 TEST_F(Reading, WarnsOfMisreadTextWithAnExampleAndTheCure) {
   for (const auto& [line, cure] :
-       std::map<std::string, std::string>{{"نامت القطة هنا\tPOS", "--format tsv"},
-                                          {"1|7|نامت القطة", "--format tsv"},
-                                          {R"({"text": "قمر"})", "--format jsonl"},
+       std::map<std::string, std::string>{{"نامت القطة هنا\tPOS", "--field"},
                                           {"00:00:01,000 --> 00:00:01,900", "--remove"},
                                           {"<i>نامت القطة</i>", "--remove"},
                                           {"ط§ظ„ظ‚ط·ط©", "--encoding"},
@@ -116,6 +122,23 @@ TEST_F(Reading, WarnsOfMisreadTextWithAnExampleAndTheCure) {
   read("verse.txt", times(5, "طلع القمر على الدار\tونام الطير في العش"));
   read_path(SOURCE_DIR "/data/stories");
   EXPECT_THAT(warnings.take(), Not(HasSubstr("looks like")));
+}
+
+TEST_F(Reading, TakesNoWordOfANumberedListForAHeader) {
+  read("words.txt", "1\tقمر\t9\n2\tنجم\t8\n3\tليل\t7\n");
+  EXPECT_THAT(warnings.take(), HasSubstr("--format tsv --field 2\n"));
+}
+
+TEST_F(Reading, OneEscapeDrawsAWarningAndOneSlipInManyShortFilesDoesNot) {
+  read("a.txt", times(20'000, "سطر سليم من الكلام\n") + "قال &quot;نعم");
+  EXPECT_THAT(warnings.take(), HasSubstr("--unescape"));
+  for (int n = 0; n < 40; ++n)
+    scratch.write(std::format("news/{}.txt", n), n == 7 ? "نامت واألم هنا" : "نامت هنا");
+  read_path(scratch / "news");
+  EXPECT_EQ(warnings.take(), "");
+  for (int n = 0; n < 20; ++n) scratch.write(std::format("news/{}.txt", n), "نامت واألم هنا");
+  read_path(scratch / "news");
+  EXPECT_THAT(warnings.take(), HasSubstr("PDF"));
 }
 
 TEST_F(Reading, RefusesEndlessBlankLinesAndCutsALongLineBetweenWords) {

@@ -102,7 +102,7 @@ TEST_F(Reading, UnpacksEveryMemberOfAnArchiveAndRefusesABrokenOne) {
                 refuses("Check that it is complete"));
     EXPECT_THAT(reading_of("a.txt" + extension, "نص غير مضغوط"), refuses("what its name says"));
   }
-  EXPECT_THAT(reading_of("a.txt", compressed("قمر", ".gz")), refuses("If it is compressed"));
+  EXPECT_THAT(reading_of("a.txt", compressed("قمر", ".gz")), refuses("If it is an archive"));
 }
 
 TEST_F(Reading, ReturnsAnyTextInAnyEncodingLineEndingAndArchive) {
@@ -171,9 +171,11 @@ TEST_F(Reading, RefusesADamagedFileInAFolder) {
 
 TEST_F(Reading, SaysWhyThereIsNothingToRead) {
   EXPECT_THAT([&] { read_path(scratch / "lost.txt"); }, refuses("lost.txt: No such file"));
-  scratch.write("book.pdf", "%PDF");
+  scratch.write("talks.en", "The cat slept.");
+  scratch.write("talks.ar", "نامت القطة.");
   EXPECT_THAT([&] { read_path(scratch.path()); }, refuses("The warnings above"));
-  EXPECT_THAT(warnings.take(), HasSubstr("(--format reads them)"));
+  EXPECT_THAT(warnings.take(),
+              testing::ContainsRegex("name them to read them.: [^,\n]*talks.ar.\n"));
   EXPECT_THAT(reading_of("a.txt", " \n\n"), refuses("a.txt. What was read is empty"));
   ASSERT_EQ(mkfifo((scratch / "pipe").c_str(), 0600), 0);
   EXPECT_THAT([&] { read_path(scratch / "pipe"); }, refuses("standard input"));

@@ -54,8 +54,10 @@ class Tables : public Reading {
 
 std::string arrow_of(const arrow::Table& table, bool as_stream) {
   const auto bytes = arrow::io::BufferOutputStream::Create().ValueOrDie();
+  auto options = arrow::ipc::IpcWriteOptions::Defaults();
+  options.alignment = 64;  // As arrow-rs has it, which also pads the name at a file's start.
   const auto writer = (as_stream ? arrow::ipc::MakeStreamWriter(bytes, table.schema())
-                                 : arrow::ipc::MakeFileWriter(bytes, table.schema()))
+                                 : arrow::ipc::MakeFileWriter(bytes, table.schema(), options))
                           .ValueOrDie();
   if (!writer->WriteTable(table, 2).ok() || !writer->Close().ok())
     throw std::runtime_error("cannot write");
