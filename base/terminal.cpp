@@ -78,7 +78,7 @@ void ProgressBar::show(double fraction, std::string_view status) {
 }
 
 std::string aligned_text(const Table& table) {
-  const auto width_of = [](const std::string& cell) {
+  const auto width_of = [](const std::string& cell) -> int64_t {
     return std::ranges::count_if(printable(cell), [](char byte) { return (byte & 0xC0) != 0x80; });
   };
   std::vector<int64_t> widths(table.at(0).size());

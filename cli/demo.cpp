@@ -50,13 +50,8 @@ std::string everyday_sentences(int count) {
 int demo_command(CommandLine& line) {
   RunRequest request{.folder = "runs/demo"};
   double minutes = 2;
-  line.add({"output", "The run's folder", request.folder, "RUN"});
-  line.add_overwrite(request.overwrite);
   line.add({"minutes", "The longest that training may take", minutes, 0, 1e6});
-  MachineSettings machine;
-  line.add_all(machine_settings(machine));
-  line.parse();
-  request.flags = line.given(machine_settings(machine));
+  parse_run_flags(line, request);
 
   const Stories stories = built_in_stories();
   const std::string sentences = keep_sentences(request, everyday_sentences(150'000));

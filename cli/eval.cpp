@@ -79,7 +79,7 @@ void print_document(const Tokenizer& tokenizer, const TokenIds& ids, const Score
   if (!details.per_token) return;
   const ShownText shown = show_tokens(ids, tokenizer);
   for (size_t i = 0; i < scores.size(); ++i)
-    print(std::format("{:15.3f}{:25}{}\n", scores[i], "", shown.tokens[i + 1].label));
+    print(std::format("{:15.3f}{:25}{}\n", scores[i], "", label_with_space(shown.tokens[i + 1])));
 }
 
 Strings result_names(bool per_word) {
@@ -124,6 +124,18 @@ void warn_of_vocalised_text(const Model& model, const std::vector<TokenIds>& doc
       "marks weigh on the scores.",
       documents.size() == 1 ? "the text has"
                             : std::format("{} of {} documents have", count, documents.size()));
+}
+
+void note_documents_of_several_lines(const Model& model, const std::vector<TokenIds>& documents,
+                                     const std::vector<Origin>& origins) {
+  int64_t count = 0;
+  for (size_t n = 0; n < documents.size(); ++n) {
+    if (origins[n].is_plain_text && model.tokenizer.decode(documents[n]).find('\n') != std::string::npos) ++count;
+  }
+  if (count == 0) return;
+  note("{} To score each line, add --split-on line.",
+       documents.size() == 1 ? "All the text is one document."
+                             : std::format("{} of {} documents have several lines.", count, documents.size()));
 }
 
 }  // namespace
@@ -176,10 +188,7 @@ int eval_command(CommandLine& line) {
     return 0;
   }
   const std::vector<TokenIds> documents = text.documents();
-  if (documents.size() == 1 && !line.has("split-on") &&
-      model.tokenizer.decode(documents[0]).find('\n') != std::string::npos) {
-    note("All the text is one document. To score each of its lines, add --split-on line.");
-  }
+  if (!line.has("split-on")) note_documents_of_several_lines(model, documents, text.origins);
   const std::vector<ScoredDocument> scored =
       score_documents(model, documents, stride, details.per_word);
   if (details.per_word) details.counts = learnt_words(path);

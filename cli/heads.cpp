@@ -35,15 +35,23 @@ void add_accuracies(nlohmann::ordered_json& to, const GrammarResult& result, con
     to["kinds"].push_back({{"kind", kind}, {"pairs", accuracy.pairs}, {field, accuracy.share()}});
 }
 
+Strings leader_names(const AgreementReport& found) {
+  Strings names;
+  for (const HeadId head : found.leaders) names.push_back(head.name());
+  return names;
+}
+
 std::string heads_json(const HeadsReport& report, const std::optional<PairsReport>& pairs) {
   nlohmann::ordered_json out = {{"tokens", report.score.tokens}, {"loss", report.score.loss()}};
   if (pairs) add_accuracies(out, pairs->with_all, "accuracy");
   const bool is_marked = pairs && !pairs->agreement.cases.empty();
   if (is_marked) {
     const AgreementReport& found = pairs->agreement;
+    const bool is_clear = found.leaders.size() == 1;
     out["agreement"] = {{"pairs", found.cases.size()},
-                        {"layer", found.best ? nlohmann::json(found.best->layer) : nullptr},
-                        {"head", found.best ? nlohmann::json(found.best->head) : nullptr},
+                        {"layer", is_clear ? nlohmann::json(found.leaders[0].layer) : nullptr},
+                        {"head", is_clear ? nlohmann::json(found.leaders[0].head) : nullptr},
+                        {"leaders", leader_names(found)},
                         {"distance", found.distance},
                         {"distance_accuracy", found.at_distance.share()}};
   }
@@ -62,7 +70,7 @@ std::string heads_table(const HeadsReport& report) {
                                   report.score.loss(), report.score.tokens);
   table += "head  loss if off  previous     first  repeated induction   entropy  distance\n";
   for (const HeadReport& head : report.heads) {
-    table += std::format("{:6}{:+11.4f}", std::format("{}.{}", head.id.layer, head.id.head),
+    table += std::format("{:6}{:+11.4f}", head.id.name(),
                          head.loss_increase);
     for (const auto& [name, mean] : head.patterns.means()) table += std::format("{:10.3f}", mean);
     table += '\n';
@@ -74,12 +82,16 @@ std::string agreement_text(const AgreementReport& found) {
   if (found.cases.empty())
     return "\nNo pair marks, in a column agrees_with, a word that is two or more before its "
            "form.\n";
+  const Strings names = leader_names(found);
+  std::string subject = "No head clearly beats a fixed distance. The best";
+  if (names.size() == 1) subject = std::format("Head {} most often", names[0]);
+  if (names.size() > 1)
+    subject = std::format("These pairs cannot tell heads {} apart. The first", some_of(names));
   const double best = 100 * std::ranges::max(found.heads, {}, &Accuracy::right).share();
   return std::format(
       "\n{} looks at the word that a form agrees with: in {:.0f}% of {} pairs, where \"{} words "
       "back\" gets {:.0f}%.\n",
-      found.best ? std::format("Head {}.{} most often", found.best->layer, found.best->head)
-                 : "No head clearly beats a fixed distance. The best",
+      subject,
       best, found.cases.size(), found.distance, 100 * found.at_distance.share());
 }
 
@@ -91,7 +103,7 @@ std::string pairs_tables(const HeadsReport& report, const PairsReport& pairs) {
     const size_t end = std::min(first + kColumns, report.heads.size());
     Table table{{"kind", "accuracy"}};
     for (size_t n = first; n < end; ++n)
-      table[0].push_back(std::format("{}.{}", report.heads[n].id.layer, report.heads[n].id.head));
+      table[0].push_back(report.heads[n].id.name());
     const auto add_row = [&](const std::string& name, const auto& accuracy_in) {
       const double before = 100 * accuracy_in(pairs.with_all).share();
       table.push_back({name, std::format("{:.1f}%", before)});

@@ -17,6 +17,15 @@ fs::path free_name(const fs::path& path, const std::function<bool(const std::str
 
 }  // namespace
 
+void parse_run_flags(CommandLine& line, RunRequest& request) {
+  MachineSettings machine;
+  line.add({"output", "The run's folder", request.folder, "RUN"});
+  line.add_overwrite(request.overwrite);
+  line.add_all(machine_settings(machine));
+  line.parse();
+  request.flags = line.given(machine_settings(machine));
+}
+
 std::string keep_text(const RunRequest& request, const std::string& name, std::string_view text) {
   const fs::path folder = request.folder;
   const fs::path path = free_name(folder / name, [&](const auto& old) { return old == text; });

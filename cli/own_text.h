@@ -1,10 +1,14 @@
 #pragma once
 
+#include "cli/commands.h"
 #include "experiment/run.h"
 #include "inspect/page.h"
 
 // For the commands that bring their own text, and end with a live page: demo and pronouns.
 namespace intibah {
+
+// Adds the flags for the run's folder and the machine, and parses the line.
+void parse_run_flags(CommandLine& line, RunRequest& request);
 
 // Writes a text into the run's folder, unless it is there already, and returns its path.
 std::string keep_text(const RunRequest& request, const std::string& name, std::string_view text);

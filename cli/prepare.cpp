@@ -22,11 +22,7 @@ int prepare_command(CommandLine& line) {
   if (flags.text.paths.empty()) throw UsageError("name the text to prepare: files, folders or -.");
   const Settings settings = resolve_settings({}, line.given(all_settings(flags)));
   if (count > 0) {
-    ProgressBar bar;
-    const Strings documents =
-        preview(text_settings(settings), count,
-                [&](std::string_view stage, double share) { bar.show(share, stage); });
-    for (int64_t number = 0; const std::string& text : documents) {
+    for (int64_t number = 0; const std::string& text : preview_text(settings, count)) {
       print(json ? json_line({{"text", text}})
                  : std::format("--- document {}, {} bytes\n{}\n", ++number, text.size(), text));
     }

@@ -11,15 +11,10 @@ int pronouns_command(CommandLine& line) {
   RunRequest request{.folder = "runs/pronouns"};
   int64_t seed = 1, steps = 1500;
   bool json = false;
-  line.add({"output", "The run's folder", request.folder, "RUN"});
-  line.add_overwrite(request.overwrite);
   line.add({"seed", "For the sentences and the training", seed, 0, INT64_MAX});
   line.add({"steps", "How long to train", steps, 1, 1'000'000'000});
   line.add_json(json);
-  MachineSettings machine;
-  line.add_all(machine_settings(machine));
-  line.parse();
-  request.flags = line.given(machine_settings(machine));
+  parse_run_flags(line, request);
 
   std::string text;
   for (const PronounSentence& sentence : training_sentences(kTrainingSentences, seed))
@@ -44,15 +39,15 @@ int pronouns_command(CommandLine& line) {
                          {.backend = model.options.backend, .ablated = std::move(off)});
   };
   const std::array results{test(Contrast::grammar, {}), test(Contrast::meaning, {})};
-  const Tensor links = (results[0].links + results[1].links) / 2;
-  const int64_t strongest = links.argmax().item<int64_t>();
-  const HeadId head{strongest / links.size(1), strongest % links.size(1)};
+  const PronounVerdict verdict = pronoun_verdict(results[0], results[1], kTestSentences);
+  const HeadId head = verdict.head;
 
-  nlohmann::ordered_json report = {{"layer", head.layer}, {"head", head.head}};
+  nlohmann::ordered_json report = {
+      {"layer", head.layer}, {"head", head.head}, {"clear", verdict.is_clear}};
   std::string table = std::format(
-      "\nHead {}.{} links the pronoun to its noun most strongly. On unseen pairs of nouns:\n\n"
+      "\n{}\nOn unseen pairs of nouns, with head {}:\n\n"
       "told apart by  accuracy  chance  weight on the noun  accuracy with the head off\n",
-      head.layer, head.head);
+      verdict.text, head.name());
   for (const Contrast contrast : {Contrast::grammar, Contrast::meaning}) {
     const char* name = contrast == Contrast::grammar ? "grammar" : "meaning";
     const PronounResult& result = results[static_cast<int>(contrast)];

@@ -95,6 +95,11 @@ int sample_command(CommandLine& line) {
   }
   if (copied) print_sample.copies.emplace(path);
 
+  const auto has_escape = [](const std::string& text) { return text.find("\\n") != text.npos; };
+  if (std::ranges::any_of(prompts, has_escape) || std::ranges::any_of(stops, has_escape)) {
+    note_line("\\n is read as a backslash and an n. For a line break, write $'\\n' in bash or zsh, or give --prompts a .jsonl file.");
+  }
+
   bool first = true, has_noted = false;
   const auto continue_text = [&](const std::string& prompt) {
     if (const auto caution = model.note_on_diacritics(prompt); caution && !has_noted) {

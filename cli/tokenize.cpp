@@ -24,7 +24,7 @@ int tokenize_command(CommandLine& line) {
   print(normalized + '\n');
   const ShownText shown = show_tokens(ids, tokenizer);
   for (size_t i = 0; i < ids.size(); ++i) {
-    print(std::format("{:6}  {}\n", ids[i], shown.tokens[i].label));
+    print(std::format("{:6}  {}\n", ids[i], label_with_space(shown.tokens[i])));
   }
   return 0;
 }

@@ -4,6 +4,11 @@
 #include "model/model.h"
 
 namespace intibah {
+namespace {
+
+OnProgress stage_bar() {
+  return [bar = ProgressBar()](std::string_view stage, double share) mutable { bar.show(share, stage); };
+}
 
 PrepareSettings text_settings(const Settings& settings) {
   PrepareSettings text = settings.text;
@@ -18,10 +23,14 @@ PrepareSettings text_settings(const Settings& settings) {
   return text;
 }
 
+}  // namespace
+
 PrepareReport prepare_text(const Settings& settings, const fs::path& folder) {
-  ProgressBar bar;
-  return prepare(text_settings(settings), folder,
-                 [&](std::string_view stage, double share) { bar.show(share, stage); });
+  return prepare(text_settings(settings), folder, stage_bar());
+}
+
+Strings preview_text(const Settings& settings, size_t count) {
+  return preview(text_settings(settings), count, stage_bar());
 }
 
 std::optional<DataFolder> prepared_input(const Settings& settings) {

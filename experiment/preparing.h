@@ -5,9 +5,9 @@
 // From a run's settings to its prepared data.
 namespace intibah {
 
-// What prepare() and preview() need to know.
-PrepareSettings text_settings(const Settings& settings);
+// prepare() and preview(), with a progress bar.
 PrepareReport prepare_text(const Settings& settings, const fs::path& folder);
+Strings preview_text(const Settings& settings, size_t count);
 
 // The prepared data that the settings name, or nothing if they name text.
 std::optional<DataFolder> prepared_input(const Settings& settings);

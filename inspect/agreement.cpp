@@ -21,12 +21,23 @@ std::vector<int64_t> strongest_words(const Model& model, std::span<const TokenId
   return {strongest.data_ptr<int64_t>(), strongest.data_ptr<int64_t>() + strongest.numel()};
 }
 
+// McNemar's test at 5%, on the cases that only one of the two gets right.
+bool clearly_beats(const std::vector<bool>& first, const std::vector<bool>& second) {
+  double wins = 0, losses = 0;
+  for (size_t n = 0; n < first.size(); ++n) {
+    if (first[n] && !second[n]) ++wins;
+    if (second[n] && !first[n]) ++losses;
+  }
+  return wins - losses - 1 > 1.96 * std::sqrt(wins + losses);
+}
+
 }  // namespace
 
 AgreementReport find_agreement_head(const Model& model, std::span<const MinimalPair> pairs) {
   const ModelConfig& config = model.gpt->config();
   AgreementReport report{.heads = std::vector<Accuracy>(config.layers * config.heads)};
   std::map<int64_t, int64_t> distances;
+  std::vector<std::vector<bool>> hits(report.heads.size());  // For each head, case by case.
   for (const MinimalPair& pair : pairs) {
     if (pair.agrees_with.empty()) continue;
     const TokenIds ids = model.encode(pair.good);
@@ -48,8 +59,9 @@ AgreementReport find_agreement_head(const Model& model, std::span<const MinimalP
         {model.tokenizer.decode(before), form->label, rival->label, pair.kind, noun_index});
     const auto strongest = strongest_words(model, before, {good.begin() + 1, form - 1});
     for (size_t head = 0; head < strongest.size(); ++head) {
+      hits[head].push_back(strongest[head] + 1 == noun_index);
       ++report.heads[head].pairs;
-      if (strongest[head] + 1 == noun_index) ++report.heads[head].right;
+      if (hits[head].back()) ++report.heads[head].right;
     }
     ++distances[form - noun];
   }
@@ -61,8 +73,11 @@ AgreementReport find_agreement_head(const Model& model, std::span<const MinimalP
   report.at_distance = {std::ssize(report.cases), 1.0 * count};
   const int64_t best =
       std::ranges::max_element(report.heads, {}, &Accuracy::right) - report.heads.begin();
-  if (report.heads[best].interval()[0] > report.at_distance.share())
-    report.best = config.head_at(best);
+  if (report.heads[best].interval()[0] <= report.at_distance.share()) return report;
+  report.leaders.push_back(config.head_at(best));
+  for (int64_t head = 0; head < std::ssize(hits); ++head) {
+    if (head != best && !clearly_beats(hits[best], hits[head])) report.leaders.push_back(config.head_at(head));
+  }
   return report;
 }
 

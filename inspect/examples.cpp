@@ -20,20 +20,22 @@ std::vector<AgreementCase> everyday_cases() {
           {"الجامعة في شمال العراق", "تضم", "يضم", "verb", 1}};
 }
 
+// It opens on the head without which the likelier word's lead falls most.
 LiveExample example_of(const Model& model, const AgreementCase& one) {
-  const Explanation found = explain_choice({model, one.text, one.word, one.rival});
-  const auto strongest = std::ranges::max_element(
-      found.head_effects, {}, [&](double effect) { return direction_of(found) * effect; });
-  return {one.text, one.word, one.rival,
-          model.gpt->config().head_at(strongest - found.head_effects.begin())};
+  const ModelConfig& config = model.gpt->config();
+  const WordChoice choice(model, one.text, one.word, one.rival);
+  const double direction = choice.margin(model.options) < 0 ? -1 : 1;
+  std::vector<double> leads(config.layers * config.heads);
+  for (int64_t n = 0; n < std::ssize(leads); ++n)
+    leads[n] = direction * choice.margin_without(config.head_at(n));
+  return {one.text, one.word, one.rival, config.head_at(std::ranges::min_element(leads) - leads.begin())};
 }
 
-bool is_clear(const Model& model, const AgreementCase& one) {
+bool is_clear(const Model& model, const AgreementCase& one, const StandIns& stand_ins) {
   constexpr double kClearMargin = 1;  // Nats.
   const WordChoice choice(model, one.text, one.word, one.rival);
   const double margin = choice.margin(model.options);
   if (margin < kClearMargin || choice.prior_margin() > margin / 2) return false;
-  const StandIns stand_ins(model);
   std::vector<double> effects;
   for (const Word& word : choice.earlier_words())
     effects.push_back(margin - choice.margin_without(word, stand_ins));
@@ -56,13 +58,14 @@ std::vector<LiveExample> live_examples(const Model& model, const AgreementReport
 
   constexpr int kMostTries = 20;  // Of each kind, so that a poor model takes little time.
   std::map<std::string, int> tries;
+  const StandIns stand_ins(model);
   std::vector<AgreementCase> cases = everyday_cases();
   cases.insert(cases.end(), agreement.cases.begin(), agreement.cases.end());
   for (const AgreementCase& one : cases) {
     if (examples.size() == kMostExamples) break;
     if (tries[one.kind] >= kMostTries || !can_ask(one)) continue;
     ++tries[one.kind];
-    if (!is_clear(model, one)) continue;
+    if (!is_clear(model, one, stand_ins)) continue;
     examples.push_back(example_of(model, one));
     tries[one.kind] = kMostTries;  // One of a kind is enough.
   }

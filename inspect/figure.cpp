@@ -157,7 +157,7 @@ std::string figure_svg(const Figure& figure, Language language) {
   if (!figure.curves.empty()) draw_curves(canvas, figure, language);
   for (const DotPlot& plot : figure.plots) draw_dots(canvas, plot, figure.groups, language);
   return std::format(
-      R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} {1}" width="{0}" height="{1}" font-family="Helvetica, Arial, sans-serif" font-size="13">
+      R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} {1}" width="{0}" height="{1}" style="direction:ltr" font-family="Helvetica, Arial, sans-serif" font-size="13">
 <rect width="100%" height="100%" fill="#fff"/>
 {2}</svg>
 )",

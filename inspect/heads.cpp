@@ -42,7 +42,7 @@ HeadsReport examine_heads(const Gpt& model, const TokenIds& ids, std::span<const
   const ModelConfig& config = model.config();
   HeadsReport report{score_without({})};
   for (int64_t n = 0; n < config.layers * config.heads; ++n) {
-    const HeadId id{n / config.heads, n % config.heads};
+    const HeadId id = config.head_at(n);
     report.heads.push_back({id, {}, score_without({id}).loss() - report.score.loss()});
     progress((n + 1.0) / (config.layers * config.heads));
   }

@@ -50,6 +50,11 @@ ShownText show_tokens(std::span<const TokenId> ids, const Tokenizer& tokenizer);
 // The label that `next` would have after `before`, with an ellipsis if it goes on with that word.
 std::string label_after(std::span<const TokenId> before, TokenId next, const Tokenizer& tokenizer);
 
+// A token's label for a list, in which only a sign, ▁, can show that it begins with a space.
+inline std::string label_with_space(const ShownToken& token) {
+  return token.text.size() > 1 && token.text[0] == ' ' ? "▁" + token.label : token.label;
+}
+
 // Whether a word ends before this piece: it is <s>, or begins with a space or punctuation.
 bool is_word_boundary(const Piece& piece);
 

@@ -1,6 +1,8 @@
 // Runs a model with the reference attention, and keeps what happened inside.
 #include "inspect/maps.h"
 
+#include "inspect/page.h"
+
 #include "base/terminal.h"
 
 namespace intibah {
@@ -86,7 +88,7 @@ Maps make_maps(std::span<const Model> models, std::string_view text,
   for (const TokenId id : generate(*last.gpt, prompt, sampling, last.options)) ids.push_back(id);
   Maps maps{ids, show_tokens(ids, last.tokenizer), prompt_length, name_of(config.attention),
             config.shown_window()};
-  maps.has_stock_formulas = last.gpt->arithmetic().is_stock && config.options.unusual().empty();
+  maps.has_stock_formulas = can_run_in_page(*last.gpt);
   for (const Model& model : models) {
     maps.snapshots.push_back(
         take_snapshot(*model.gpt, model.tokenizer, ids, model.options, model.step, with_logits));

@@ -95,7 +95,7 @@ std::string svg_label(std::string label) {
 int widest_label(const std::vector<Word>& units) {
   int64_t longest = 0;
   for (const Word& unit : units) {
-    longest = std::max(
+    longest = std::max<int64_t>(
         longest, std::ranges::count_if(unit.label, [](char byte) { return !U8_IS_TRAIL(byte); }));
   }
   return 12 * static_cast<int>(longest) + 24;
@@ -127,7 +127,7 @@ std::string maps_svg(const Maps& maps, const MapsView& view) {
   const int top = margin * 3 / 4 + 16, bottom = top + side;
   const int right = std::max(side + margin * 3 / 4, 8 * kCell);
   std::string svg = std::format(
-      R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" fill="#20282b" font-family="'Noto Naskh Arabic', 'Geeza Pro', 'Segoe UI', sans-serif">
+      R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" style="direction:ltr" fill="#20282b" font-family="'Noto Naskh Arabic', 'Geeza Pro', 'Segoe UI', sans-serif">
 <title>Attention weights, {2}</title>
 <rect width="100%" height="100%" fill="#fff"/>
 <g font-size="13" text-anchor="middle">

@@ -32,6 +32,8 @@ std::string bundle(const std::string& file, std::set<std::string>& included) {
 }
 
 constexpr double kLargestExactMegabytes = 20;  // Past this, embeddings take 8 bits.
+// Room for the model that the plan gives a laptop's night: 6 × 384, with 131,072 pieces.
+constexpr double kMaxLiveMegabytes = 170;
 
 double megabytes(const ModelConfig& config, int embedding_bytes) {
   const int64_t embeddings = 2 * config.vocab_size * config.width;
@@ -101,8 +103,7 @@ nlohmann::json packed_model(const Gpt& model) {
   if (!can_run_in_page(model)) {
     throw UserError(
         "this page would run the model by the stock formulas, in inspect/pages/model.js, and its "
-        "own "
-        "are others. `why`, and `attention` with --text and without --live, work on any model.");
+        "own are others. `why`, and `attention` with --text and without --live, work on any model.");
   }
   const ModelConfig& config = model.config();
   nlohmann::json json = {{"layers", config.layers},
@@ -124,18 +125,19 @@ nlohmann::json packed_model(const Gpt& model) {
 
 std::string live_page(const Model& model, const LiveOpening& opening, const LearntText& learnt) {
   const ModelConfig& config = model.gpt->config();
-  if (const double size = megabytes(config, 1); size > kMaxPageMegabytes) {
+  if (const double size = megabytes(config, 1); size > kMaxLiveMegabytes) {
     throw UserError(
         "this model is too large for a live page: its {:.1f} million weights would take {:.0f} MB, "
         "and the limit is {} MB. Leave out --live for a page of one text, or train a smaller "
         "model.",
-        config.parameters() / 1e6, size, kMaxPageMegabytes);
+        config.parameters() / 1e6, size, kMaxLiveMegabytes);
   }
   nlohmann::json json = packed_model(*model.gpt);
   const AgreementReport agreement = find_agreement_head(model, read_pairs({kBuiltInPairs}));
   const std::vector<LiveExample> examples = live_examples(model, agreement, learnt.counts);
   const bool opens_example = !opening.text && !examples.empty();
-  const HeadId usual = opens_example ? examples[0].head : agreement.best.value_or(HeadId());
+  HeadId usual = agreement.leaders.empty() ? HeadId() : agreement.leaders[0];
+  if (opens_example) usual = examples[0].head;
 
   const auto [average, gender_axis, gender_middle] = StandIns(model);
   json["weights"]["stand_ins"] =
@@ -148,7 +150,7 @@ std::string live_page(const Model& model, const LiveOpening& opening, const Lear
           {"off", nlohmann::json::array()}};
   if (learnt.counts) live["known_words"] = absl::StrJoin(learnt.counts->known_words(), " ");
   if (opening.text) live["text"] = model.tokenizer.normalize(*opening.text);
-  if (agreement.best) live["agreement_head"] = agreement.best->name();
+  for (const HeadId head : agreement.leaders) live["agreement_heads"].push_back(head.name());
   for (const auto& [text, word, rival, head] : examples) {
     live["examples"].push_back(
         {{"text", text}, {"word", word}, {"rival", rival}, {"head", head.name()}});

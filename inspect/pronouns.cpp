@@ -1,6 +1,7 @@
 #include "inspect/pronouns.h"
 
 #include "data/sentences.h"
+#include "inspect/grammar.h"
 #include "inspect/maps.h"
 
 namespace intibah {
@@ -68,6 +69,24 @@ std::vector<PronounSentence> test_sentences(int64_t count, Contrast contrast, ui
 PronounSentence cat_sentence() {
   Dice dice(0);
   return compose({0, 12}, 0, dice);
+}
+
+PronounVerdict pronoun_verdict(const PronounResult& grammar, const PronounResult& meaning,
+                               int64_t sentences) {
+  constexpr double kClearLead = 1.5;  // Times the next head's weight.
+  const auto [weights, order] = ((grammar.links + meaning.links) / 2).flatten().topk(2);
+  const ModelConfig shape{.heads = grammar.links.size(1)};
+  const HeadId best = shape.head_at(order[0].item<int64_t>());
+  const HeadId next = shape.head_at(order[1].item<int64_t>());
+  const Accuracy both{2 * sentences, (grammar.accuracy + meaning.accuracy) * sentences};
+  if (both.interval()[0] <= (grammar.chance + meaning.chance) / 2)
+    return {best, false, "The model does not beat chance, so no head is shown to help. Give it more --steps."};
+  if (weights[0].item<double>() < kClearLead * weights[1].item<double>()) {
+    return {best, false,
+            std::format("No one head stands out: {} puts {:.2f} of its weight on the noun, and {} puts {:.2f}.",
+                        best.name(), weights[0].item<double>(), next.name(), weights[1].item<double>())};
+  }
+  return {best, true, std::format("Head {} links the pronoun to its noun most strongly.", best.name())};
 }
 
 PronounResult test_pronouns(const Gpt& model, const Tokenizer& tokenizer,

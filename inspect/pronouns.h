@@ -32,6 +32,16 @@ struct PronounResult {
   Tensor links;         // [layer, head]: the pronoun's mean weight on its noun.
 };
 
+// What the results show of the head with the most weight on the noun.
+struct PronounVerdict {
+  HeadId head;
+  bool is_clear;  // The model beats chance, and no other head comes near that weight.
+  std::string text;
+};
+
+// Each result is of so many `sentences`.
+PronounVerdict pronoun_verdict(const PronounResult& grammar, const PronounResult& meaning, int64_t sentences);
+
 PronounResult test_pronouns(const Gpt& model, const Tokenizer& tokenizer,
                             const std::vector<PronounSentence>& sentences,
                             const ForwardOptions& options);

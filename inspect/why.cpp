@@ -47,13 +47,12 @@ WordChoice::WordChoice(const Model& model, std::string_view text, std::string_vi
                        const std::optional<std::string>& rival)
     : model_(model) {
   const Tokenizer& tokenizer = model.tokenizer;
-  std::string start = model.as_read(text);
-  start.erase(start.find_last_not_of(' ') + 1);
-  text_ = model.encode(start);
+  text_ = model.prompt(text).ids;
+  while (tokenizer.piece(text_.back()).text == " ") text_.pop_back();
   const std::vector<Word> words = show_tokens(text_, tokenizer).words;
   earlier_words_.assign(words.begin() + 1, words.end());
 
-  const bool opens_line = start.empty() || start.ends_with('\n');
+  const bool opens_line = text_.size() == 1 || tokenizer.piece(text_.back()).text == "\n";
   const int64_t most = std::min(model.gpt->config().context, kLongestQuestion);
   for (const std::string& typed :
        rival ? Strings{std::string(word), *rival} : Strings{std::string(word)}) {
@@ -142,6 +141,12 @@ double WordChoice::margin_without(const Word& word, const StandIns& stand_ins) c
   return (2 * hidden + blank + 3 * turned) / 6;
 }
 
+double WordChoice::margin_without(HeadId head) const {
+  ForwardOptions options = model_.options;
+  options.ablated.push_back(head);
+  return margin(options);
+}
+
 double WordChoice::prior_margin() const {
   const auto rival = names_.size() > 1 ? std::optional(names_[1]) : std::nullopt;
   return WordChoice(model_, "", names_[0], rival).margin(model_.options);
@@ -151,11 +156,14 @@ Explanation explain_choice(const WordChoice& choice, const std::function<void(do
   const Model& model = choice.model();
   const ModelConfig& config = model.gpt->config();
   const std::vector<Word>& words = choice.earlier_words();
-  Explanation result{.log_probabilities = choice.log_probabilities(model.options),
-                     .margin = choice.margin(model.options),
+  const std::vector<double> logs = choice.log_probabilities(model.options);
+  const double margin = logs.size() > 1 ? logs[0] - logs[1] : logs[0];
+  const bool has_all_heads = model.options.ablated.empty();
+  Explanation result{.log_probabilities = logs,
+                     .margin = margin,
                      .prior_margin = choice.prior_margin(),
                      .last_word_margin = choice.last_word_margin(),
-                     .margin_with_all_heads = choice.margin({model.options.backend})};
+                     .margin_with_all_heads = has_all_heads ? margin : choice.margin({model.options.backend})};
   const int64_t all_heads = config.layers * config.heads;
   const auto record = [&](std::vector<double>& effects, double margin_without) {
     effects.push_back(result.margin - margin_without);
@@ -165,11 +173,8 @@ Explanation explain_choice(const WordChoice& choice, const std::function<void(do
   const StandIns stand_ins(model);
   for (const Word& word : words)
     record(result.word_effects, choice.margin_without(word, stand_ins));
-  for (int64_t n = 0; n < all_heads; ++n) {
-    ForwardOptions options = model.options;
-    options.ablated.push_back(config.head_at(n));
-    record(result.head_effects, choice.margin(options));
-  }
+  for (int64_t n = 0; n < all_heads; ++n)
+    record(result.head_effects, choice.margin_without(config.head_at(n)));
   return result;
 }
 

@@ -39,6 +39,7 @@ class WordChoice {
   // to reach the prediction. The average overstates it, and understates a noun whose gender another
   // one shares.
   double margin_without(const Word& word, const StandIns& stand_ins) const;
+  double margin_without(HeadId head) const;
   double last_word_margin() const { return margin_hiding(1, last_word_begin()); }
   double prior_margin() const;  // With no earlier words.
 

@@ -139,6 +139,8 @@ TEST(Pronouns, AHeadLinksThePronounToItsNounAndTheAnswerNeedsIt) {
     EXPECT_LT(report[contrast]["accuracy_without_head"], 0.9);
   }
   EXPECT_THAT(read_file(folder / "run/attention.html"), HasSubstr("الحديقة"));
+  EXPECT_THAT(succeed({"pronouns", "-o", folder / "untrained", "--steps", "1"}).out,
+              HasSubstr("does not beat chance"));
 }
 
 TEST(Export, RefusesWhatLlamaCppWouldComputeWrongly) {

@@ -148,7 +148,11 @@ TEST(IgnoredFlags, AreRefusedWithTheReason) {
 
 TEST(Config, SaysHowPreparedDataWasCleanedAndRepeatsWithAnyFileName) {
   const Scratch folder;
+#ifdef __APPLE__  // Its file system takes only UTF-8 names.
+  const fs::path data = folder / "نص";
+#else
   const fs::path data = folder / "\xE4\xD5";  // In Windows-1256.
+#endif
   succeed({"prepare", short_text(), "-o", data, "--strip-diacritics", "--vocab-size", "400"});
   succeed(training(folder / "run", 2, data));
   EXPECT_THAT(read_file(folder / "run/config.toml"), HasSubstr("strip-diacritics = true"));

@@ -68,7 +68,7 @@ TEST(Pronouns, TestPairsAreUnseenAndTheNounMeantStandsAnywhere) {
 }
 
 TEST(Snapshot, InPartsEqualsOneWholePass) {
-  const auto tokenizer = Tokenizer::train({"نامت القطة"}, 400);
+  const auto tokenizer = Tokenizer::train(Strings(3, "نامت القطة"), 400);
   TokenIds ids;
   for (int i = 0; i < 70; ++i) ids.push_back(i * i % 101);
   for (const ModelConfig& config : all_variants()) {

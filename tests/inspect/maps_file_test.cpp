@@ -78,7 +78,7 @@ TEST(MapsFile, ThatIsMalformedIsRefusedByTheFieldsName) {
            {R"({"weights": null})", "no field 'weights'"},
            {R"({"weights": []})", "'weights' must be a list of layers"},
            {R"({"weights": [[[1, 0], [0, 1]]]})", "'weights[0][0][0]' must be a list of 2"},
-           {R"({"weights": [[[[1, 0]]]]})", "'weights[0][0]' must be a list of 2 rows"},
+           {R"({"weights": [[[[1]]]]})", "'weights[0][0]' must be a list of 2 rows"},
            {R"({"weights": [[[[1, 0], [0, 1]]], []]})", "'weights[1]' must be a list of 1 heads"},
            {R"({"weights": [[[[1, 0], [0, "1"]]]]})", "'weights[0][0][1][1]' is not a weight"},
            {R"({"weights": [[[[1, 0], [-2, 3]]]]})", "'weights[0][0][1][0]' is not a weight"},
@@ -95,9 +95,9 @@ TEST(MapsFile, ThatIsMalformedIsRefusedByTheFieldsName) {
 }
 
 TEST(LivePage, IsRefusedForAModelThatIsTooLarge) {
-  const ModelConfig shape{.vocab_size = 1 << 18, .layers = 1, .width = 96};
-  const Model model{std::make_shared<Gpt>(shape), Tokenizer::train({"نامت القطة"}, 400)};
-  EXPECT_THAT([&] { live_page(model, {}, {}); }, refuses("the limit is 64 MB"));
+  const ModelConfig shape{.vocab_size = 1 << 18, .layers = 1, .width = 256};
+  const Model model{std::make_shared<Gpt>(shape), Tokenizer::train(Strings(3, "نامت القطة"), 400)};
+  EXPECT_THAT([&] { live_page(model, {}, {}); }, refuses("the limit is 170 MB"));
 }
 
 }  // namespace

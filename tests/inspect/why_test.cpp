@@ -1,6 +1,7 @@
 #include "inspect/agreement.h"
 #include "inspect/maps.h"
 #include "inspect/next_word.h"
+#include "inspect/pronouns.h"
 #include "inspect/verdict.h"
 #include "inspect/words.h"
 #include "tests/scratch.h"
@@ -13,7 +14,7 @@ namespace {
 Model model_of_words(Positions positions = Positions::rotary,
                      AttentionKind kind = AttentionKind::full) {
   const std::string text = "نامت القطة في البيت الجديد، ثم قام الولد. الجديدة";
-  const auto tokenizer = Tokenizer::train({text, text}, 400);
+  const auto tokenizer = Tokenizer::train({text, text, text}, 400);
   ModelConfig config = kSmallModel;
   config.vocab_size = tokenizer.vocab_size();
   config.positions = positions;
@@ -176,6 +177,20 @@ TEST(WordCounts, CountWordsWithoutTheirPunctuation) {
   EXPECT_TRUE(std::isnan(counts.unigram_surprisal("،")));
 }
 
+TEST(PronounVerdict, NamesAHeadOnlyIfTheModelBeatsChanceAndNoOtherHeadComesNear) {
+  const auto verdict = [](double accuracy, float runner_up) {
+    const PronounResult result{accuracy, 0.42, torch::tensor({{0.1F, runner_up}, {0.8F, 0.1F}})};
+    return pronoun_verdict(result, result, 500);
+  };
+  EXPECT_TRUE(verdict(1, 0.2).is_clear);
+  EXPECT_THAT(verdict(1, 0.2).text, testing::StartsWith("Head 1.0 links"));
+  for (const PronounVerdict& unclear :
+       {verdict(1, 0.8), verdict(1, 0.6), verdict(0.44, 0.2), verdict(0.1, 0.2)}) {
+    EXPECT_FALSE(unclear.is_clear);
+    EXPECT_THAT(unclear.text, testing::Not(testing::HasSubstr("links")));
+  }
+}
+
 TEST(Agreement, NamesTheHeadThatLooksAtTheMarkedWordUnlessADistanceDoesAsWell) {
   const Model model = model_of_words();
   Strings words{"نامت", "القطة", "في", "البيت", "ثم"};
@@ -194,11 +209,18 @@ TEST(Agreement, NamesTheHeadThatLooksAtTheMarkedWordUnlessADistanceDoesAsWell) {
   const AgreementReport found = find_agreement_head(model, by_head);
   EXPECT_EQ(found.cases.size(), 120);
   EXPECT_EQ(found.heads[5].share(), 1);
-  const HeadId best = found.best.value_or(HeadId());
-  EXPECT_EQ(std::pair(best.layer, best.head), (std::pair<int64_t, int64_t>(1, 2)));
+  EXPECT_EQ(found.leaders, std::vector<HeadId>({{1, 2}}));
   const AgreementReport none = find_agreement_head(model, by_distance);
-  EXPECT_FALSE(none.best);
+  EXPECT_TRUE(none.leaders.empty());
   EXPECT_EQ(none.distance, 3);
+  // Head 1.1 becomes a twin of head 1.2.
+  for (const char* name : {"q_proj", "k_proj"}) {
+    const Tensor matrix =
+        named_weights(*model.gpt).at(std::format("model.layers.1.self_attn.{}.weight", name));
+    const Tensors heads = matrix.detach().chunk(3);
+    heads[1].copy_(heads[2]);
+  }
+  EXPECT_EQ(find_agreement_head(model, by_head).leaders, std::vector<HeadId>({{1, 1}, {1, 2}}));
   by_head[0].agrees_with = "الولد";
   EXPECT_THAT([&] { find_agreement_head(model, by_head); }, refuses("has no word"));
 }
