@@ -29,11 +29,11 @@ const tableRow = (tag, cells) =>
 const inLanguage = ({ arabic, english }) => say(arabic, english);
 
 function render() {
-  const figure = encodeURIComponent(inLanguage(comparison.figure));
-  byId("figure").setAttribute("src", `data:image/svg+xml,${figure}`);
+  const figure = new DOMParser().parseFromString(inLanguage(comparison.figure), "image/svg+xml");
+  byId("figure").replaceChildren(figure.documentElement);
   for (const name of /** @type {const} */ (["warnings", "verdicts"]))
     byId(name).replaceChildren(...comparison[name].map((text) => html("p", {}, inLanguage(text))));
-  byId("figure").setAttribute("alt", say("رسم النتائج", "A figure of the results"));
+  byId("figure").ariaLabel = say("رسم النتائج", "A figure of the results");
   for (const name of /** @type {const} */ (["groups", "runs"])) {
     const [header, ...rows] = comparison[name];
     const headings = header.map((cell) =>

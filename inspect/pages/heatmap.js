@@ -59,9 +59,14 @@ const HEADS_RANKED = 6;
 function drawRanking(panel, { units, query, key }, links) {
   const picker = /** @type {HTMLSelectElement} */ (panel.find("key-picker"));
   picker.replaceChildren(
-    ...units.map(({ label, end }) =>
-      html("option", { value: end - 1 }, labelNode(label).textContent),
-    ),
+    ...units.map(({ label, begin, end }) => {
+      // An option holds only text, so control characters set its direction, and tatweels its joins.
+      const { dir, textContent } = labelNode(label);
+      const joined = textContent.replace(/^\u200D|\u200D$/g, "ـ");
+      const name = `${dir === "ltr" ? "\u2066" : "\u2067"}${joined}\u2069`;
+      const isRepeated = units.some((other) => other.label === label && other.begin !== begin);
+      return html("option", { value: end - 1 }, isRepeated ? `${name} (${begin})` : name);
+    }),
   );
   picker.selectedIndex = unitAt(units, key);
   picker.onchange = () => panel.choose(query, Number(picker.value));
@@ -69,7 +74,6 @@ function drawRanking(panel, { units, query, key }, links) {
   panel.find("ranking").replaceChildren(
     ...ranked.map((at) => {
       const bar = chip(number(headName(at)), percent(links[at]), links[at]);
-      // Otherwise the key would follow the new head's strongest, and the list would change.
       return headButton(headName(at), bar, () => panel.choose(query, key));
     }),
   );

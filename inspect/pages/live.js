@@ -70,7 +70,10 @@ export class TypedText {
     this.panel.parts.push(addCopyOf("question-template"));
     this.question = new Question(this);
     this.box = /** @type {HTMLTextAreaElement} */ (this.panel.find("typed"));
-    this.box.oninput = () => this.edit();
+    this.box.oninput = () => {
+      if (name === "second") remember({ "second-edited": true });
+      this.edit();
+    };
     this.panel.find("most-tokens").textContent = String(MOST_TOKENS);
     this.panel.find("continue").onclick = () =>
       this.append(this.panel.reading.predictions(this.ids.length - 1)[0].id);
@@ -125,7 +128,9 @@ export class TypedText {
   /** @param {string} typed */
   encode(typed) {
     const { tokenizer } = this.machine;
-    const fitting = tokenizer.normalize(typed).slice(0, 2 * LONGEST_PIECE * MOST_TOKENS);
+    const read = tokenizer.normalize(typed).slice(0, 2 * LONGEST_PIECE * MOST_TOKENS);
+    // Any number of spaces at the end, of any kind, count as one plain space.
+    const fitting = read.replace(/\p{Zs}+$/u, " ");
     const ids = [START_TOKEN, ...tokenizer.encode(fitting)];
     this.endsInSpace = fitting.endsWith(" ") && ids.length <= MOST_TOKENS + 1;
     if (this.endsInSpace) ids.pop();
@@ -257,7 +262,8 @@ export function startLive(live, panels, render) {
   openFirstText(live, texts[0]);
   if (address().has("second")) (texts[1] = new TypedText(machine, "second")).restore();
 
-  // The second text is kept while it is out of sight.
+  // A second text that the reader has edited is kept while it is out of sight. A mere copy is made
+  // again, from the first text as it then stands.
   const [switchOff, second] = [inputById("switch-off"), inputById("second")];
   const showTexts = () => {
     const shown = texts.slice(0, second.checked ? 2 : 1).map(({ panel }) => panel);
@@ -268,8 +274,8 @@ export function startLive(live, panels, render) {
   showTexts();
   second.onchange = () => {
     const [{ box, question, panel }] = texts;
-    if (texts.length === 1) {
-      texts[1] = new TypedText(machine, "second");
+    if (second.checked && !address().has("second-edited")) {
+      texts[1] ??= new TypedText(machine, "second");
       texts[1].open(box.value, question.pick, question.rival);
       Object.assign(texts[1].question, {
         word: question.word,
@@ -297,7 +303,7 @@ export function startLive(live, panels, render) {
   return () => {
     const head = `${state.layer}.${state.head}`;
     switchOff.checked = off.has(head);
-    byId("agreement-note").hidden = head !== live.agreement_head;
+    byId("agreement-note").hidden = !live.agreement_heads?.includes(head);
     byId("off-note").hidden = off.size === 0;
     byId("off-heads").textContent = [...off].join(", ");
     for (const { question } of texts) question.draw();

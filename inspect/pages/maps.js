@@ -24,7 +24,7 @@ import { html, number, pageData, say, token } from "./shell.js";
  * @typedef {Record<"text" | "word" | "rival" | "head", string>} Example
  * @typedef {{
  *   tokenizer: import("./tokenizer.js").PackedTokenizer, text?: string, off: string[],
- *   examples: Example[], agreement_head?: string, known_words?: string, generated: boolean
+ *   examples: Example[], agreement_heads?: string[], known_words?: string, generated: boolean
  * }} Live
  */
 

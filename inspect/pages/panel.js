@@ -1,6 +1,6 @@
 // One text's part of the inspector: the query that is chosen in it, and its views.
 import { heatMapView } from "./heatmap.js";
-import { chip, labelNode, state, unitAt, unitsOf, weightsBetween } from "./maps.js";
+import { chip, labelNode, sees, state, unitAt, unitsOf, weightsBetween } from "./maps.js";
 import { sentenceView } from "./sentence.js";
 import { address, byId, clamp, html, percent, remember } from "./shell.js";
 import { drawSteps } from "./steps.js";
@@ -32,7 +32,8 @@ function shareChip(label, share, before) {
 export class Panel {
   parts = [addCopyOf("text-template"), addCopyOf("details-template")];
   query = Infinity; // The last token, until the reader chooses one.
-  key = -1; // The query's strongest, until the reader chooses one.
+  key = -1; // The first drawing chooses it, and then only the reader does.
+  lastQuery = -1;
   /** Set on a live page, where a prediction can be added. @type {((id: number) => void) | undefined} */
   append;
 
@@ -51,10 +52,12 @@ export class Panel {
     );
 
   /** @param {number} query @param {number} key */
-  choose(query, key = -1) {
+  choose(query, key = this.key) {
+    // The reader may also choose a key that is masked.
+    if (key !== this.key) this.lastQuery = query;
     Object.assign(this, { query, key });
-    remember({ [`${this.name}-query`]: query, [`${this.name}-key`]: key < 0 ? undefined : key });
     this.draw();
+    remember({ [`${this.name}-query`]: query, [`${this.name}-key`]: this.key });
   }
 
   /** Takes over what the address holds. */
@@ -76,7 +79,12 @@ export class Panel {
     const strongest = units[telling.indexOf(Math.max(...telling))] ?? units[0];
     // A word's predictions and steps are those of its last piece, the one that has read all of it.
     const query = units[chosen].end - 1;
-    const key = this.key < 0 ? strongest.end - 1 : Math.min(this.key, reading.tokens.length - 1);
+    // A key stays while the query can see it, so that heads and steps can be compared on it.
+    const kept = this.key < 0 ? undefined : units[unitAt(units, this.key)];
+    const isOutOfSight = !kept || (!sees(units[chosen], kept) && this.lastQuery !== query);
+    if (isOutOfSight) this.key = strongest.end - 1;
+    this.lastQuery = query;
+    const { key } = this;
     const scene = { reading, units, weights, chosen, query, key };
 
     this.drawSummary(scene);

@@ -27,6 +27,32 @@ const breathe = () =>
 /** @param {number} effect */
 const signed = (effect) => (effect >= 0.005 ? "+" : "") + fixed(effect, 2);
 
+/**
+ * A button for each word. A run of Latin words or numbers, with any signs between them, goes in a
+ * box that is read from the left, as it is in the text.
+ * @param {string[]} labels
+ */
+function wordButtons(labels) {
+  /** @param {string} label */
+  const kindOf = (label) => {
+    if (/^\p{N}+$/u.test(label)) return "N";
+    if (/\p{Script=Arabic}/u.test(label) && isWord(label)) return "R";
+    if (/^[.,:/٫٬]$/.test(label)) return ".";
+    return isWord(label) ? "L" : "-";
+  };
+  const buttons = labels.map(() => html("button", { type: "button" }));
+  // After a Latin word, numbers go with it. Otherwise only the parts of one number do.
+  const runs = labels
+    .map(kindOf)
+    .join("")
+    .matchAll(/L([LN.-]*[LN])?|N(\.N)*|./g);
+  return Array.from(runs, ({ index, 0: run }) =>
+    run.length > 1
+      ? html("span", { dir: "ltr" }, ...buttons.slice(index, index + run.length))
+      : buttons[index],
+  );
+}
+
 /** @param {string[]} names @returns {Answer} */
 const noAnswer = (names) => ({ names, chances: [], margin: 0, prior: 0, withAllHeads: 0 });
 
@@ -246,8 +272,8 @@ export class Question {
     const largest = Math.max(1, ...effects.map(Math.abs));
     // The buttons stay, so that a click which began on one is not lost when the answer comes.
     const row = this.find("picks");
-    while (row.children.length > labels.length) row.lastChild?.remove();
-    while (row.children.length < labels.length) row.append(html("button", { type: "button" }));
+    if (row.dataset.words !== labels.join("\n")) row.replaceChildren(...wordButtons(labels));
+    row.dataset.words = labels.join("\n");
     row.querySelectorAll("button").forEach((button, at) => {
       const [effect = 0, isLast] = [effects[at], at === labels.length - 1];
       const colour = effect > 0 ? "heat" : "cold";

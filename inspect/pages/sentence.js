@@ -1,7 +1,7 @@
 // The sentence view: the chosen query's weights, drawn behind the text.
 import { Lettering } from "./lettering.js";
 import { sees } from "./maps.js";
-import { clamp, heat, percent, say, svg } from "./shell.js";
+import { clamp, heat, html, isPrinting, percent, say, svg } from "./shell.js";
 
 /** @typedef {import("./lettering.js").Box} Box */
 
@@ -43,13 +43,35 @@ function numbersUnder(keys, em) {
   return placed.map(({ x, y, weight }) => svg("text", { x, y }, percent(weight)));
 }
 
+/**
+ * A page break would move the lines after it, and leave their highlights behind. So paper gets the
+ * drawing in strips of a few lines, which cannot break. Each shows its own part of a whole copy.
+ * @param {HTMLElement} drawing @param {number} em
+ */
+function stripsForPaper(drawing, em) {
+  const [stride, above] = [3 * 3 * em, 0.7 * em]; // Three lines, and the room over the first.
+  const { height } = drawing.getBoundingClientRect();
+  const cuts = [0];
+  for (let cut = above + stride; cut < height - em; cut += stride) cuts.push(cut);
+  return cuts.map((top, at) => {
+    const copy = /** @type {HTMLElement} */ (drawing.cloneNode(true));
+    copy.style.marginTop = `${-top}px`;
+    const style = `height: ${(cuts[at + 1] ?? height) - top}px`;
+    return html("div", { class: "paper-strip", style }, copy);
+  });
+}
+
 /** Returns the function that draws it. @param {import("./panel.js").Panel} panel */
 export function sentenceView(panel) {
   const [sentence, scroller] = ["sentence", "sentence-scroller"].map(panel.find);
   const lettering = new Lettering(sentence);
   let scrolledTo = -1;
+  /** @type {HTMLElement[]} */
+  let strips = [];
 
   return (/** @type {import("./panel.js").Scene} */ { reading, units, weights, chosen, query }) => {
+    for (const strip of strips) strip.remove();
+    scroller.hidden = false;
     lettering.write(reading.tokens);
     const [letters, lines] = [sentence.textContent.length, sentence.textContent.split("\n").length];
     sentence.classList.toggle("long", letters > 140 || lines > 2);
@@ -95,6 +117,10 @@ export function sentenceView(panel) {
         }),
       ),
     );
+
+    strips = isPrinting() ? stripsForPaper(scroller, em) : [];
+    scroller.after(...strips);
+    scroller.hidden = isPrinting();
 
     /** @param {number} at */
     const choose = (at) => panel.choose(units[clamp(at, 0, units.length - 1)].end - 1);

@@ -1,4 +1,5 @@
 // The lesson's last part: a whole model with four numbers a token, from its words to the next word.
+import { attend } from "./attend.js";
 import { figure } from "./matrix.js";
 import { predict, runModel, unpackModel } from "./model.js";
 import { byId, html, inputById, pageData, percent, say, token } from "./shell.js";
@@ -9,6 +10,7 @@ const toyModel = unpackModel(toy.model);
 
 // Each stage's weights, by their names in a model's file. Those of a norm are its gains.
 const LEARNT = {
+  embeddings: ["embed_tokens"],
   normalisation: ["input_layernorm"],
   projections: ["q_proj", "k_proj", "v_proj", "q_norm", "k_norm"],
   attention: ["o_proj"],
@@ -34,6 +36,17 @@ export function setUpWalkthrough() {
   }
 }
 
+/** @param {string} name @param {number[][]} matrix */
+function noteOn(name, matrix) {
+  if (name === "embed_tokens") return say("صف لكل كلمة.", "A row for each word.");
+  if (matrix.length === 1)
+    return say("معامل لكل عمود، بعد التسوية.", "A gain for each column, after normalising.");
+  return say(
+    "كل صف يُضرب في المتّجه فيعطي عددًا واحدًا.",
+    "Each row, times the vector, gives one number.",
+  );
+}
+
 function drawLearnt() {
   for (const [part, names] of Object.entries(LEARNT)) {
     const [summary, holder] = byId(`toy-${part}`).nextElementSibling?.children ?? [];
@@ -42,15 +55,13 @@ function drawLearnt() {
       const key = Object.keys(toyModel.weights).find((one) => `.${one}`.endsWith(`.${name}`));
       const stored = toyModel.weights[key ?? name];
       const matrix = Array.from(stored.scales, (_, row) => stored.row(row));
-      const rows = matrix.map((_, at) => (name === "lm_head" ? wordOf(at) : String(at + 1)));
-      const note =
-        matrix.length > 1
-          ? say(
-              "كل صف يُضرب في المتّجه فيعطي عددًا واحدًا.",
-              "Each row, times the vector, gives one number.",
-            )
-          : say("معامل لكل عمود، بعد التسوية.", "A gain for each column, after normalising.");
-      return figure(`learnt ${name}`, name, matrix, { rows, note, digits: 2 });
+      const hasWords = name === "lm_head" || name === "embed_tokens";
+      const rows = matrix.map((_, at) => (hasWords ? wordOf(at) : String(at + 1)));
+      return figure(`learnt ${name}`, name, matrix, {
+        rows,
+        note: noteOn(name, matrix),
+        digits: 2,
+      });
     });
     holder.replaceChildren(...figures);
   }
@@ -68,6 +79,13 @@ export function drawWalkthrough() {
   const stage = (name, caption, all, pick) =>
     figure(name, caption, all.map(pick), { rows, digits: 2 });
   const weights = heads.map((head) => rows.map((_, key) => head.weights[key] ?? 0));
+  const [keys, values] = [heads.map(({ k }) => k), heads.map(({ v }) => v)];
+  const stages = heads.map(({ q }, at) =>
+    attend(q, keys, values, { visible: (key) => key <= at, scale: true }),
+  );
+  /** A number for each query and key. @param {string} name @param {string} caption @param {number[][]} matrix */
+  const between = (name, caption, matrix) =>
+    figure(name, caption, matrix, { rows, columns: rows, digits: 2 });
   const { logits, probabilities } = predict(toyModel, tokens[tokens.length - 1]);
   const pieces = toy.words.map((_, id) => wordOf(id));
   /** @param {number[]} values */
@@ -95,6 +113,16 @@ export function drawWalkthrough() {
       stage("k", say("K بعد التدوير", "K, turned"), heads, (one) => one.k),
     ],
     attention: [
+      between(
+        "scores",
+        "Q Kᵀ",
+        stages.map((one) => one.scores),
+      ),
+      between(
+        "masked",
+        say("بعد القسمة على 2 والقناع", "Divided by √4, and masked"),
+        stages.map((one) => one.masked),
+      ),
       figure("weights", say("الأوزان", "Weights"), weights, {
         rows,
         columns: rows,

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import {
   PHONE,
@@ -9,6 +10,7 @@ import {
   open,
   scratch,
   train,
+  write,
 } from "./harness.js";
 
 const name = `<img src=x onerror=alert(1)> & "]]>`;
@@ -29,11 +31,54 @@ test("the page has the program's numbers, the runs' names as text, and a figure"
   assert.deepEqual(await page.locator("#runs td:first-child").allTextContents(), runs);
   assert.deepEqual(await page.locator("#groups td:nth-child(2)").allTextContents(), ["2"]);
   assert.match(await page.textContent("#verdicts"), /لا تكفي بذرة واحدة/);
-  assert.match(decodeURIComponent(await page.getAttribute("#figure", "src")), /رموز التدريب/);
+  assert.match(await page.textContent("#figure"), /رموز التدريب/);
   await page.click("#language");
   assert.deepEqual(await page.locator("#verdicts p").allTextContents(), compared.verdicts);
-  assert(await page.$eval("#figure", (image) => image.naturalWidth > 0));
   await assertFitsWidth(page);
+});
+
+test("on a phone the figure's text keeps its size, and it follows the theme", async () => {
+  const page = await open(scratch("compare.html"), PHONE);
+  assert((await page.locator("#figure text").first().boundingBox()).height >= 12);
+  for (let theme = 0; theme < 2; theme++) {
+    const [ink, text, axis, ground] = await page.$eval("#figure", (figure) => [
+      getComputedStyle(document.body).color,
+      getComputedStyle(figure.querySelector("text")).fill,
+      getComputedStyle(figure.querySelector('[stroke="#000"]')).stroke,
+      getComputedStyle(figure.querySelector("rect")).fill,
+    ]);
+    assert.deepEqual([text, axis, ground], [ink, ink, "none"]);
+    await page.click("#theme");
+  }
+});
+
+test("three settings with one seed each get no winner, and no table of seeds", async () => {
+  const three = [runs[0], runs[2], train("third", "--eval-every", "2", "--positions", "learned")];
+  intibah("compare", ...three, "-o", scratch("three.html"));
+  const page = await open(scratch("three.html"), PHONE);
+  await page.click("#language");
+  assert.match(await page.innerText("#verdicts"), /one seed cannot tell/);
+  assert(await page.isHidden("#repeats"));
+  const strokes = await page.$$eval("polyline", (all) =>
+    all.map((one) => getComputedStyle(one).stroke),
+  );
+  assert.equal(new Set(strokes).size, 3);
+  await assertFitsWidth(page);
+});
+
+test("a figure that is pasted into a right-to-left page keeps its own direction", async () => {
+  intibah("compare", ...runs, "-o", scratch("pasted.svg"));
+  const figures = [scratch("pasted.svg"), write("svg", [runs[0]], "نامت القطة")];
+  const pasted = figures.map((file) => readFileSync(file, "utf8")).join("");
+  writeFileSync(
+    scratch("host.html"),
+    `<!doctype html><meta charset="utf-8"><body dir="rtl">${pasted}`,
+  );
+  const page = await open(scratch("host.html"));
+  const directions = await page.$$eval("svg", (all) =>
+    all.map((one) => getComputedStyle(one).direction),
+  );
+  assert.deepEqual(directions, ["ltr", "ltr"]);
 });
 
 test("the figure has a curve a run, and draws a group's seeds alike", async () => {

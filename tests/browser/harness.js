@@ -34,6 +34,15 @@ after(async () => {
   await browser.close();
 });
 
+/** Saves the page as a PDF on A4. Playwright's inches reach Firefox as centimetres. */
+export function print(page, path) {
+  const unit = IN_FIREFOX ? "in" : "cm";
+  const margin = Object.fromEntries(
+    ["top", "right", "bottom", "left"].map((side) => [side, `1.3${unit}`]),
+  );
+  return page.pdf({ path, width: `21${unit}`, height: `29.7${unit}`, margin });
+}
+
 export const PHONE = { viewport: { width: 320, height: 640 } };
 export const HOSTILE = `</script><!-- <img src=x onerror=alert(1)> & "]]>`;
 

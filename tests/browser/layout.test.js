@@ -132,21 +132,49 @@ test("the steps keep the query's row and the weights in sight, and paper gets ev
   assert(await page.$eval(".step-scroller", (box) => box.scrollHeight <= box.clientHeight + 1));
 });
 
-test("on paper the highlights lie on their words, whatever the window's width was", async () => {
-  const page = await inspect(LONG);
-  await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
-  // The paper's layout is a narrower window in which no script runs.
-  await page.evaluate(() =>
-    addEventListener("resize", (event) => event.stopImmediatePropagation(), true),
-  );
-  await page.setViewportSize({ width: 710, height: 1000 });
-  const [[highlight], [marker]] = [
-    await boxesOf(page, ".highlights rect"),
-    await boxesOf(page, ".marker"),
-  ];
-  const middle = ({ x, y, width, height }) => [x + width / 2, y + height / 2];
-  assertClose(middle(highlight), middle(marker), 0);
-  await assertFitsWidth(page);
+test("the controls of a live page do not move it when they take the focus", async () => {
+  const page = await open(write("html", [run], "دخلت القطة", "--live"));
+  await page.waitForSelector(".why[aria-busy=false]");
+  await page.evaluate(() => scrollTo(0, document.querySelector("#texts").offsetTop + 100));
+  const before = await page.evaluate(() => scrollY);
+  for (const id of ["#head-1", "#switch-off"]) await page.focus(id);
+  assert.equal(await page.evaluate(() => scrollY), before);
+});
+
+test("the row of words keeps the order of Latin words, and of a number's parts", async () => {
+  const page = await open(write("html", [run], "اشترى iPhone 15 Pro بنحو 3,500.75 ثم", "--live"));
+  const lefts = (await boxesOf(page, ".picks button")).map(({ left }) => left);
+  const labels = await page.locator(".picks .token").allTextContents();
+  const fromLeft = [...labels.keys()].sort((a, b) => lefts[a] - lefts[b]).map((at) => labels[at]);
+  assert.equal(fromLeft.join(" "), "… ثم 3 , 500 . 75 بنحو iPhone 15 Pro اشترى");
+});
+
+test("the ranking's key stays with another head or query, and a repeated one has its number", async () => {
+  const page = await inspect("نام ثم نام ثم قام");
+  await page.check("#unit-words");
+  const options = await page.locator(".key-picker option").allTextContents();
+  assert.equal(new Set(options).size, options.length);
+  await page.selectOption(".key-picker", { index: 2 });
+  const key = await page.inputValue(".key-picker");
+  await page.press(".sentence", "ArrowRight");
+  for (const id of ["#head-3", "#layer-1", "#head-5"]) {
+    await page.check(id);
+    assert.equal(await page.inputValue(".key-picker"), key);
+  }
+});
+
+test("a row's label keeps its joins, as its column's does", async () => {
+  const page = await inspect("وسيكتبونها");
+  const widths = (side) =>
+    page.$$eval(`.${side} .token`, (all) =>
+      all.map((label) => {
+        label.style.transform = "none";
+        const range = new Range();
+        range.selectNodeContents(label);
+        return range.getBoundingClientRect().width;
+      }),
+    );
+  assertClose((await widths("rows")).slice(0, -1), (await widths("columns")).slice(0, -1), 0);
 });
 
 test("choices survive a reload, and Reset undoes all but the language", async () => {

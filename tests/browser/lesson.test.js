@@ -116,6 +116,32 @@ test("a stage can be checked by hand from its learnt matrix, and none is cut off
   assert(!(await page.$$eval("#toy-stages .scroller", isCut)));
 });
 
+test("the embedding table and the scores lead by hand to x and to the weights", async () => {
+  const page = await open(lesson);
+  const stage = (name) => numbersIn(page.locator(`#toy-stages .${name} td`));
+  const [table, id] = [await stage("embed_tokens"), (await stage("ids")).at(-1)];
+  assert.deepEqual((await stage("x")).slice(-4), table.slice(4 * id, 4 * id + 4));
+  const powers = (await stage("scores")).slice(-3).map((score) => Math.exp(score / 2));
+  assertClose(
+    (await stage("weights")).slice(-3),
+    powers.map((power) => power / sum(powers)),
+    1.7,
+  );
+});
+
+test("on a phone the sliders stay where they are, with a pixel or two for each value", async () => {
+  const page = await open(lesson, PHONE);
+  const top = () =>
+    page.$eval("#dimension", (slider) => slider.getBoundingClientRect().top + scrollY);
+  const before = await top();
+  await page.fill("#dimension", "9");
+  assert.equal(await top(), before);
+  const pixels = await page.$$eval("[type=range]", (all) =>
+    all.map(({ clientWidth, min, max, step }) => (clientWidth * (step || 1)) / (max - min)),
+  );
+  assert(Math.min(...pixels) > 2, `${pixels}`);
+});
+
 test("the lesson fits a phone in both languages", async () => {
   const page = await open(lesson, PHONE);
   await assertFitsWidth(page);

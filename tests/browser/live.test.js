@@ -65,7 +65,7 @@ test("typed text gives the program's weights and predictions", async () => {
 
 /** Seeded mixes of all that normalisation, byte tokens and labels treat specially. */
 function messyTexts(count) {
-  const parts = [..."ابلهة  ــ\n\t▁2ًَّٰٔ\u200f\u202b\ufeff\u200cﻻﺐﹰﷺﷲ²ڤ😀،i\u00a0", "<s>", " القطة"];
+  const parts = [..."ابلهة  ــ\n\t▁2ًَّٰٔ\u200f\u202b\ufeff\u200cﻻﺐﹰﷺﷲ²ڤ😀،..:i\u00a0", "<s>", " القطة"];
   let seed = 1;
   const draw = () => parts[(seed = (seed * 48271) % 2147483647) % parts.length];
   return Array.from({ length: count }, () => Array.from({ length: 14 }, draw).join(""));
@@ -130,6 +130,8 @@ test("the text goes on token by token as the program's does, and the map grows",
 test("after a space, the next word is predicted and added as the program does it", async () => {
   const greedy = ["--generate", "1", "--temperature", "0", "--ignore-end"];
   const page = await openLive(run);
+  await page.fill(".typed", "في\u00a0 ");
+  assert.equal(await queryOf(page), "في");
   await page.fill(".typed", "في\nال ");
   assert.equal(await queryOf(page), "ال");
   for (const label of await page.locator(".predictions .token").allTextContents())
@@ -154,6 +156,11 @@ test("adding keeps the text as it was typed, and an added end survives a reload"
 test("two sentences stand side by side, each with its own map", async () => {
   const page = await openLive(run);
   await page.check("#second");
+  await page.uncheck("#second");
+  await page.locator(".typed").first().fill("من");
+  await page.check("#second");
+  assert.equal(await page.locator(".typed").last().inputValue(), "من", "a mere copy is made again");
+  await page.locator(".typed").first().fill("في");
   await page.locator(".typed").last().fill("في البيت");
   await page.reload();
   const expected = ["في", "في البيت"].map((text) => triangle(readMaps([run], text).weights[0][0]));
@@ -182,12 +189,15 @@ test("no text leaves the start token, and too much is cut with a note", async ()
 });
 
 test("4 × 192 with 32,768 pieces fits in 25 MB, with its predictions, and weights within 0.01", async () => {
-  // Every word of four letters from these sixteen, which is enough for so many pieces.
+  // Every word of four letters from these sixteen, three times, which is enough for so many pieces.
   const letters = [..."ابتجدرسعفقلمنهوي"];
   const words = Array.from({ length: 16 ** 4 }, (_, n) =>
     [12, 8, 4, 0].map((shift) => letters[(n >> shift) % 16]).join(""),
   );
-  writeFileSync(scratch("words.txt"), words.map((w, n) => w + (n % 20 ? " " : "\n\n")).join(""));
+  writeFileSync(
+    scratch("words.txt"),
+    words.map((w, n) => `${w} ${w} ${w}${n % 20 ? " " : "\n\n"}`).join(""),
+  );
   const pieces = scratch("pieces");
   intibah("prepare", scratch("words.txt"), STORIES, "-o", pieces, "--vocab-size", "32768");
   const flags = "--layers 4 --width 192 --steps 100 --batch-size 2".split(" ");

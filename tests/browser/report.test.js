@@ -1,8 +1,21 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readFileSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join, resolve } from "node:path";
 import { test } from "node:test";
-import { PHONE, assertClose, assertFitsWidth, numbersIn, open, train } from "./harness.js";
+import { setTimeout } from "node:timers/promises";
+import {
+  PHONE,
+  STORIES,
+  assertClose,
+  assertFitsWidth,
+  intibah,
+  numbersIn,
+  open,
+  scratch,
+  train,
+} from "./harness.js";
 
 const run = train("run", "--eval-every", "2");
 const read = (name) => readFileSync(join(run, name), "utf8");
@@ -46,5 +59,33 @@ test("the report shows the settings and samples, and fits a phone", async () => 
   await assertFitsWidth(page);
   await page.click("#language");
   assert.equal(await page.title(), "Training report");
+  await assertFitsWidth(page);
+});
+
+const endless = (name) => [
+  ...["train", `${STORIES}/bedtime.txt`, "-o", scratch(name)],
+  ...["--layers", "1", "--width", "16", "--steps", "1000000", "--threads", "1"],
+];
+
+test("a run that was stopped says so, and shows how far it came", async () => {
+  const training = spawn(resolve(process.env.INTIBAH), endless("stopped"), { stdio: "ignore" });
+  while (training.exitCode === null && !existsSync(scratch("stopped/checkpoints/step-000001")))
+    await setTimeout(20);
+  training.kill("SIGINT");
+  await once(training, "exit");
+  const page = await open(scratch("stopped/report.html"), PHONE);
+  await page.click("#language");
+  assert.match(await page.innerText("#state"), /stopped and saved/);
+  assert((await numbersIn(page.locator("#figures dd"))).slice(0, 3).every(Number.isFinite));
+  await assertFitsWidth(page);
+});
+
+test("a run that failed gives its error, and no sample", async () => {
+  assert.throws(() => intibah(...endless("failed"), "--learning-rate", "1e30"), /diverged/);
+  const page = await open(scratch("failed/report.html"), PHONE);
+  await page.click("#language");
+  assert.match(await page.innerText("#state"), /failed/);
+  assert.match(await page.innerText("#error"), /diverged/);
+  assert(await page.isHidden("#samples"));
   await assertFitsWidth(page);
 });

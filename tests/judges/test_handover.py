@@ -14,7 +14,7 @@ from pathlib import Path
 
 import torch
 from program import SCRATCH, STORIES, TEXTS, call, intibah, json_of, train, trained
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, pipeline
 
 SPECIAL = "نص </s> و<s> و<unk>"
 
@@ -33,6 +33,7 @@ def messy_texts():
     rng = random.Random(1)
     mixes = ["".join(rng.choices(common, k=12)) for _ in range(500)]
     mixes += ["".join(rng.choices("ـــل\u0654\u0670\u064e\u202f\u2060", k=8)) for _ in range(500)]
+    mixes += ["".join(rng.choices("دل  ..،؟:!\u00a0\u064e\n\t5xـ", k=9)) for _ in range(1000)]
     return ["ب" + text + "ب" for text in forms + mixes + TEXTS + [SPECIAL]]
 
 
@@ -125,6 +126,15 @@ class Handover(unittest.TestCase):
             flags = ["--prompt", prompt, "--temperature", 0, "--max-tokens", 12]
             ours = json_of("sample", trained(), *flags)
             self.assertEqual([id for id in ids if id > 2], ours["ids"])
+
+    def test_a_pipeline_keeps_the_space_before_the_first_new_word(self):
+        prompt = "قالت الأم:"
+        flags = ["--prompt", prompt, "--temperature", 0, "--max-tokens", 3]
+        ours = json_of("sample", trained(), *flags)["text"]
+        self.assertTrue(ours.startswith(" "), "the test needs a new word")
+        writer = pipeline("text-generation", model=str(trained()), device="cpu")
+        theirs = writer(prompt, do_sample=False, max_new_tokens=3)[0]["generated_text"]
+        self.assertEqual(theirs, prompt + ours)
 
     def test_the_example_in_the_card_runs(self):
         card = (trained() / "README.md").read_text()
