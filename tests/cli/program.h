@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 #endif
 
+#include <csignal>
 #include <nlohmann/json.hpp>
 #include <thread>
 
