@@ -44,7 +44,9 @@ def transformers_scorer(folder: Path, text: str) -> Callable[[], tuple[float, fl
     def score() -> tuple[float, float]:
         start = time.perf_counter()
         nats = 0.0
-        for inputs, targets in zip(tokens[:-1].split(context), tokens[1:].split(context), strict=True):
+        for inputs, targets in zip(
+            tokens[:-1].split(context), tokens[1:].split(context), strict=True
+        ):
             logits = model(inputs[None], use_cache=False).logits[0]
             nats += float(torch.nn.functional.cross_entropy(logits, targets, reduction="sum"))
         return nats / (len(tokens) - 1), time.perf_counter() - start

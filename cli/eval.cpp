@@ -130,12 +130,15 @@ void note_documents_of_several_lines(const Model& model, const std::vector<Token
                                      const std::vector<Origin>& origins) {
   int64_t count = 0;
   for (size_t n = 0; n < documents.size(); ++n) {
-    if (origins[n].is_plain_text && model.tokenizer.decode(documents[n]).find('\n') != std::string::npos) ++count;
+    if (origins[n].is_plain_text &&
+        model.tokenizer.decode(documents[n]).find('\n') != std::string::npos)
+      ++count;
   }
   if (count == 0) return;
   note("{} To score each line, add --split-on line.",
-       documents.size() == 1 ? "All the text is one document."
-                             : std::format("{} of {} documents have several lines.", count, documents.size()));
+       documents.size() == 1
+           ? "All the text is one document."
+           : std::format("{} of {} documents have several lines.", count, documents.size()));
 }
 
 }  // namespace

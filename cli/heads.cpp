@@ -70,8 +70,7 @@ std::string heads_table(const HeadsReport& report) {
                                   report.score.loss(), report.score.tokens);
   table += "head  loss if off  previous     first  repeated induction   entropy  distance\n";
   for (const HeadReport& head : report.heads) {
-    table += std::format("{:6}{:+11.4f}", head.id.name(),
-                         head.loss_increase);
+    table += std::format("{:6}{:+11.4f}", head.id.name(), head.loss_increase);
     for (const auto& [name, mean] : head.patterns.means()) table += std::format("{:10.3f}", mean);
     table += '\n';
   }
@@ -91,8 +90,7 @@ std::string agreement_text(const AgreementReport& found) {
   return std::format(
       "\n{} looks at the word that a form agrees with: in {:.0f}% of {} pairs, where \"{} words "
       "back\" gets {:.0f}%.\n",
-      subject,
-      best, found.cases.size(), found.distance, 100 * found.at_distance.share());
+      subject, best, found.cases.size(), found.distance, 100 * found.at_distance.share());
 }
 
 // A row a kind, and a column a head, in as many tables as fit a terminal's width.
@@ -102,8 +100,7 @@ std::string pairs_tables(const HeadsReport& report, const PairsReport& pairs) {
   for (size_t first = 0; first < report.heads.size(); first += kColumns) {
     const size_t end = std::min(first + kColumns, report.heads.size());
     Table table{{"kind", "accuracy"}};
-    for (size_t n = first; n < end; ++n)
-      table[0].push_back(report.heads[n].id.name());
+    for (size_t n = first; n < end; ++n) table[0].push_back(report.heads[n].id.name());
     const auto add_row = [&](const std::string& name, const auto& accuracy_in) {
       const double before = 100 * accuracy_in(pairs.with_all).share();
       table.push_back({name, std::format("{:.1f}%", before)});

@@ -97,7 +97,9 @@ int sample_command(CommandLine& line) {
 
   const auto has_escape = [](const std::string& text) { return text.find("\\n") != text.npos; };
   if (std::ranges::any_of(prompts, has_escape) || std::ranges::any_of(stops, has_escape)) {
-    note_line("\\n is read as a backslash and an n. For a line break, write $'\\n' in bash or zsh, or give --prompts a .jsonl file.");
+    note_line(
+        "\\n is read as a backslash and an n. For a line break, write $'\\n' in bash or zsh, or "
+        "give --prompts a .jsonl file.");
   }
 
   bool first = true, has_noted = false;

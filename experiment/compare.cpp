@@ -87,11 +87,12 @@ void Comparison::add_measures() {
       add_warning(
           {std::format("{} and {} were scored on different bytes ({} and {} of them), so their "
                        "scores cannot be compared. Score all runs on one text with --on, and "
-                       "give them the same --strip-diacritics. If one is of an older Intibah, name a new run after --on.",
+                       "give them the same --strip-diacritics. If one is of an older Intibah, name "
+                       "a new run after --on.",
                        runs_[0].name, run.name, first.bytes, own.bytes),
            std::format("قيس {} و{} على نصين مختلفين ({} و{} بايت)، فلا تصح المقارنة بينهما. "
                        "قِس كل التدريبات على نص واحد بالخيار {}، ووحِّد بينها الخيار {}. "
-"وإن كان أحدها من إصدار أقدم فقِس على نص تدريب جديد.",
+                       "وإن كان أحدها من إصدار أقدم فقِس على نص تدريب جديد.",
                        isolated(runs_[0].name), isolated(run.name), first.bytes, own.bytes,
                        isolated("--on"), isolated("--strip-diacritics"))});
     }

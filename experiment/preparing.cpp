@@ -7,7 +7,9 @@ namespace intibah {
 namespace {
 
 OnProgress stage_bar() {
-  return [bar = ProgressBar()](std::string_view stage, double share) mutable { bar.show(share, stage); };
+  return [bar = ProgressBar()](std::string_view stage, double share) mutable {
+    bar.show(share, stage);
+  };
 }
 
 PrepareSettings text_settings(const Settings& settings) {

@@ -76,7 +76,8 @@ AgreementReport find_agreement_head(const Model& model, std::span<const MinimalP
   if (report.heads[best].interval()[0] <= report.at_distance.share()) return report;
   report.leaders.push_back(config.head_at(best));
   for (int64_t head = 0; head < std::ssize(hits); ++head) {
-    if (head != best && !clearly_beats(hits[best], hits[head])) report.leaders.push_back(config.head_at(head));
+    if (head != best && !clearly_beats(hits[best], hits[head]))
+      report.leaders.push_back(config.head_at(head));
   }
   return report;
 }

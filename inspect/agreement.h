@@ -18,8 +18,8 @@ struct AgreementReport {
   std::vector<Accuracy> heads;  // Layer by layer.
   int64_t distance = 0;         // The rule "so many words back" that does best,
   Accuracy at_distance;         // and how it does.
-  // The best head, if its whole 95% interval is above that rule's score, and then those that it does
-  // not clearly beat.
+  // The best head, if its whole 95% interval is above that rule's score, and then those that it
+  // does not clearly beat.
   std::vector<HeadId> leaders;
 };
 

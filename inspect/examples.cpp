@@ -28,7 +28,8 @@ LiveExample example_of(const Model& model, const AgreementCase& one) {
   std::vector<double> leads(config.layers * config.heads);
   for (int64_t n = 0; n < std::ssize(leads); ++n)
     leads[n] = direction * choice.margin_without(config.head_at(n));
-  return {one.text, one.word, one.rival, config.head_at(std::ranges::min_element(leads) - leads.begin())};
+  return {one.text, one.word, one.rival,
+          config.head_at(std::ranges::min_element(leads) - leads.begin())};
 }
 
 bool is_clear(const Model& model, const AgreementCase& one, const StandIns& stand_ins) {

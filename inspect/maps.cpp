@@ -1,9 +1,8 @@
 // Runs a model with the reference attention, and keeps what happened inside.
 #include "inspect/maps.h"
 
-#include "inspect/page.h"
-
 #include "base/terminal.h"
+#include "inspect/page.h"
 
 namespace intibah {
 

@@ -28,8 +28,10 @@ Tensor read_head(const JsonFile& file, const nlohmann::json& rows, const std::st
   std::vector<float> weights;
   if (rows.is_array() && !rows.empty() && rows[0].is_array() && rows[0].size() != rows.size() &&
       rows[0].size() == rows.back().size()) {
-    throw UserError("the maps are {} by {}, and must be square. Cross-attention, from one text to another, cannot be shown. Give a model's self-attention.",
-                    rows.size(), rows[0].size());
+    throw UserError(
+        "the maps are {} by {}, and must be square. Cross-attention, from one text to another, "
+        "cannot be shown. Give a model's self-attention.",
+        rows.size(), rows[0].size());
   }
   list_in(file, rows, field, length, "rows, one for each piece");
   for (size_t query = 0; query < length; ++query) {

@@ -103,7 +103,8 @@ nlohmann::json packed_model(const Gpt& model) {
   if (!can_run_in_page(model)) {
     throw UserError(
         "this page would run the model by the stock formulas, in inspect/pages/model.js, and its "
-        "own are others. `why`, and `attention` with --text and without --live, work on any model.");
+        "own are others. `why`, and `attention` with --text and without --live, work on any "
+        "model.");
   }
   const ModelConfig& config = model.config();
   nlohmann::json json = {{"layers", config.layers},

@@ -80,13 +80,17 @@ PronounVerdict pronoun_verdict(const PronounResult& grammar, const PronounResult
   const HeadId next = shape.head_at(order[1].item<int64_t>());
   const Accuracy both{2 * sentences, (grammar.accuracy + meaning.accuracy) * sentences};
   if (both.interval()[0] <= (grammar.chance + meaning.chance) / 2)
-    return {best, false, "The model does not beat chance, so no head is shown to help. Give it more --steps."};
-  if (weights[0].item<double>() < kClearLead * weights[1].item<double>()) {
     return {best, false,
-            std::format("No one head stands out: {} puts {:.2f} of its weight on the noun, and {} puts {:.2f}.",
-                        best.name(), weights[0].item<double>(), next.name(), weights[1].item<double>())};
+            "The model does not beat chance, so no head is shown to help. Give it more --steps."};
+  if (weights[0].item<double>() < kClearLead * weights[1].item<double>()) {
+    return {
+        best, false,
+        std::format(
+            "No one head stands out: {} puts {:.2f} of its weight on the noun, and {} puts {:.2f}.",
+            best.name(), weights[0].item<double>(), next.name(), weights[1].item<double>())};
   }
-  return {best, true, std::format("Head {} links the pronoun to its noun most strongly.", best.name())};
+  return {best, true,
+          std::format("Head {} links the pronoun to its noun most strongly.", best.name())};
 }
 
 PronounResult test_pronouns(const Gpt& model, const Tokenizer& tokenizer,

@@ -40,7 +40,8 @@ struct PronounVerdict {
 };
 
 // Each result is of so many `sentences`.
-PronounVerdict pronoun_verdict(const PronounResult& grammar, const PronounResult& meaning, int64_t sentences);
+PronounVerdict pronoun_verdict(const PronounResult& grammar, const PronounResult& meaning,
+                               int64_t sentences);
 
 PronounResult test_pronouns(const Gpt& model, const Tokenizer& tokenizer,
                             const std::vector<PronounSentence>& sentences,

@@ -159,11 +159,12 @@ Explanation explain_choice(const WordChoice& choice, const std::function<void(do
   const std::vector<double> logs = choice.log_probabilities(model.options);
   const double margin = logs.size() > 1 ? logs[0] - logs[1] : logs[0];
   const bool has_all_heads = model.options.ablated.empty();
-  Explanation result{.log_probabilities = logs,
-                     .margin = margin,
-                     .prior_margin = choice.prior_margin(),
-                     .last_word_margin = choice.last_word_margin(),
-                     .margin_with_all_heads = has_all_heads ? margin : choice.margin({model.options.backend})};
+  Explanation result{
+      .log_probabilities = logs,
+      .margin = margin,
+      .prior_margin = choice.prior_margin(),
+      .last_word_margin = choice.last_word_margin(),
+      .margin_with_all_heads = has_all_heads ? margin : choice.margin({model.options.backend})};
   const int64_t all_heads = config.layers * config.heads;
   const auto record = [&](std::vector<double>& effects, double margin_without) {
     effects.push_back(result.margin - margin_without);

@@ -76,7 +76,8 @@ Tensor read_windows(std::span<const Window> windows, const TokenAt& token_at) {
 int64_t micro_batch_size(const ModelConfig& config, torch::Device device, int64_t threads) {
   if (device.is_cuda()) {
     // A process uses one GPU. Its whole memory counts, so that every step is split alike.
-    static const size_t memory = c10::getDeviceAllocator(device.type())->getMemoryInfo(device.index()).second;
+    static const size_t memory =
+        c10::getDeviceAllocator(device.type())->getMemoryInfo(device.index()).second;
     return gpu_micro_batch_size(config, memory);
   }
   // At most about 64 MB of activations a thread.

@@ -155,8 +155,10 @@ void save_tensors(const fs::path& path, const NamedTensors& tensors, int64_t ste
   Tensors on_cpu;
   for (const auto& [name, tensor] : tensors) {
     const auto own_type = tensor.scalar_type() == torch::kHalf ? torch::kHalf : type;
-    const auto stored_type = static_cast<StoredType>(std::ranges::find(kTypes, own_type) - kTypes.begin());
-    const Tensor& numbers = on_cpu.emplace_back(tensor.detach().to(torch::kCPU, own_type).contiguous());
+    const auto stored_type =
+        static_cast<StoredType>(std::ranges::find(kTypes, own_type) - kTypes.begin());
+    const Tensor& numbers =
+        on_cpu.emplace_back(tensor.detach().to(torch::kCPU, own_type).contiguous());
     content.tensors[name] = {numbers.sizes().vec(),
                              {static_cast<const char*>(numbers.data_ptr()), numbers.nbytes()},
                              stored_type};

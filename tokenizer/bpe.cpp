@@ -84,7 +84,7 @@ class Merger {
     add_run(std::move(run), word.count);
   }
 
-  // Joins pairs until there are `most` symbols or no common pairs, and returns all the symbols' spellings.
+  // Joins pairs until there are `most` symbols or no common pairs, and returns their spellings.
   std::vector<std::string> merge_until(int64_t most) {
     while (std::ssize(spellings_) < most) {
       for (const Pair& pair : std::exchange(risen_, {})) {

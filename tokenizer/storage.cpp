@@ -88,7 +88,8 @@ json pipeline(const Tokenizer& tokenizer) {
   json result = json::parse(kPipeline);
   result["normalizer"] = normalizer_steps(tokenizer);
   // The very first space stays, because `pipeline` decodes the new tokens without their prompt.
-  if (tokenizer.has_space_prefix()) result["decoder"]["decoders"].push_back(replacement("\n ", "\n"));
+  if (tokenizer.has_space_prefix())
+    result["decoder"]["decoders"].push_back(replacement("\n ", "\n"));
   result["model"]["merges"] = merges(tokenizer);
   for (TokenId id = 0; id < tokenizer.vocab_size(); ++id) {
     const Piece& piece = tokenizer.piece(id);
@@ -139,9 +140,12 @@ Tokenizer Tokenizer::load(const fs::path& folder) {
                         "Only Intibah's own tokenizers open. Restore it from a copy.");
   check_format_version(config.get<int64_t>("intibah.format_version"), folder / config_name);
   // An earlier format version lacks some of these.
-  const auto is_set = [&](const char* field) { return config.has(field) && config.get<bool>(field); };
-  const NormalizerSettings settings{.strip_diacritics = config.get<bool>("intibah.strip_diacritics"),
-                                    .tidies_punctuation = is_set("intibah.tidies_punctuation")};
+  const auto is_set = [&](const char* field) {
+    return config.has(field) && config.get<bool>(field);
+  };
+  const NormalizerSettings settings{
+      .strip_diacritics = config.get<bool>("intibah.strip_diacritics"),
+      .tidies_punctuation = is_set("intibah.tidies_punctuation")};
   if (!fs::exists(folder / model_name)) {  // transformers saves a tokenizer without it.
     const JsonFile saved(folder / pipeline_name);
     try {

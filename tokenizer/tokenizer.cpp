@@ -123,7 +123,8 @@ const Piece& Tokenizer::piece(TokenId id) const {
 int64_t Tokenizer::vocab_size() const { return std::ssize(model_->pieces); }
 
 uint64_t Tokenizer::fingerprint() const {
-  uint64_t state = (settings_.strip_diacritics ? 1 : 0) + (has_space_prefix() ? 2 : 0) + (settings_.tidies_punctuation ? 4 : 0);
+  uint64_t state = (settings_.strip_diacritics ? 1 : 0) + (has_space_prefix() ? 2 : 0) +
+                   (settings_.tidies_punctuation ? 4 : 0);
   for (const Piece& piece : model_->pieces) {
     state = mix(mix(state, checksum(piece.name)), std::bit_cast<uint32_t>(piece.score));
   }

@@ -103,7 +103,8 @@ class EmbeddingTrainer {
 
   Tensor features_of(const Tensor& pieces) const;
   Tensor rows(const Side& side, const Tensor& pieces) const;
-  void update(Side& side, const Tensor& pieces, const Tensor& gradient, int64_t step, double lr_scale);
+  void update(Side& side, const Tensor& pieces, const Tensor& gradient, int64_t step,
+              double lr_scale);
 
   Softmax softmax_;
   Backend backend_;

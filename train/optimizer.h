@@ -30,7 +30,8 @@ struct OptimizerSettings {
 };
 
 // Advances the momentum of matrices of one shape, and returns Muon's direction for each.
-Tensors muon_directions(const Tensors& gradients, const Tensors& means, float beta, Backend backend);
+Tensors muon_directions(const Tensors& gradients, const Tensors& means, float beta,
+                        Backend backend);
 
 // Updates all weights but the two embedding matrices: the blocks' matrices with Muon or AdamW, and
 // the rest with AdamW. A parameter of any other shape, such as [H] or [H, 1], is treated as a gain.

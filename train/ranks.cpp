@@ -90,8 +90,7 @@ void transfer(const Tensors& tensors, const auto& start) {
     const Tensor& x = on_host.emplace_back(tensors[i].detach().cpu());
     MPI_Datatype type = x.dtype() == torch::kDouble ? MPI_DOUBLE : MPI_FLOAT;
     if (x.dtype() == torch::kHalf) type = MPI_UINT16_T;
-    start(i, x.data_ptr(), x.numel(), type,
-          &requests[i]);
+    start(i, x.data_ptr(), x.numel(), type, &requests[i]);
   }
   MPI_Waitall(std::ssize(requests), requests.data(), MPI_STATUSES_IGNORE);
   for (size_t i = 0; i < tensors.size(); ++i) tensors[i].detach().copy_(on_host[i]);

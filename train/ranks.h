@@ -27,7 +27,8 @@ struct Ranks {
 
   double max(double value) const;           // The largest of all the ranks' values.
   void broadcast(std::string& text) const;  // From rank 0.
-  // In place, on contiguous float or double. Tensor i is broadcast from rank i % count, and may also be float16.
+  // In place, on contiguous float or double. Tensor i is broadcast from rank i % count, and may
+  // also be float16.
   void sum(const Tensors& tensors) const;
   void broadcast(const Tensors& tensors) const;
 };

@@ -168,7 +168,8 @@ void read_arrow(const fs::path& path, const TableQuery& query, int64_t& bytes_re
   const auto file = checked(arrow::io::ReadableFile::Open(path));
   const auto read = [](BatchRows& rows, const arrow::RecordBatch& batch) {
     check_status(batch.ValidateFull());  // The readers trust the file's offsets.
-    rows.read(*checked(batch.SelectColumns({rows.needed_columns.begin(), rows.needed_columns.end()})));
+    rows.read(
+        *checked(batch.SelectColumns({rows.needed_columns.begin(), rows.needed_columns.end()})));
   };
   if (checked(file->ReadAt(0, 6))->ToString() == "ARROW1") {
     const auto reader = checked(arrow::ipc::RecordBatchFileReader::Open(file));

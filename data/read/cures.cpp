@@ -1,9 +1,9 @@
 // Works out how a table should be read, by reading its first rows.
 #include <absl/strings/str_replace.h>
+#include <unicode/uscript.h>
 
 #include "base/utf8.h"
 #include "data/read/formats.h"
-#include "tokenizer/normalize.h"
 
 namespace intibah {
 namespace {
@@ -13,7 +13,7 @@ constexpr size_t kTrialRows = 100;
 int64_t arabic_letters(std::string_view text) {
   int64_t letters = 0;
   for (size_t at = 0; at < text.size();) {
-    if (is_arabic_letter(next_character(text, at))) ++letters;
+    if (uscript_hasScript(next_character(text, at), USCRIPT_ARABIC)) ++letters;
   }
   return letters;
 }

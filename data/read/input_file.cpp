@@ -59,7 +59,8 @@ std::string conversion_for(const fs::path& path, const std::string& name) {
       tar(R"(\.(tar|tgz|tbz2|txz))"), archive(R"(\.(zip|7z|rar))");
   const std::string ending = format_extension(path);
   if (RE2::FullMatch(ending, document))
-    return std::format("a document: convert it with pandoc {} -t plain --wrap=none -o {}", shell_word(name), shell_word(name + ".txt"));
+    return std::format("a document: convert it with pandoc {} -t plain --wrap=none -o {}",
+                       shell_word(name), shell_word(name + ".txt"));
   if (RE2::FullMatch(ending, workbook))
     return "a workbook: save its sheet as CSV in UTF-8, from Excel or LibreOffice";
   if (RE2::FullMatch(ending, tar)) return "an archive: unpack it with tar -xf " + shell_word(name);

@@ -118,9 +118,11 @@ std::string cure_for_zeros(std::string_view start) {
       if (start[at + high] == 6 || (start[at + high] == 0 && start[at + 1 - high] != 0)) ++fitting;
     }
     if (fitting > 0.4 * start.size())
-      return std::format("It looks like UTF-16: pass --encoding utf-16{}.", high == 1 ? "le" : "be");
+      return std::format("It looks like UTF-16: pass --encoding utf-16{}.",
+                         high == 1 ? "le" : "be");
   }
-  return "If it is an archive or a document such as a PDF, unpack it or save it as text. Otherwise delete its zero bytes.";
+  return "If it is an archive or a document such as a PDF, unpack it or save it as text. Otherwise "
+         "delete its zero bytes.";
 }
 
 }  // namespace
@@ -228,8 +230,8 @@ void LineReader::choose_encoding(std::string_view& first_block) {
   if (ucnv_getMinCharSize(from_.get()) > 1 || zero == std::string_view::npos) return;
   if (const std::string kind = conversion_for(name(), name()); !kind.empty())
     throw UserError("{} is {}", name(), kind);
-  throw UserError("{} is not {} text: byte {} is zero. {}", name(), encoding_, bytes_decoded_ + zero,
-                  cure_for_zeros(first_block.substr(0, 1024)));
+  throw UserError("{} is not {} text: byte {} is zero. {}", name(), encoding_,
+                  bytes_decoded_ + zero, cure_for_zeros(first_block.substr(0, 1024)));
 }
 
 void LineReader::read_block() {

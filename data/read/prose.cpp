@@ -81,15 +81,17 @@ std::string tidied(std::string_view text) {
 std::string unescaped(std::string_view text) {
   static const RE2 escape(kEscapePattern);
   static const std::map<std::string, UChar32> named{
-      {"amp", '&'}, {"lt", '<'}, {"gt", '>'}, {"quot", '"'}, {"apos", '\''}, {"nbsp", 0xA0},
-      {"laquo", U'«'}, {"raquo", U'»'}, {"lsquo", U'‘'}, {"rsquo", U'’'}, {"ldquo", U'“'}, {"rdquo", U'”'},
-      {"ndash", U'–'}, {"mdash", U'—'}, {"hellip", U'…'}, {"lrm", 0x200E}, {"rlm", 0x200F}};
+      {"amp", '&'},    {"lt", '<'},     {"gt", '>'},     {"quot", '"'},   {"apos", '\''},
+      {"nbsp", 0xA0},  {"laquo", U'«'}, {"raquo", U'»'}, {"lsquo", U'‘'}, {"rsquo", U'’'},
+      {"ldquo", U'“'}, {"rdquo", U'”'}, {"ndash", U'–'}, {"mdash", U'—'}, {"hellip", U'…'},
+      {"lrm", 0x200E}, {"rlm", 0x200F}};
   std::string result;
   for (std::string_view inner; RE2::PartialMatch(text, escape, &inner);) {
     const std::string name(inner);
     const bool is_hex = name.starts_with("#x") || name.starts_with("#X");
     UChar32 character = name[0] == '#' ? 0 : named.at(name);
-    if (name[0] == '#') character = is_hex ? std::stoi(name.substr(2), nullptr, 16) : std::stoi(name.substr(1));
+    if (name[0] == '#')
+      character = is_hex ? std::stoi(name.substr(2), nullptr, 16) : std::stoi(name.substr(1));
     const size_t begin = inner.data() - text.data() - 1;
     result += text.substr(0, begin);
     icu::UnicodeString(character).toUTF8String(result);

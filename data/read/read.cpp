@@ -75,7 +75,8 @@ void read_parts(const Strings& paths, const ReadSettings& settings, ReadCounts& 
   bool any_text = false;
   for (const Input& input : inputs) {
     InputFile file(input.path, settings);
-    Origin origin{.file = input.path, .split = input.split, .is_plain_text = file.format() == Format::text};
+    Origin origin{
+        .file = input.path, .split = input.split, .is_plain_text = file.format() == Format::text};
     const bool is_test = input.split == Split::test;  // It has been counted as skipped.
     try {
       read_input(file, settings, counts, origin, [&](Part part) {

@@ -32,7 +32,7 @@ function shareChip(label, share, before) {
 export class Panel {
   parts = [addCopyOf("text-template"), addCopyOf("details-template")];
   query = Infinity; // The last token, until the reader chooses one.
-  key = -1; // The first drawing chooses it, and then only the reader does.
+  key = -1; // The query's strongest at first. It changes by itself only when it is masked.
   lastQuery = -1;
   /** Set on a live page, where a prediction can be added. @type {((id: number) => void) | undefined} */
   append;
@@ -85,6 +85,8 @@ export class Panel {
     if (isOutOfSight) this.key = strongest.end - 1;
     this.lastQuery = query;
     const { key } = this;
+    // The first token was the only choice, and is not worth keeping.
+    if (isOutOfSight && query === 0) this.key = -1;
     const scene = { reading, units, weights, chosen, query, key };
 
     this.drawSummary(scene);

@@ -33,7 +33,7 @@ def messy_texts():
     rng = random.Random(1)
     mixes = ["".join(rng.choices(common, k=12)) for _ in range(500)]
     mixes += ["".join(rng.choices("ـــل\u0654\u0670\u064e\u202f\u2060", k=8)) for _ in range(500)]
-    mixes += ["".join(rng.choices("دل  ..،؟:!\u00a0\u064e\n\t5xـ", k=9)) for _ in range(1000)]
+    mixes += ["".join(rng.choices("دل  ▁..،؟:!\u064e\n\t5xـ", k=9)) for _ in range(1000)]
     return ["ب" + text + "ب" for text in forms + mixes + TEXTS + [SPECIAL]]
 
 

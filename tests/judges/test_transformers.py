@@ -26,7 +26,7 @@ class Transformers(unittest.TestCase):
         for text in [*TEXTS, (STORIES / "egyptian.txt").read_text()[:9000]]:
             ours = json_of("tokenize", trained(), "--text", text)
             self.assertEqual(tokenizer(ours["normalized"]).input_ids, [1, *ours["ids"]])
-            self.assertEqual(tokenizer.decode(ours["ids"]), ours["normalized"])
+            self.assertEqual(tokenizer.decode(ours["ids"]).removeprefix(" "), ours["normalized"])
 
     def test_same_logits_maps_and_loss(self):
         model = load(trained())

@@ -22,7 +22,8 @@ void sum_rows(int64_t width, Input matrix, std::span<const int32_t> which, float
   std::fill_n(out, width, 0.0F);
   for (size_t n = 0; n < which.size(); ++n) {
     // The rows lie scattered in memory, so a later one is prefetched.
-    const float *row = matrix.row(which[n]), *later = matrix.row(which[std::min(n + 6, which.size() - 1)]);
+    const float *row = matrix.row(which[n]),
+                *later = matrix.row(which[std::min(n + 6, which.size() - 1)]);
     sweep(width, [&](auto at) HWY_ATTR {
       hwy::Prefetch(later + at.start);
       at.store(at.load(out) + at.load(row), out);
