@@ -31,6 +31,11 @@ def bits_per_byte(model: torch.nn.Module, data: Path, context: int) -> float:
     return nats / math.log(2) / int(json.loads((data / "data.json").read_text())["val_bytes"])
 
 
+def size_and_score(model: torch.nn.Module, data: Path, context: int) -> dict[str, float]:
+    weights = sum(tensor.numel() for tensor in model.parameters())
+    return {"weights": weights, "bits_per_byte": bits_per_byte(model, data, context)}
+
+
 def transformers_scorer(folder: Path, text: str) -> Callable[[], tuple[float, float]]:
     """A function that scores the text as `intibah eval` does, and returns its loss and seconds."""
     from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -95,7 +100,7 @@ def score_nanogpt(data: Path) -> dict[str, float]:
     model.load_state_dict(
         {key.removeprefix("_orig_mod."): value for key, value in saved["model"].items()}
     )
-    return {"bits_per_byte": bits_per_byte(model, data, model.config.block_size)}
+    return size_and_score(model, data, model.config.block_size)
 
 
 def train_nanochat(data: Path, seconds: float, layers: int, width: int) -> dict[str, float]:
@@ -136,7 +141,7 @@ def train_nanochat(data: Path, seconds: float, layers: int, width: int) -> dict[
                 group["momentum"] = min(0.85 + 0.12 * steps / 400, 0.97 - 0.07 * decayed)
         spent += take_step(forward, optimizer, windows[order[:batch]])
         steps, order = steps + 1, order[batch:]
-    return {"steps": steps, "seconds": spent, "bits_per_byte": bits_per_byte(model, data, context)}
+    return {"steps": steps, "seconds": spent, **size_and_score(model, data, context)}
 
 
 if __name__ == "__main__":

@@ -27,12 +27,18 @@ PEER_RUNS = [(Shape(2, 128, 2048), 120), (Shape(4, 128, 2048), 600)]
 
 
 class Result(NamedTuple):
+    weights: int
     steps: int
     seconds: float
     bits_per_byte: float
 
     def cells(self) -> list[str]:
-        return [f"{self.steps:,}", f"{self.seconds:.0f}", f"{self.bits_per_byte:.3f}"]
+        return [
+            f"{self.weights / 1e6:.1f}",
+            f"{self.steps:,}",
+            f"{self.seconds:.0f}",
+            f"{self.bits_per_byte:.3f}",
+        ]
 
 
 def kinds(bench: Bench) -> None:
@@ -78,8 +84,8 @@ def run_nanogpt(bench: Bench, shape: Shape, steps: int) -> Result:
     _, times = train_nanogpt(
         bench.nanogpt, data, steps, compile=False, block_size=128, batch_size=16, **sizes
     )
-    bits = call(sys.executable, PEERS, bench.nanogpt, data).json["bits_per_byte"]
-    return Result(steps, statistics.mean(times) * steps, bits)
+    scored = call(sys.executable, PEERS, bench.nanogpt, data).json
+    return Result(steps=steps, seconds=statistics.mean(times) * steps, **scored)
 
 
 def run_nanochat(bench: Bench, shape: Shape, seconds: float) -> Result:
@@ -96,15 +102,27 @@ def run_nanogpt_for(bench: Bench, shape: Shape, seconds: float) -> Result:
 def race(bench: Bench) -> None:
     curves: Curves = {"Intibah": [], "nanochat": [], "nanoGPT": []}
 
-    def record(name: str, how: object, result: Result) -> None:
+    def record(name: str, shape: Shape, result: Result) -> None:
         curves[name].append((result.seconds, result.bits_per_byte))
-        row(name, how, *result.cells())
+        row(name, shape, *result.cells())
 
-    table("Quality against time", "Trainer", "Settings", "Steps", "Seconds", "Bits per byte")
+    table(
+        "Quality against time",
+        "Trainer",
+        "Model",
+        "Million weights",
+        "Steps",
+        "Seconds",
+        "Bits per byte",
+    )
     for minutes in (0.25, 0.5, 2, 10):
         ours = bench.train(bench.text, "--val", bench.val, "--minutes", minutes).json
-        result = Result(ours["steps"], ours["seconds"], ours["val_bits_per_byte"])
-        record("Intibah", f"`--minutes {minutes}`", result)
+        config = json.loads((bench.run / "model/config.json").read_text())
+        shape = Shape(config["num_hidden_layers"], config["hidden_size"], config["vocab_size"])
+        result = Result(
+            ours["parameters"], ours["steps"], ours["seconds"], ours["val_bits_per_byte"]
+        )
+        record("Intibah", shape, result)
     for shape, seconds in PEER_RUNS:
         record("nanochat", shape, run_nanochat(bench, shape, seconds))
         record("nanoGPT", shape, run_nanogpt_for(bench, shape, seconds))

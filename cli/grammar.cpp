@@ -32,7 +32,8 @@ int grammar_command(CommandLine& line) {
            Use::positional);
   line.add({"output", "Write a row for each pair", output, "FILE.csv"}, Use::once);
   line.add_overwrite(overwrite, "the file");
-  line.add_all(reading_settings(reading), {"encoding", "format", "delimiter", "remove"});
+  line.add_all(reading_settings(reading),
+               {"encoding", "format", "delimiter", "unescape", "remove"});
   line.add({"field", "The good sentence's column, then the bad one's, then the kind's",
             reading.fields, "NAME"});
   line.add_ablate(ablated);

@@ -1,6 +1,8 @@
 #include <absl/strings/str_join.h>
 #include <unistd.h>
 
+#include <set>
+
 #include "base/json.h"
 #include "cli/commands.h"
 #include "experiment/learnt.h"
@@ -95,19 +97,22 @@ int sample_command(CommandLine& line) {
   }
   if (copied) print_sample.copies.emplace(path);
 
-  const auto has_escape = [](const std::string& text) { return text.find("\\n") != text.npos; };
-  if (std::ranges::any_of(prompts, has_escape) || std::ranges::any_of(stops, has_escape)) {
-    note_line(
+  std::set<std::string> noted;
+  const auto note_once = [&](const std::string& note) {
+    if (noted.insert(note).second) note_line(note);
+  };
+  const auto note_escape = [&](const std::string& typed) {
+    if (typed.find("\\n") == typed.npos) return;
+    note_once(
         "\\n is read as a backslash and an n. For a line break, write $'\\n' in bash or zsh, or "
         "give --prompts a .jsonl file.");
-  }
+  };
+  std::ranges::for_each(stops, note_escape);
 
-  bool first = true, has_noted = false;
+  bool first = true;
   const auto continue_text = [&](const std::string& prompt) {
-    if (const auto caution = model.note_on_diacritics(prompt); caution && !has_noted) {
-      note_line(*caution);
-      has_noted = true;
-    }
+    note_escape(prompt);
+    if (const auto caution = model.note_on_diacritics(prompt)) note_once(*caution);
     const int64_t length = std::ssize(model.encode(prompt)), context = model.gpt->config().context;
     if (length > context)
       warn("the prompt has {} tokens, and the model reads only the last {}.", length, context);

@@ -115,8 +115,8 @@ void read_columnar(const fs::path& path, Format format, const TableQuery& query,
 std::string unescaped(std::string_view text);
 // Such an escape. Its first group is what lies between & and the semicolon.
 inline constexpr const char* kEscapePattern =
-    "&(amp|lt|gt|quot|apos|nbsp|[lr]aquo|[lr][sd]quo|[mn]dash|hellip|rlm|lrm|#[1-9][0-9]{0,5}|#[xX]"
-    "[[:xdigit:]]{2,5});";
+    "&(amp|lt|gt|quot|apos|nbsp|[lr]aquo|[lr][sd]quo|[mn]dash|hellip|rlm|lrm"
+    "|#0*[1-9][0-9]{0,5}|#[xX]0*[1-9a-fA-F][[:xdigit:]]{0,4});";
 
 // Where each of `wanted` is among `names`, or -1. Letter case and outer spaces only decide between
 // otherwise equal names.

@@ -15,11 +15,12 @@ struct Stored {
   fs::path path() const { return fs::path(SOURCE_DIR "/tests/fixtures") / name; }
 };
 
-constexpr std::array<Stored, 5> kStored{{{"v1", 13, 5.04799, 4.7155},
+constexpr std::array<Stored, 6> kStored{{{"v1", 13, 5.04799, 4.7155},
                                          {"v1-letters", 14, 4.67282, 4.6227},
                                          {"v2-released", 15, 4.69536, 4.5617},
                                          {"v2-prefix", 15, 4.77757, 4.6107},
-                                         {"v3", 15, 4.69536, 4.5617}}};
+                                         {"v3", 15, 4.69536, 4.5617},
+                                         {"v3-counts", 16, 4.06747, 3.7443}}};
 
 TEST(StoredRuns, TheModelAndTheCheckpointGiveTheScoreThatTheyDid) {
   for (const Stored& old : kStored) {

@@ -32,6 +32,14 @@ TEST(ReadingFlags, WorkInEveryCommandAndARunRecordsThem) {
             1);
 }
 
+TEST(ReadingFlags, GrammarTakesTheCureThatItPrints) {
+  const Scratch folder;
+  const Words grammar{"grammar", trained_run(),
+                      folder.write("pairs.csv", "sen,wrong_sen\nنامت &quot;هنا,نام &quot;هنا\n")};
+  EXPECT_THAT(succeed(grammar).err, HasSubstr("give --unescape"));
+  EXPECT_THAT(succeed(grammar + Words{"--unescape"}).err, testing::Not(HasSubstr("--unescape")));
+}
+
 // The words after the last "give", as a shell would split them.
 Words printed_cure(const std::string& message) {
   const size_t start = message.rfind("give --") + 5;
@@ -79,6 +87,9 @@ TEST(TypedText, ThingsThatWouldMisleadAreMendedOrNoted) {
   EXPECT_EQ(sample("قال \u202F "), sample("قال "));
   EXPECT_THAT(succeed({"sample", trained_run(), "--stop", "\\n", "--max-tokens", "1"}).err,
               HasSubstr("$'\\n'"));
+  EXPECT_THAT(
+      succeed({"sample", trained_run(), "--interactive", "--max-tokens", "1"}, {"قال\\n"}).err,
+      HasSubstr("$'\\n'"));
   const std::string blocks = folder.write("blocks.txt", "نام.\nنامت.\n\nقام.\nقامت.\n");
   EXPECT_THAT(succeed({"eval", trained_run(), blocks, "--each"}).err, HasSubstr("--split-on line"));
   EXPECT_THAT(succeed({"tokenize", trained_run(), "--text", "في"}).out, HasSubstr("▁"));

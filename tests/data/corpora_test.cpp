@@ -53,6 +53,11 @@ TEST_F(Reading, UndoesWikiExtractorsEscapesOnceAndNobodyElses) {
   EXPECT_THAT(read("a.jsonl", R"({"text": ")" + escaped + "\"}"), ElementsAre(escaped));
 }
 
+TEST_F(Reading, UnescapesNumbersWithLeadingZerosAndMakesNoZeroByte) {
+  reading.unescape = true;
+  EXPECT_THAT(read("a.txt", "قمر &#039; &#x0627; &#x00; &#0;"), ElementsAre("قمر ' ا &#x00; &#0;"));
+}
+
 TEST_F(Reading, GivesTheCureForADocumentOrAWorkbookAndNeverUtf16ForAZipFile) {
   const std::string zip("PK\3\4\x14\0\0", 7);
   for (const auto& [name, cure] : std::map<std::string, std::string>{{"a.HTM", "pandoc"},
