@@ -7,7 +7,7 @@
 namespace intibah {
 namespace {
 
-// Each size, after the least work that earns it. The first four were tried on Arabic books and
+// Each size, after the least work that earns it. The first four were compared on Arabic books and
 // Wikipedia, where narrow models that take many steps did best. The others are extrapolated: the
 // blocks' weights grow about as the square root of the work, as in Hoffmann et al., 2022.
 constexpr std::array<std::pair<double, Size>, 8> kSizes{{{0, {2, 64, 128, 16}},
@@ -115,7 +115,7 @@ Sharing planned_sharing(double work, int64_t tokens, const ModelConfig& model,
 
 // Decay makes the weights forget in 1 / (rate × decay) steps. That memory is two epochs long for
 // text that is seen once, and shrinks to half an epoch for text that is seen four times or more.
-// The rule is fitted to the trials in docs/quality.md.
+// The rule is fitted to runs of 1.5 to 10 epochs on Arabic books and Egyptian Wikipedia.
 double planned_weight_decay(double work, int64_t tokens, const ModelConfig& model,
                             const StepSettings& step, const Schedule& schedule) {
   const double per_epoch = steps_per_epoch(tokens, model.context, step);
