@@ -33,8 +33,8 @@ int compare_command(CommandLine& line) {
   std::optional<OutputFile> file;
   if (!output.empty()) file.emplace(output, "compare", overwrite);
 
-  const auto pairs = line.has("pairs") ? read_pairs({pairs_path}, {.encoding = reading.encoding})
-                                       : std::vector<MinimalPair>();
+  std::vector<MinimalPair> pairs;
+  if (line.has("pairs")) pairs = read_pairs({pairs_path}, settings_for_pairs(reading, paths));
   std::vector<ComparedRun> runs;
   for (std::set<fs::path> seen; const std::string& name : names) {
     if (!seen.insert(real_path(name)).second) throw UsageError("{} is given twice.", name);

@@ -32,8 +32,11 @@ int grammar_command(CommandLine& line) {
            Use::positional);
   line.add({"output", "Write a row for each pair", output, "FILE.csv"}, Use::once);
   line.add_overwrite(overwrite, "the file");
-  line.add_all(reading_settings(reading),
-               {"encoding", "format", "delimiter", "unescape", "remove"});
+  for (const Setting& setting : reading_settings(reading)) {
+    // A pair is a row, so nothing else ends it.
+    const bool ends_documents = setting.name == "split-on" || setting.name == "separator";
+    if (!ends_documents && setting.name != "field") line.add(setting);
+  }
   line.add({"field", "The good sentence's column, then the bad one's, then the kind's",
             reading.fields, "NAME"});
   line.add_ablate(ablated);

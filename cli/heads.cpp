@@ -136,11 +136,8 @@ int heads_command(CommandLine& line) {
   line.add_machine(machine);
   line.parse();
   const Model model = Model::load(path, machine);
-  // The flags describe the text, if any is named, and otherwise the pairs.
-  const ReadSettings of_pairs =
-      paths.empty() ? reading : ReadSettings{.encoding = reading.encoding};
-  const auto all_pairs =
-      line.has("pairs") ? read_pairs({pairs_path}, of_pairs) : std::vector<MinimalPair>();
+  std::vector<MinimalPair> all_pairs;
+  if (line.has("pairs")) all_pairs = read_pairs({pairs_path}, settings_for_pairs(reading, paths));
   const TokenIds ids = text_to_score(paths, reading, path, model.tokenizer).ids;
   const auto windows = spread_windows(std::ssize(ids), model.gpt->config().context, most);
   const HeadsReport report = examine_heads(*model.gpt, ids, windows, model.options.backend,

@@ -88,7 +88,7 @@ TokenIds generate(const Gpt& model, const Prompt& prompt, const SamplingSettings
   const auto [input, output, no_bias] = model.embeddings();
   std::optional<fast::LikelyLogits> likely;
   if (fast::has_kernels(output, options.backend) && model.arithmetic().as_written.none() &&
-      std::isfinite(settings.reach()))
+      std::isfinite(settings.reach()) && settings.max_tokens > 1)
     likely.emplace(output);
   int64_t to_feed = std::min(prompt_length, context);
   for (int64_t step = 0; step < settings.max_tokens; ++step, to_feed = 1) {

@@ -108,6 +108,14 @@ inline constexpr const char* kBuiltInPairs = "built-in";
 // kind. Here and in prompts, no row is skipped: a bad one is a UserError that names its line.
 std::vector<MinimalPair> read_pairs(const Strings& paths, const ReadSettings& settings = {});
 
+// How to read pairs in a command that may also name a `text`. The flags that clean characters apply
+// to both. Those that describe a table are of the text, if any is named, and otherwise of the
+// pairs.
+inline ReadSettings settings_for_pairs(const ReadSettings& flags, const Strings& text) {
+  if (text.empty()) return flags;
+  return {.encoding = flags.encoding, .removals = flags.removals, .unescape = flags.unescape};
+}
+
 // The lines of a text file, or a table's field "prompt", "text" or the one in `settings`.
 Strings read_prompts(const fs::path& path, const ReadSettings& settings);
 

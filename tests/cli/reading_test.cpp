@@ -32,12 +32,20 @@ TEST(ReadingFlags, WorkInEveryCommandAndARunRecordsThem) {
             1);
 }
 
-TEST(ReadingFlags, GrammarTakesTheCureThatItPrints) {
+TEST(ReadingFlags, EveryCommandThatReadsPairsTakesTheCureThatItPrints) {
   const Scratch folder;
-  const Words grammar{"grammar", trained_run(),
-                      folder.write("pairs.csv", "sen,wrong_sen\nنامت &quot;هنا,نام &quot;هنا\n")};
-  EXPECT_THAT(succeed(grammar).err, HasSubstr("give --unescape"));
-  EXPECT_THAT(succeed(grammar + Words{"--unescape"}).err, testing::Not(HasSubstr("--unescape")));
+  const std::string run = trained_run();
+  const std::string pairs =
+      folder.write("pairs.csv", "sen,wrong_sen\nنامت &quot;هنا,نام &quot;هنا\n");
+  for (const Words& command : {Words{"grammar", run, pairs},
+                               {"heads", run, "--pairs", pairs},
+                               {"heads", run, short_text(), "--pairs", pairs},
+                               {"compare", run, "--pairs", pairs},
+                               {"compare", run, "--on", short_text(), "--pairs", pairs}}) {
+    EXPECT_THAT(succeed(command).err, HasSubstr("give --unescape")) << command[0];
+    EXPECT_THAT(succeed(command + Words{"--unescape"}).err, testing::Not(HasSubstr("--unescape")))
+        << command[0];
+  }
 }
 
 // The words after the last "give", as a shell would split them.
