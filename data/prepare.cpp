@@ -24,7 +24,14 @@ Tokenizer train_tokenizer(const Corpus& corpus, const PrepareSettings& settings)
         sample[0].append(passage) += '\n';
     }
   });
-  return Tokenizer::train(sample, pieces, settings.normalizer());
+  Tokenizer tokenizer = Tokenizer::train(sample, pieces, settings.normalizer());
+  if (settings.vocab_size > 0 && tokenizer.vocab_size() > settings.vocab_size) {
+    throw UsageError(
+        "a vocabulary of {} cannot hold the 256 bytes and this text's alphabet. Use --vocab-size "
+        "{} or more.",
+        settings.vocab_size, tokenizer.vocab_size());
+  }
+  return tokenizer;
 }
 
 // Returns the number of words.
@@ -71,7 +78,7 @@ int64_t planned_vocab_size(int64_t text_bytes) {
   // The largest vocabulary doubles the model's size and the time to score, so it waits for a text
   // that gives each piece about a hundred tokens.
   if (text_bytes >= 128'000'000) return 131072;
-  return std::clamp<int64_t>(std::bit_floor<uint64_t>(text_bytes / kBytesPerPiece), 2048, 65536);
+  return std::min<int64_t>(std::bit_floor<uint64_t>(text_bytes / kBytesPerPiece), 65536);
 }
 
 PrepareReport prepare(const PrepareSettings& settings, const fs::path& folder,

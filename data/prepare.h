@@ -69,7 +69,8 @@ PrepareReport prepare(const PrepareSettings& settings, const fs::path& folder,
 // The first `count` documents that prepare() would put in the training text.
 Strings preview(const PrepareSettings& settings, size_t count, const OnProgress& progress);
 
-// The default vocabulary size for this much text.
+// The default vocabulary size for this much text. Under 92 KB it is too small for any piece but the
+// bytes and the alphabet, so the text is learnt a character at a time.
 int64_t planned_vocab_size(int64_t text_bytes);
 
 }  // namespace intibah

@@ -217,12 +217,6 @@ Tokenizer Tokenizer::train(const std::vector<std::string>& normalized, int64_t v
   for (int byte = 0; byte < 256; ++byte) names.push_back(std::format("<0x{:02X}>", byte));
   for (const std::string& piece : learn_pieces(count_words(normalized), vocab_size - kFixedPieces))
     names.push_back(piece.starts_with(' ') ? "\u2581" + piece.substr(1) : piece);
-  if (std::ssize(names) > vocab_size) {
-    throw UsageError(
-        "a vocabulary of {} cannot hold the 256 bytes and this text's alphabet. Use --vocab-size "
-        "{} or more.",
-        vocab_size, names.size());
-  }
   Tokenizer tokenizer = from_names(names, settings, /*space_prefix=*/true);
   if (tokenizer.vocab_size() < vocab_size) {
     note("The text has only {} pieces to learn, so the vocabulary shrinks to that from {}.",

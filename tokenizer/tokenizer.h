@@ -43,7 +43,7 @@ std::shared_ptr<WordCache> make_word_cache(size_t capacity);
 class Tokenizer {
  public:
   // Learns `vocab_size` pieces from normalised documents, or fewer, with a note, if they run out.
-  // Throws UsageError, naming the minimum, if the bytes and the alphabet alone need more.
+  // The bytes and the alphabet are always among them, even if they alone come to more.
   static Tokenizer train(const Strings& normalized, int64_t vocab_size,
                          NormalizerSettings settings = {});
   // Reads the tokenizer files of a model folder, or of DATA/tokenizer.

@@ -179,7 +179,7 @@ TEST_F(Preparing, PreviewsExactlyWhatIsLearnt) {
 }
 
 TEST(Vocabulary, GrowsWithTheText) {
-  for (const auto& [bytes, pieces] : std::map<int64_t, int>{{100, 2048},
+  for (const auto& [bytes, pieces] : std::map<int64_t, int>{{100'000, 512},
                                                             {400'000, 2048},
                                                             {2'000'000, 8192},
                                                             {8'000'000, 32768},
@@ -187,6 +187,20 @@ TEST(Vocabulary, GrowsWithTheText) {
                                                             {1 << 30, 131072}}) {
     EXPECT_EQ(planned_vocab_size(bytes), pieces);
   }
+}
+
+using LittleText = Preparing;
+
+TEST_F(LittleText, IsLearntACharacterAtATimeUnlessMorePiecesAreAskedFor) {
+  const std::string text = lines(100);
+  // 3 special pieces, the newline, 256 bytes, the space and 15 letters.
+  constexpr int64_t kSmallest = 276;
+  settings.vocab_size = 0;
+  EXPECT_EQ(run(text).vocab_size, kSmallest);
+  settings.vocab_size = kSmallest + 10;
+  EXPECT_EQ(run(text).vocab_size, kSmallest + 10);
+  settings.vocab_size = kSmallest - 1;
+  EXPECT_THAT([&] { run(text); }, refuses("--vocab-size 276 or more"));
 }
 
 }  // namespace

@@ -98,12 +98,10 @@ TEST(Tokenizer, ShrinksALargeVocabularyAndSaysSo) {
   EXPECT_LT(size, 8000);
 }
 
-TEST(Tokenizer, NamesTheSmallestVocabulary) {
+TEST(Tokenizer, AlwaysHoldsTheBytesAndTheAlphabet) {
   // 3 special pieces, the newline, 256 bytes, the space and 3 letters.
-  for (const int64_t size : {0, 100, 263}) {
-    EXPECT_THAT([&] { Tokenizer::train({"باب بيب"}, size); }, refuses("--vocab-size 264 or more"));
-  }
-  EXPECT_EQ(Tokenizer::train({"باب بيب"}, 264).vocab_size(), 264);
+  for (const int64_t size : {0, 100, 263, 264})
+    EXPECT_EQ(Tokenizer::train(Strings(3, "باب بيب"), size).vocab_size(), 264);
 }
 
 TEST(Tokenizer, MergesMarksWithTheirLetters) {
