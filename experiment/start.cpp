@@ -87,14 +87,19 @@ Settings with_plan(Settings settings, const TokenHeader& text) {
   OptimizerSettings& optimizer = settings.step.optimizer;
   const bool is_fine_tuning = !settings.init.empty();
   if (!settings.is_chosen("vocab-size")) model.vocab_size = text.vocab_size;
+  const auto plan_batch = [&](int64_t usual) {
+    plan("batch-size", settings.step.batch_size,
+         planned_batch_size(usual, text.count, model.context, settings.schedule));
+  };
   if (is_fine_tuning) {
     plan("max-epochs", settings.schedule.max_epochs, 4);
+    plan_batch(StepSettings().batch_size);
   } else {
     const Size size = planned_size(settings.plan.work, text);
     plan("layers", model.layers, size.layers);
     plan("width", model.width, size.width);
     plan("context", model.context, size.context);
-    plan("batch-size", settings.step.batch_size, size.batch_size);
+    plan_batch(size.batch_size);
     plan("heads", model.heads, planned_heads(model.width));
     plan("feed-forward", model.feed_forward,
          settings.is_given("width") ? planned_feed_forward(model.width) : size.feed_forward);

@@ -6,12 +6,14 @@
 // Takes a run's steps. It knows nothing of folders: whoever calls it keeps what it reports.
 namespace intibah {
 
+inline constexpr double kMostEpochs = 16;  // Of a timed run, by default.
+
 // How long a run is, and how often it pauses.
 struct Schedule {
   // With 0 steps, the run ends after `minutes` or `max_epochs`, whichever comes first.
   int64_t steps = 0;
   double minutes = 0;
-  double max_epochs = 16;                                              // 0 for no limit.
+  double max_epochs = kMostEpochs;                                     // 0 for no limit.
   int64_t eval_every = 0, checkpoint_every = 0, keep_checkpoints = 0;  // 0 chooses automatically.
   int64_t snapshot_ratio = 6;
 };

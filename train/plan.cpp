@@ -2,6 +2,7 @@
 
 #include "base/terminal.h"
 #include "model/operations.h"
+#include "train/batches.h"
 #include "train/parallel.h"
 
 namespace intibah {
@@ -100,6 +101,16 @@ Size planned_size(double work, const TokenHeader& text) {
   const bool is_short_of_time = size.width <= 128 && epochs(size) < 1.5;
   size.feed_forward = is_short_of_time ? size.width * 3 / 2 : planned_feed_forward(size.width);
   return size;
+}
+
+// On texts of 1 to 300 KB, from scratch and in fine-tuning, about 32 steps an epoch scored best. A
+// run of few --steps needs a larger batch than that, to read its text as often as a timed run.
+int64_t planned_batch_size(int64_t usual, int64_t tokens, int64_t context,
+                           const Schedule& schedule) {
+  double wanted_steps = 32;  // In an epoch.
+  if (schedule.steps > 0) wanted_steps = std::min(wanted_steps, schedule.steps / kMostEpochs);
+  const auto largest = static_cast<uint64_t>(sequences_per_epoch(tokens, context) / wanted_steps);
+  return std::clamp<int64_t>(std::bit_floor(largest), 1, usual);
 }
 
 // A piece's features hold a trace of each place where it comes. In a small text, or one that is

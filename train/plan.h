@@ -17,6 +17,10 @@ double affordable_work(const Schedule& schedule, const Machine& machine, int64_t
 // The model that learns the most from that work, on a text with these tokens.
 Size planned_size(double work, const TokenHeader& text);
 
+// The `usual` batch, or a smaller one if that would leave little text only a few steps an epoch.
+int64_t planned_batch_size(int64_t usual, int64_t tokens, int64_t context,
+                           const Schedule& schedule);
+
 // Heads of 32 numbers learnt as well as those of 64, and give more to look at. Wide models, on
 // which they were not tried, keep the usual 64. A width that neither divides gets one head.
 constexpr int64_t planned_heads(int64_t width) {

@@ -54,6 +54,22 @@ TEST(Train, ATimedRunChoosesItsModelAndRepeatsFromItsConfig) {
   EXPECT_EQ(json_of({"compare", folder / "timed", folder / "job"})["groups"].size(), 1);
 }
 
+TEST(Train, LearnsAShortListOfNamesByDefault) {
+  const Scratch folder;
+  std::string names;
+  for (const char* first : {"س", "ن", "ر", "ج", "ح", "ك"}) {
+    for (const char* middle : {"ام", "ال", "مي", "لي", "عي"}) {
+      for (const char* last : {"م", "ر", "دة", "لة"})
+        names += std::format("{}{}{}\n", first, middle, last);
+    }
+  }
+  const json summary = json_of(
+      {"train", folder.write("names.txt", names), "--split-on", "line", "-o", folder / "run"});
+  EXPECT_GE(summary["steps"], 64);
+  // A name is one of 120, and has 8 or 10 bytes, so no model can score under about 0.75.
+  EXPECT_LT(summary["val_bits_per_byte"], 1.6);
+}
+
 TEST(Train, HasOneRecipeHoweverItIsAskedFor) {
   const Scratch folder;
   const auto trained = [&](const std::string& name, const Words& words) {
@@ -81,9 +97,10 @@ TEST(Train, FindsARealBestInARunOfFarTooManyEpochsAndEndsWithASmallFolder) {
   const Scratch folder;
   const std::string text = read_file(short_text());
   const fs::path path = folder / "run";
-  const json summary = json_of(
-      {"train", folder.write("little.txt", text.substr(0, text.find("\n\n", 6000))), "-o", path,
-       "--layers", "1", "--context", "16", "--vocab-size", "1000", "--steps", "1500"});
+  const json summary =
+      json_of({"train", folder.write("little.txt", text.substr(0, text.find("\n\n", 6000))), "-o",
+               path, "--layers", "1", "--context", "16", "--vocab-size", "1000", "--batch-size",
+               "16", "--steps", "1500"});
   EXPECT_LT(summary["best_step"], 300) << "before the first fifth";
   const double pieces = json::parse(read_file(path / "data/data.json"))["vocab_size"];
   EXPECT_LT(summary["val_loss"], std::log(pieces)) << "better than a uniform guess";

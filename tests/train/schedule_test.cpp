@@ -112,6 +112,17 @@ TEST(Plan, ALargerModelTakesThePlaceOfManyEpochsUnlessTheTextIsTooLittle) {
   EXPECT_EQ(planned_size(1e15, {.count = 65'000, .vocab_size = 2048}).width, 64);
 }
 
+TEST(Plan, LittleTextGetsABatchThatLeavesAnEpoch32Steps) {
+  const Schedule timed{.minutes = 5};
+  EXPECT_EQ(planned_batch_size(16, 50'000'000, 128, timed), 16);
+  EXPECT_EQ(planned_batch_size(16, 32 * 16 * 128, 128, timed), 16);
+  EXPECT_EQ(planned_batch_size(16, 31 * 16 * 128, 128, timed), 8);
+  EXPECT_EQ(planned_batch_size(16, 31 * 16 * 128, 256, timed), 4);
+  EXPECT_EQ(planned_batch_size(16, 8 * 128, 128, timed), 1);
+  EXPECT_EQ(planned_batch_size(16, 8 * 128, 128, {.steps = 5000}), 1);
+  EXPECT_EQ(planned_batch_size(16, 8 * 128, 128, {.steps = 32}), 4) << "it still makes 16 epochs";
+}
+
 TEST(Plan, OnlyARunWithTextToSpareGetsANarrowFeedForwardAndCountFeatures) {
   EXPECT_EQ(planned_size(60e12, {.count = 50'000'000, .vocab_size = 131072}).feed_forward, 192);
   EXPECT_EQ(planned_size(60e12, {.count = 3'000'000, .vocab_size = 65536}).feed_forward, 352);
