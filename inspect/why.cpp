@@ -135,6 +135,8 @@ double WordChoice::margin_without(const Word& word, const StandIns& stand_ins) c
   };
   const double hidden = margin_hiding(word.begin, word.end);
   const double blank = margin_with(stand_ins.average);
+  // A test that can change nothing would halve every effect.
+  if (!stand_ins.has_gender_axis()) return (2 * hidden + blank) / 3;
   const double turned =
       margin_with(stand_ins.with_other_gender(text.slice(0, word.begin, word.end)));
   // Of the weights that were tried, these most often named the noun that a swap finds.

@@ -79,6 +79,7 @@ export class WordChoice {
     const [average, axis, middle] = [0, 1, 2].map((at) => this.model.weights.stand_ins.row(at));
     const hidden = this.margin({ ...this.switches, isHidden: isInWord }, this.text.slice(0, first));
     const blank = marginWith(() => average);
+    if (axis.every((value) => value === 0)) return (2 * hidden + blank) / 3;
     const turned = marginWith((row) => {
       const distance = sum(row.map((value, at) => (value - middle[at]) * axis[at]));
       return row.map((value, at) => value - 2 * distance * axis[at]);

@@ -44,6 +44,14 @@ async function assertSameAnswer(page, model, text, word, ...flags) {
   if (expected.probability > 1e-6) assertClose([shown / 100 / expected.probability], [1], 1);
 }
 
+test("a model whose pieces are too short to show gender gets the command's numbers too", async () => {
+  const letters = trainSmall("letters", "--vocab-size", "330");
+  const page = await openLive(letters, "دخلت القطة وهي");
+  await pick(page, "وهي");
+  await page.fill(".rival", "وهو");
+  await assertSameAnswer(page, letters, "دخلت القطة", "وهي", "--instead", "وهو");
+});
+
 test("a picked word gets its other gender as a rival, and the command's numbers", async () => {
   const page = await openLive(run);
   assert(await page.isChecked("#unit-words"));

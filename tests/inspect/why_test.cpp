@@ -57,6 +57,23 @@ TEST(Why, AWordsEffectIsAMeanOfHidingItBlankingItAndTurningItsGender) {
               1e-4);
 }
 
+TEST(Why, AModelOfSingleCharactersGetsTheMeanOfTheTwoTestsThatItCanTake) {
+  const auto tokenizer = Tokenizer::train({"و في قام نامت ة"}, 0);
+  ModelConfig config = kSmallModel;
+  config.vocab_size = tokenizer.vocab_size();
+  const Model model{random_model(config), tokenizer, 0, {kFused}};
+  const StandIns stand_ins(model);
+  // The first word already has the average embedding, so blanking it changes nothing.
+  for (const TokenId id : tokenizer.encode("و"))
+    model.gpt->embeddings().input.detach()[id].copy_(stand_ins.average);
+  const WordChoice choice(model, "و في", "قام", "نامت");
+  const Word& word = choice.earlier_words()[0];
+  const double margin = choice.margin(model.options);
+  const double hidden = choice.margin_hiding(word.begin, word.end);
+  ASSERT_GT(std::abs(margin - hidden), 1e-2);
+  EXPECT_NEAR(choice.margin_without(word, stand_ins), (2 * hidden + margin) / 3, 1e-4);
+}
+
 TEST(Why, TurningAWordsGenderChangesOnlyWhatFeminineFormsHaveInCommon) {
   const Model model = model_of_words();
   const Tensor embeddings = model.gpt->embeddings().input.detach().fill_(3);
