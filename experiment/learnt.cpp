@@ -58,7 +58,12 @@ void warn_if_learnt(const fs::path& base, const DataFolder& data) {
   for_each_document(data.val(), tokenizer,
                     [&](const std::string& text) { validation.push_back({text}); });
   LeakFinder leaks(validation);
-  for_each_learnt_document(base, [&](const std::string& text) { leaks.count(text); });
+  // A document counts once, or the phrases of one that was learnt many times would pass for a
+  // template.
+  absl::flat_hash_set<uint64_t> seen;
+  for_each_learnt_document(base, [&](const std::string& text) {
+    if (seen.insert(checksum(text)).second) leaks.count(text);
+  });
   if (leaks.share_found() < 0.1) return;
   warn(
       "{} has learnt {:.0f}% of the validation text already, so the scores will flatter the new "

@@ -130,6 +130,20 @@ TEST(Train, InitWarnsOnlyIfTheBaseHasLearntTheValidationText) {
               HasSubstr("has learnt 100%"));
 }
 
+TEST(Train, InitWarnsOfTextThatTheBaseLearntManyTimesAndOfAWorseModel) {
+  const Scratch folder;
+  const std::string learnt = json_of({"prepare", short_text(), "--preview", "1"})["text"];
+  std::string copies;
+  for (int copy = 0; copy < 20; ++copy) copies += learnt + "\n\n";
+  succeed(training(folder / "base", 100, folder.write("copies.txt", copies)) +
+          Words{"--keep-duplicates", "--val", stories("vocalised")});
+  const Outcome tuned =
+      succeed({"train", stories("vocalised"), "--val", folder.write("val.txt", learnt), "-o",
+               folder / "run", "--init", folder / "base", "--steps", "30"});
+  EXPECT_THAT(tuned.err, HasSubstr("has learnt 100%"));
+  EXPECT_THAT(tuned.err, HasSubstr("scores worse"));
+}
+
 TEST(Train, TakesPreparedDataAndStandardInputAsItTakesAFile) {
   const Scratch folder;
   EXPECT_EQ(json_of({"prepare", short_text(), "-o", folder / "data", "--vocab-size",
