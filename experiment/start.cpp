@@ -79,7 +79,7 @@ void describe_prepared(Settings& settings, const DataFolder& data, int64_t vocab
 }
 
 // Gives each setting that is left open its value from the plan.
-Settings with_plan(Settings settings, const TokenHeader& text) {
+Settings with_plan(Settings settings, const TokenHeader& text, int64_t ranks) {
   const auto plan = [&](const char* name, auto& value, auto planned) {
     if (!settings.is_given(name)) value = planned;
   };
@@ -88,8 +88,9 @@ Settings with_plan(Settings settings, const TokenHeader& text) {
   const bool is_fine_tuning = !settings.init.empty();
   if (!settings.is_chosen("vocab-size")) model.vocab_size = text.vocab_size;
   const auto plan_batch = [&](int64_t usual) {
-    plan("batch-size", settings.step.batch_size,
-         planned_batch_size(usual, text.count, model.context, settings.schedule));
+    const int64_t best = planned_batch_size(usual, text.count, model.context, settings.schedule);
+    const int64_t least = std::min(ranks, usual);  // Each rank needs a sequence.
+    plan("batch-size", settings.step.batch_size, std::max(best, least));
   };
   if (is_fine_tuning) {
     plan("max-epochs", settings.schedule.max_epochs, 4);
@@ -117,11 +118,12 @@ Settings with_plan(Settings settings, const TokenHeader& text) {
 
 // The clock decided how much work and how many steps a timed run got. For the same choices and the
 // same text, its config has both, and so repeats it.
-Settings with_plan_or_repeat(Settings settings, const Config& file, const DataFolder& data) {
+Settings with_plan_or_repeat(Settings settings, const Config& file, const DataFolder& data,
+                             int64_t ranks) {
   settings.plan.key = plan_key(settings, data.checksum());
   const bool repeats = file.plan.key == settings.plan.key && file.plan.work > 0;
   if (repeats) settings.plan.work = file.plan.work;
-  settings = with_plan(settings, TokenFile(data.train()).header());
+  settings = with_plan(settings, TokenFile(data.train()).header(), ranks);
   if (repeats && settings.schedule.steps == 0)
     settings.schedule.steps = settings_of(file).schedule.steps;
   return settings;
@@ -183,7 +185,8 @@ void start_run(RunFolder& run, Settings settings, const Config& file, int64_t ra
   settings.plan.work = affordable_work(schedule, machine, ranks);
   // Preparing may take minutes, so a shape that would fail on the least text is refused first.
   if (settings.is_given("width"))
-    check_resources(with_plan(settings, {.count = 1, .vocab_size = 1}), machine, /*ranks=*/1);
+    check_resources(with_plan(settings, {.count = 1, .vocab_size = 1}, ranks), machine,
+                    /*ranks=*/1);
 
   const std::optional<DataFolder> prepared = prepared_input(settings);
   const DataFolder data = prepared.value_or(run.staging());
@@ -192,7 +195,7 @@ void start_run(RunFolder& run, Settings settings, const Config& file, int64_t ra
   if (prepared) describe_prepared(settings, data, tokens.vocab_size);
   settings.text.strip_diacritics = Tokenizer::load(data.tokenizer()).normalizer().strip_diacritics;
 
-  settings = with_plan_or_repeat(settings, file, data);
+  settings = with_plan_or_repeat(settings, file, data, ranks);
   check_data(settings, data, tokens);
   check_resources(settings, machine, ranks);
   note_changes_of_plan(settings, file);

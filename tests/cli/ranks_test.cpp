@@ -68,6 +68,16 @@ TEST(Ranks, EndATimedRunTogether) {
   EXPECT_NEAR(json_of({"eval", folder / "run"})["loss"], summary["val_loss"], 1e-5);
 }
 
+TEST(Ranks, EachGetASequenceOfLittleText) {
+  const Scratch folder;
+  const std::string text = read_file(short_text());
+  const Words train{"train", folder.write("little.txt", text.substr(0, text.find("\n\n", 2000)))};
+  succeed(train + Words{"-o", folder / "one"});
+  succeed(train + Words{"-o", folder / "two"}, on_ranks(2));
+  EXPECT_THAT(read_file(folder / "one/config.toml"), HasSubstr("\nbatch-size = 1\n"));
+  EXPECT_THAT(read_file(folder / "two/config.toml"), HasSubstr("\nbatch-size = 2\n"));
+}
+
 TEST(Ranks, Sigusr1ToMpirunSavesTheStepThatTheyReached) {
   const Scratch folder;
   const fs::path path = folder / "run";
