@@ -33,7 +33,7 @@ int grammar_command(CommandLine& line) {
   line.add({"output", "Write a row for each pair", output, "FILE.csv"}, Use::once);
   line.add_overwrite(overwrite, "the file");
   for (const Setting& setting : reading_settings(reading)) {
-    // A pair is a row, so nothing else ends it.
+    // A pair is a row, so nothing else ends it. --field has its own meaning, below.
     const bool ends_documents = setting.name == "split-on" || setting.name == "separator";
     if (!ends_documents && setting.name != "field") line.add(setting);
   }

@@ -10,7 +10,7 @@ void advise_on_little_text(const RunFolder& run) {
   const auto bytes = JsonFile(run.data().report()).get<int64_t>("train_bytes");
   if (bytes >= kLittleText || !settings_of(read_config(run.config())).init.empty()) return;
   note(
-      "With under {} MB of text, starting from a model would do better. Train one on more Arabic, "
+      "With under {} MB of text, starting from a model may do better. Train one on more Arabic, "
       "such as Wikipedia, and give it here as --init MODEL.",
       kLittleText / 1'000'000);
 }

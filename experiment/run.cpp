@@ -277,7 +277,8 @@ RunSummary summarize(RunFolder& run, const Settings& settings) {
       .tokens_per_second = last.tokens_per_second,
       .score = score,
       .initial_bits_per_byte = metrics.empty() ? std::nullopt : metrics[0].initial_bits_per_byte};
-  if (score.bits_per_byte > summary.initial_bits_per_byte.value_or(INFINITY))
+  constexpr double kSeedNoise = 0.003;  // Bits per byte. Another seed moves a score about this far.
+  if (score.bits_per_byte > summary.initial_bits_per_byte.value_or(INFINITY) + kSeedNoise)
     warn("the model scores worse on the validation text than it did before fine-tuning.");
   write_report(run, metrics, report_samples(best), "finished", "", summary);
   run.write_results(summary.json(), model_card(best, settings, run.data(), summary));

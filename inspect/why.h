@@ -38,7 +38,7 @@ class WordChoice {
   // A weighted mean of three margins: with the word hidden, with the average embedding in its
   // place, and with its gender turned. Hiding understates the last word, which needs no attention
   // to reach the prediction. The average overstates it, and understates a noun whose gender another
-  // one shares. Without a gender axis, it is the mean of the first two.
+  // one shares. Without a gender axis, only the first two count.
   double margin_without(const Word& word, const StandIns& stand_ins) const;
   double margin_without(HeadId head) const;
   double last_word_margin() const { return margin_hiding(1, last_word_begin()); }

@@ -103,8 +103,8 @@ Size planned_size(double work, const TokenHeader& text) {
   return size;
 }
 
-// On texts of 1 to 300 KB, from scratch and in fine-tuning, about 32 steps an epoch scored best. A
-// run of few --steps needs a larger batch than that, to read its text as often as a timed run.
+// On texts of 1 to 300 KB, from scratch and in fine-tuning, this batch scored best or close to it.
+// A run of few --steps needs a larger one, to read its text as often as a timed run.
 int64_t planned_batch_size(int64_t usual, int64_t tokens, int64_t context,
                            const Schedule& schedule) {
   double wanted_steps = 32;  // In an epoch.

@@ -137,11 +137,13 @@ TEST(Train, InitWarnsOfTextThatTheBaseLearntManyTimesAndOfAWorseModel) {
   for (int copy = 0; copy < 20; ++copy) copies += learnt + "\n\n";
   succeed(training(folder / "base", 100, folder.write("copies.txt", copies)) +
           Words{"--keep-duplicates", "--val", stories("vocalised")});
-  const Outcome tuned =
-      succeed({"train", stories("vocalised"), "--val", folder.write("val.txt", learnt), "-o",
-               folder / "run", "--init", folder / "base", "--steps", "30"});
+  const Words tuning{"train",  stories("vocalised"), "--val",   folder.write("val.txt", learnt),
+                     "--init", folder / "base",      "--steps", "30"};
+  const Outcome tuned = succeed(tuning + Words{"-o", folder / "run"});
   EXPECT_THAT(tuned.err, HasSubstr("has learnt 100%"));
   EXPECT_THAT(tuned.err, HasSubstr("scores worse"));
+  const Outcome tie = succeed(tuning + Words{"-o", folder / "tie", "--learning-rate", "1e-8"});
+  EXPECT_THAT(tie.err, testing::Not(HasSubstr("scores worse")));
 }
 
 TEST(Train, TakesPreparedDataAndStandardInputAsItTakesAFile) {
